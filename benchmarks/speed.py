@@ -1,0 +1,89 @@
+"""Training speed and memory on the CPU, beside the original's. See docs/performance.md."""
+
+import argparse
+import contextlib
+import csv
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+RND = [
+    "rnd",
+    "--num_env=16",
+    "--proportion_of_exp_used_for_predictor_update=0.25",
+    "--warmup_steps=128",
+]
+# The command, the steps in an iteration, and the original's agent steps/s for each GFLOP/s.
+WORK = {
+    "rnd_cnn": ([*RND, "--policy=cnn"], 2048, 0.48),
+    "rnd_gru": ([*RND, "--policy=rnn"], 2048, 0.43),
+}
+
+
+class Measurement(NamedTuple):
+    steps_per_second: float
+    gflops: float
+    megabytes: list[float]  # the peak of each iteration, over all processes
+
+
+def peak_gflops() -> float:
+    command = [sys.executable, Path(__file__).with_name("matmul_peak.py")]
+    return float(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def resident_megabytes(process: psutil.Process) -> float:
+    """Pages that processes share are counted in each, so this errs high."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return sum(p.memory_info().rss for p in [process, *process.children()]) / 1e6
+    return 0.0
+
+
+def measure(arguments: list[str], steps: int) -> Measurement:
+    before = peak_gflops()
+    with tempfile.TemporaryDirectory() as logdir:
+        command = [sys.executable, "-m", "tf_curiosity", "train", *arguments]
+        command += [f"--num_timesteps={steps}", f"--logdir={logdir}"]
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+        log, peaks = Path(logdir, "progress.csv"), {}
+        while process.poll() is None:
+            done = len(log.read_text().splitlines()[1:]) if log.exists() else 0
+            peaks[done] = max(peaks.get(done, 0), resident_megabytes(process))
+            time.sleep(0.25)
+        if process.returncode:
+            sys.exit("Training failed.")
+        rows = list(csv.DictReader(log.read_text().splitlines()))
+    # The first iteration compiles. The machine is credited with the better of two readings.
+    speed = statistics.harmonic_mean(float(row["steps_per_second"]) for row in rows[1:])
+    return Measurement(speed, max(before, peak_gflops()), list(peaks.values()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", nargs="*", default=list(WORK), help=", ".join(WORK))
+    parser.add_argument("--iterations", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+    print("work                steps/s  GFLOP/s  ratio  times original  peak MB  MB by iteration")
+    for _ in range(options.repeats):
+        for name in options.work:
+            arguments, steps, original = WORK[name]
+            speed, gflops, megabytes = measure(arguments, steps * options.iterations)
+            ratio = speed / gflops
+            print(
+                f"{name:18}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / original:16.2f}"
+                f"{max(megabytes):9.0f}  {' '.join(f'{each:.0f}' for each in megabytes)}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

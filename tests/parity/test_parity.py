@@ -1,0 +1,24 @@
+import pytest
+
+from tests.parity import replay_atari, replay_rnd
+from tests.parity.case import ROOT, Case, case_paths
+from tf_curiosity.networks import slices
+
+REPLAYS = replay_atari.REPLAYS | replay_rnd.REPLAYS
+
+
+def case_id(path):
+    return f"{path.parent.name}/{path.stem}"
+
+
+def test_there_are_cases():
+    assert case_paths(), f"no case under {ROOT}"
+
+
+@pytest.mark.parametrize("path", case_paths(), ids=case_id)
+def test_case(path, monkeypatch, record_property):
+    case = Case(path)
+    assert case.kind in REPLAYS, f"no replay for the kind {case.kind}"
+    # A case is smaller than one slice. Cut it up as training cuts up a batch of real size.
+    monkeypatch.setattr(slices, "_CPU_SAMPLES", 1)
+    record_property("parity", (path.parent.name, case.compare(REPLAYS[case.kind](case))))

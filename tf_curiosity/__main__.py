@@ -1,0 +1,3 @@
+from tf_curiosity.bin.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,42 @@
+"""The algorithms by name. Looking one up does not import TensorFlow."""
+
+import importlib
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+
+from tf_curiosity.algorithms.rnd.settings import RndSettings
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.errors import UserError
+
+if TYPE_CHECKING:
+    from tf_curiosity.envs.environment import Spaces
+    from tf_curiosity.training.agent import Agent
+    from tf_curiosity.training.loop import Loop
+
+
+class Assembly(Protocol):
+    """A module that puts one algorithm's parts together, given that algorithm's settings."""
+
+    def build_agent(self, settings: Any, spaces: "Spaces") -> "Agent": ...
+
+    def open_loop(self, settings: Any, agent: "Agent") -> AbstractContextManager["Loop"]: ...
+
+
+class Algorithm(NamedTuple):
+    summary: str
+    settings_class: type[TrainSettings]
+    assembly_module: str
+
+    def assembly(self) -> Assembly:
+        return cast(Assembly, importlib.import_module(self.assembly_module, __name__))
+
+
+ALGORITHMS = {
+    "rnd": Algorithm("PPO with a random network distillation bonus", RndSettings, ".rnd.assembly"),
+}
+
+
+def find_algorithm(name: str) -> Algorithm:
+    if name not in ALGORITHMS:
+        raise UserError(f"there is no algorithm {name!r}; choose from: {', '.join(ALGORITHMS)}.")
+    return ALGORITHMS[name]

@@ -1,0 +1,1 @@
+"""Random network distillation (Burda, Edwards, Storkey and Klimov, 2018)."""

@@ -1,0 +1,124 @@
+"""RND's settings, under the names and defaults of the original's `run_atari.py`."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import ClassVar
+
+from tf_curiosity.config.settings import setting
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.errors import UserError
+
+WARM_UP_BATCH = 128
+
+_WIDTHS = {"small": 1, "normal": 2, "large": 4}
+_BYTES_PER_STEP = 2 * 84 * 84 * 4 + 512 * 4  # an observation twice, and the target's features
+_BYTES_PER_ENV = 2_000_000  # an emulator, and its frames in the warm-up
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RndSettings(TrainSettings):
+    aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam", "env_name": "env", "log_dir": "logdir"}
+
+    # Environments
+    env: str = setting("MontezumaRevengeNoFrameskip-v4", "An Atari id, <Game>NoFrameskip-v4.")
+    num_env: int = setting(32, "Environments played side by side.", low=1, high=65536)
+    max_episode_steps: int = setting(4500, "An episode's time limit, in agent steps.", low=1)
+
+    # Networks
+    policy: str = setting("rnn", "With a GRU or without.", choices=("rnn", "cnn"))
+    policy_size: str = setting(
+        "normal",
+        "Multiplies hidsize, memsize and the bonus's hidden layers by 1, 2 or 4.",
+        choices=tuple(_WIDTHS),
+    )
+    hidsize: int = setting(128, "Units after the policy's convolutions.", low=1, high=2048)
+    memsize: int = setting(128, "Units of the GRU.", low=1, high=1024)
+    extrahid: bool = setting(True, "Put a residual layer before the action and value heads.")
+    rec_gate_init: float = setting(0.0, "The initial bias of the GRU's gates.")
+
+    # Bonus
+    dynamics_bonus: bool = setting(
+        False, "Predict the next frame's features from the observation before and the action."
+    )
+    proportion_of_exp_used_for_predictor_update: float = setting(
+        1.0, "The share of steps that the predictor trains on.", low=0, high=1
+    )
+    update_ob_stats_from_random_agent: bool = setting(
+        True, "Before training, estimate the observation statistics from random play."
+    )
+    warmup_steps: int = setting(
+        6400, "Steps of that random play in every environment.", low=0, high=10**9
+    )
+
+    # Advantages
+    gamma: float = setting(0.99, "The discount of the bonus.", low=0, high=1)
+    gamma_ext: float = setting(0.99, "The discount of the game's reward.", low=0, high=1)
+    lam: float = setting(0.95, "GAE's lambda.", low=0, high=1)
+    use_news: bool = setting(False, "End the bonus's returns where an episode ends.")
+    int_coeff: float = setting(1.0, "The weight of the bonus's advantages.")
+    ext_coeff: float = setting(2.0, "The weight of the game's advantages.")
+
+    # PPO
+    nsteps: int = setting(128, "Steps of every environment in a rollout.", low=1, high=16384)
+    nepochs: int = setting(4, "Passes over each rollout.", low=1, high=1000)
+    nminibatches: int = setting(4, "Minibatches in a pass; must divide num_env.", low=1)
+    lr: float = setting(1e-4, "Adam's learning rate.", low=0)
+    cliprange: float = setting(0.1, "PPO's clip on the probability ratio.", low=0)
+    ent_coef: float = setting(0.001, "The weight of the entropy.", low=0)
+    vf_coef: float = setting(1.0, "The weight of the value loss.", low=0)
+
+    # Accepted so that old command lines run
+    max_grad_norm: float = setting(0.0, "No effect: the original never clips gradients.", low=0)
+    update_ob_stats_every_step: bool = setting(False, "Must be 0: the original crashes with 1.")
+    update_ob_stats_independently_per_gpu: bool = setting(False, "No effect in one process.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.num_env % self.nminibatches:
+            raise UserError(
+                f"--num_env={self.num_env} is not a multiple of --nminibatches="
+                f"{self.nminibatches}; change one, as a minibatch holds whole environments."
+            )
+        if self.update_ob_stats_every_step:
+            raise UserError(
+                "--update_ob_stats_every_step=1 crashes the original, so there is nothing to "
+                "reproduce; leave it at 0."
+            )
+
+    @property
+    def width(self) -> int:
+        return _WIDTHS[self.policy_size]
+
+    @property
+    def random_steps(self) -> int:
+        return self.warmup_steps if self.update_ob_stats_from_random_agent else 0
+
+    def environment(self) -> EnvironmentSpec:
+        options = {
+            "max_episode_steps": self.max_episode_steps,
+            "frame_stack": 4,
+            "sticky_probability": 0.25,
+        }
+        return EnvironmentSpec(self.env, "rnd_atari", options)
+
+    def check_memory(self, available_bytes: int) -> None:
+        needed = self.num_env * (self.nsteps * _BYTES_PER_STEP + _BYTES_PER_ENV)
+        if needed > available_bytes:
+            raise UserError(
+                f"--num_env={self.num_env} with --nsteps={self.nsteps} needs {needed / 1e9:,.0f} "
+                f"GB, but this machine has {available_bytes / 1e9:,.0f} GB; lower one of them."
+            )
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        if self.max_grad_norm:
+            warnings.append(
+                "--max_grad_norm has no effect: as in the original, nothing is clipped."
+            )
+        if 0 < self.random_steps < WARM_UP_BATCH - 1:
+            warnings.append(
+                f"--warmup_steps={self.warmup_steps} has no effect: as in the original, only "
+                f"whole batches of {WARM_UP_BATCH} observations count."
+            )
+        return warnings

@@ -1,0 +1,29 @@
+"""Random play that gives the bonus its first observation statistics."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tf_curiosity.algorithms.rnd.settings import WARM_UP_BATCH
+from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.envs.vector import VectorEnv
+
+
+class RandomWarmUp:
+    def __init__(self, envs: VectorEnv, bonus: Bonus, steps_per_env: int) -> None:
+        self._envs, self._bonus, self._steps_per_env = envs, bonus, steps_per_env
+        self.total_steps = steps_per_env * envs.num_envs
+
+    def run(self, rng: np.random.Generator) -> Iterator[int]:
+        if not self._steps_per_env:
+            return
+        batch = [self._envs.reset()]
+        for step in range(1, self._steps_per_env + 1):
+            actions = rng.integers(self._envs.action_space.n, size=self._envs.num_envs)
+            batch.append(self._envs.step(actions).observations)
+            # As in the original, an unfinished batch is dropped.
+            if len(batch) == WARM_UP_BATCH:
+                for env in range(self._envs.num_envs):
+                    self._bonus.observe(np.stack([observations[env] for observations in batch]))
+                batch.clear()
+            yield step * self._envs.num_envs

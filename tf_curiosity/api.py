@@ -1,0 +1,50 @@
+"""The commands as Python functions. Their keywords are the flags, with the same checks."""
+
+import os
+from pathlib import Path
+
+from tf_curiosity import commands
+from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
+from tf_curiosity.config.flagfiles import expand
+from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.serving.evaluation import Evaluation
+
+PathLike = str | os.PathLike[str]
+
+
+def train(algorithm: str, *, config: PathLike | None = None, **flags: object) -> Path:
+    """Train in a new run folder, and return that folder.
+
+    `config` is a preset's name or a flagfile; `flags` override it. After Ctrl-C or SIGTERM the
+    run saves, and then the signal has its usual effect.
+    """
+    assignments = expand(from_keywords({"config": config, **flags}))
+    settings = Flags(find_algorithm(algorithm).settings_class).parse(assignments)
+    return commands.train(algorithm, settings)
+
+
+def resume(run: PathLike, *, num_timesteps: float | None = None) -> Path:
+    """Continue a run from its last checkpoint, to its own end or to a new total of steps."""
+    settings = Flags(ResumeSettings).parse(from_keywords({"num_timesteps": num_timesteps}))
+    return commands.resume(Path(run), settings)
+
+
+def export(run: PathLike, output: PathLike, *, step: int | None = None) -> Path:
+    """Write a run's newest agent, or that of `step`, as a SavedModel in a new folder."""
+    settings = Flags(ExportSettings).parse(from_keywords({"output": output, "step": step}))
+    return commands.export(Path(run), settings)
+
+
+def evaluate(
+    source: PathLike,
+    *,
+    episodes: int = EvaluateSettings.episodes,
+    seed: int = EvaluateSettings.seed,
+    greedy: bool = EvaluateSettings.greedy,
+    video: PathLike | None = None,
+    step: int | None = None,
+) -> Evaluation:
+    """Play the agent of a run folder or an export, in the environment that it was trained in."""
+    flags = {"episodes": episodes, "seed": seed, "greedy": greedy, "video": video, "step": step}
+    return commands.evaluate(Path(source), Flags(EvaluateSettings).parse(from_keywords(flags)))

@@ -1,0 +1,130 @@
+"""The `tf-curiosity` program."""
+
+import dataclasses
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tf_curiosity import commands
+from tf_curiosity.algorithms import ALGORITHMS, find_algorithm
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
+from tf_curiosity.config.flags import Flags, S
+from tf_curiosity.config.settings import setting
+from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.version import __version__
+
+_HELP = {"--help", "-h", "--helpfull", "--helpshort"}
+_USAGE = {
+    "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
+    "resume": "RUN [--num_timesteps=N]",
+    "export": "RUN --output=DIR [--step=N]",
+    "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _EvaluateFlags(EvaluateSettings):
+    json: bool = setting(False, "Print the result as one JSON object, and nothing else.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except UserError as error:
+        return _fail(str(error), status=2)
+    except RunError as error:
+        return _fail(str(error), status=1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}; mend that and try again.", status=1)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        case ["--version"]:
+            print(f"tf-curiosity {__version__}")
+        case ["train", algorithm, *rest] if not algorithm.startswith("-"):
+            _train(algorithm.lower(), rest)
+        case ["resume", *rest]:
+            commands.resume(*_parse("resume", ResumeSettings, rest))
+        case ["export", *rest]:
+            commands.export(*_parse("export", ExportSettings, rest))
+        case ["evaluate", *rest]:
+            _evaluate(*_parse("evaluate", _EvaluateFlags, rest))
+        case _ if _HELP.intersection(arguments) or arguments == ["help"]:
+            print(_overview())
+        case ["train", *_]:
+            raise UserError(
+                f"`train` needs an algorithm first; choose from: {', '.join(ALGORITHMS)}."
+            )
+        case _:
+            problem = f"there is no command {arguments[0]!r}" if arguments else "give a command"
+            raise UserError(f"{problem}; choose from: {', '.join(_USAGE)}, or see --help.")
+
+
+def _train(algorithm: str, arguments: list[str]) -> None:
+    flags = Flags(find_algorithm(algorithm).settings_class)
+    if _HELP.intersection(arguments):
+        presets = [name for name in flagfiles.preset_names() if name.startswith(f"{algorithm}_")]
+        usage = _usage("train").replace("ALGO", algorithm)
+        print(f"Usage: {usage}\n\nPresets: {', '.join(presets)}\n{flags.help()}")
+        return
+    positional, assignments = flags.split(arguments)
+    settings = flags.parse(flagfiles.expand(assignments))
+    if positional:
+        raise UserError(f"{positional[0]!r} is not a flag; write --name=value or --config=PRESET.")
+    commands.train(algorithm, settings)
+
+
+def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
+    result = commands.evaluate(source, settings)
+    if settings.json:
+        summary = {"mean_return": result.mean_return, "std_return": result.std_return}
+        print(json.dumps(summary | dataclasses.asdict(result)))
+        return
+    for number, (score, length) in enumerate(zip(result.returns, result.lengths, strict=True), 1):
+        print(f"Episode {number}: return {score:g} in {length:,} steps")
+    print(f"Mean return {result.mean_return:.2f}, standard deviation {result.std_return:.2f}")
+    if settings.video:
+        print(f"Video: {settings.video}")
+
+
+def _parse(command: str, settings_class: type[S], arguments: list[str]) -> tuple[Path, S]:
+    """The one folder and the flags of a command."""
+    flags = Flags(settings_class)
+    if _HELP.intersection(arguments):
+        print(f"Usage: {_usage(command)}\n{flags.help()}")
+        sys.exit(0)
+    positional, assignments = flags.split(arguments)
+    settings = flags.parse(assignments)
+    if len(positional) != 1:
+        raise UserError(f"`{command}` takes one folder, not {len(positional)}: {_usage(command)}")
+    return Path(positional[0]), settings
+
+
+def _usage(command: str) -> str:
+    return f"tf-curiosity {command} {_USAGE[command]}"
+
+
+def _overview() -> str:
+    usages = "".join(f"  {_usage(command)}\n" for command in _USAGE)
+    algorithms = "".join(f"  {name}: {each.summary}\n" for name, each in ALGORITHMS.items())
+    hint = "Add --help to a command for its flags, as in: tf-curiosity train rnd --help"
+    return f"Usage:\n{usages}\nAlgorithms:\n{algorithms}\n{hint}"
+
+
+def _fail(message: str, status: int) -> int:
+    # A user's text may hold line ends or terminal codes.
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    print(f"error: {line}", file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""Intrinsic rewards behind one interface."""

@@ -1,0 +1,166 @@
+"""What each command does, for the command line and the Python API alike.
+
+Each checks its input first. Only then does it import TensorFlow, which takes seconds, or change
+a file.
+"""
+
+import dataclasses
+import datetime
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+
+from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
+from tf_curiosity.config.flags import Flags
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.environment import Spaces
+from tf_curiosity.errors import UserError
+from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.runs.files import write_text
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.logs import check_logs
+from tf_curiosity.runs.progress import say, warn
+from tf_curiosity.runs.signals import deferred_signals
+from tf_curiosity.serving.description import describe, expected_environment, is_export
+from tf_curiosity.serving.evaluation import Evaluation
+from tf_curiosity.serving.video import check_video
+from tf_curiosity.state import State
+
+if TYPE_CHECKING:
+    from tf_curiosity.training.agent import Agent
+
+
+def train(algorithm: str, settings: TrainSettings) -> Path:
+    logdir = settings.logdir or os.environ.get("OPENAI_LOGDIR") or _new_logdir(algorithm)
+    settings = dataclasses.replace(settings, logdir=logdir)
+    settings.check_memory(psutil.virtual_memory().total)
+    spaces = _spaces(settings)
+    run = RunFolder(Path(logdir).expanduser())
+    with deferred_signals() as should_stop, run.create(algorithm, flagfiles.dumps(settings)):
+        _drive(run, settings, spaces, None, should_stop)
+    return run.path
+
+
+def resume(path: Path, options: ResumeSettings) -> Path:
+    run = RunFolder(path.expanduser())
+    settings = _read_settings(run)
+    settings.check_memory(psutil.virtual_memory().total)
+    with deferred_signals() as should_stop, run.lock():
+        total = options.num_timesteps or settings.num_timesteps
+        if checkpoint := run.checkpoint_to_resume():
+            _check_unchanged(run, settings, checkpoint)
+            if (done := checkpoint["env_steps"]) >= total:
+                say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
+                return run.path
+            check_logs(run)
+        spaces = _spaces(settings)
+        if total != settings.num_timesteps:
+            settings = dataclasses.replace(settings, num_timesteps=total)
+            write_text(run.flags, flagfiles.dumps(settings))
+        _drive(run, settings, spaces, checkpoint, should_stop)
+    return run.path
+
+
+def export(path: Path, options: ExportSettings) -> Path:
+    run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
+    settings = _read_settings(run)
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise UserError(f"--output={output} is taken; choose a new or empty folder.")
+    snapshot, spaces = run.snapshot(options.step), _spaces(settings)
+    agent = _restore_agent(run, settings, spaces, snapshot)
+    from tf_curiosity.serving import saved_model
+
+    description = describe(run.algorithm(), snapshot["env_steps"], settings.environment())
+    saved_model.save(agent, spaces, description, output)
+    say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
+    return output
+
+
+def evaluate(path: Path, options: EvaluateSettings) -> Evaluation:
+    path = path.expanduser()
+    if options.video is not None:
+        check_video(options.video)
+    if is_export(path):
+        return _evaluate_export(path, options)
+    if RunFolder(path).exists():
+        return _evaluate_run(RunFolder(path), options)
+    raise UserError(
+        f"{path} is neither a run folder nor an export; give the --logdir of `train` or the "
+        "--output of `export`."
+    )
+
+
+def _evaluate_export(path: Path, options: EvaluateSettings) -> Evaluation:
+    if options.step is not None:
+        raise UserError(f"--step needs a run folder, but {path} is an export; leave it out.")
+    environment = expected_environment(path)
+    start_tensorflow()
+    from tf_curiosity.serving import play, saved_model
+
+    model = saved_model.load(path)
+    return play.play(model.signatures, environment, options)
+
+
+def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
+    settings = _read_settings(run)
+    spaces = _spaces(settings)
+    agent = _restore_agent(run, settings, spaces, run.snapshot(options.step))
+    from tf_curiosity.serving import play, saved_model
+
+    return play.play(saved_model.build_signatures(agent, spaces), settings.environment(), options)
+
+
+def _drive(
+    run: RunFolder,
+    settings: TrainSettings,
+    spaces: Spaces,
+    checkpoint: State | None,
+    should_stop: Callable[[], bool],
+) -> None:
+    for warning in settings.warnings():
+        warn(warning)
+    device = start_tensorflow()
+    from tf_curiosity.training.driver import Driver
+
+    say(f"Training {run.algorithm()} on {settings.env} in {run.path}\nDevice: {device}")
+    run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
+    assembly = find_algorithm(run.algorithm()).assembly()
+    agent = assembly.build_agent(settings, spaces)
+    with assembly.open_loop(settings, agent) as loop:
+        Driver(run, settings, agent, loop).train(checkpoint, should_stop)
+
+
+def _restore_agent(
+    run: RunFolder, settings: TrainSettings, spaces: Spaces, snapshot: State
+) -> "Agent":
+    _check_unchanged(run, settings, snapshot)
+    start_tensorflow()
+    agent = find_algorithm(run.algorithm()).assembly().build_agent(settings, spaces)
+    agent.set_weights(snapshot["weights"])
+    return agent
+
+
+def _spaces(settings: TrainSettings) -> Spaces:
+    return settings.environment().make(seed=0)
+
+
+def _read_settings(run: RunFolder) -> TrainSettings:
+    return Flags(find_algorithm(run.algorithm()).settings_class).parse(flagfiles.read(run.flags))
+
+
+def _check_unchanged(run: RunFolder, settings: TrainSettings, snapshot: State) -> None:
+    for name, trained_with in snapshot["settings"].items():
+        if getattr(settings, name) != trained_with:
+            raise UserError(
+                f"{run.flags} has --{name}={getattr(settings, name)}, but the run was trained "
+                f"with {trained_with}; put that back."
+            )
+
+
+def _new_logdir(algorithm: str) -> str:
+    return f"runs/{algorithm}-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"

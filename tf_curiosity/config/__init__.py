@@ -1,0 +1,1 @@
+"""Settings as dataclasses, absl flags and flagfiles."""

@@ -1,0 +1,36 @@
+"""The settings of the commands that work on an existing run."""
+
+import dataclasses
+
+from tf_curiosity.config.settings import Settings, setting
+from tf_curiosity.config.training import MAX_SEED, MAX_STEPS
+from tf_curiosity.errors import UserError
+
+_STEP = "The agent step of a snapshot or checkpoint. Without it, the newest."
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ResumeSettings(Settings):
+    num_timesteps: int | None = setting(
+        None, "A new total of agent steps. Without it, the run's own.", low=1, high=MAX_STEPS
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ExportSettings(Settings):
+    output: str = setting("", "A new or empty folder for the SavedModel. Required.")
+    step: int | None = setting(None, _STEP, low=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.output:
+            raise UserError("--output is missing; name a new folder for the SavedModel.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EvaluateSettings(Settings):
+    episodes: int = setting(10, "Episodes to play.", low=1, high=10**6)
+    seed: int = setting(0, "Seeds the environment and the actions.", low=0, high=MAX_SEED)
+    greedy: bool = setting(False, "Take the most likely action instead of sampling.")
+    video: str | None = setting(None, "Record the episodes to this .mp4, .webm or .gif file.")
+    step: int | None = setting(None, _STEP, low=0)

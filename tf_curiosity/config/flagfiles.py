@@ -1,0 +1,102 @@
+"""Presets and other flagfiles: one flag a line, as absl writes them or as people type them."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from tf_curiosity.config.flags import Assignment, canonical
+from tf_curiosity.config.settings import Settings
+from tf_curiosity.errors import UserError, closest
+
+PRESETS = Path(__file__).parents[1] / "presets"
+
+_INCLUDES = ("config", "flagfile")
+_MAX_CHARACTERS = 100_000
+_MAX_FILES = 32
+_FLAG = re.compile(r"(--?\w[\w.-]*)(?:(?:\s*=|\s)\s*(.*))?")
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.cfg"))
+
+
+def expand(assignments: Iterable[Assignment]) -> list[Assignment]:
+    """Replace each --config by its file's flags. A flag given beside it overrides them."""
+    files_read: list[Path] = []
+
+    def visit(siblings: list[Assignment], folder: Path) -> list[Assignment]:
+        included = []
+        for name, value, _ in siblings:
+            if name in _INCLUDES:
+                path = _locate(value or "", folder)
+                files_read.append(path)
+                if len(files_read) > _MAX_FILES:
+                    raise UserError(
+                        f"{path} includes itself, or is one of over {_MAX_FILES} flagfiles; "
+                        "remove a --config line."
+                    )
+                included += visit(read(path), path.parent)
+        return included + [each for each in siblings if each.name not in _INCLUDES]
+
+    return visit(list(assignments), Path())
+
+
+def read(path: Path) -> list[Assignment]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    if len(text) > _MAX_CHARACTERS:
+        raise UserError(f"{path} has over {_MAX_CHARACTERS:,} characters; give a flagfile.")
+
+    assignments = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
+        origin = f"{path}, line {number}"
+        if match := _FLAG.fullmatch(line):
+            value = match[2] and _unquote(match[2])
+            assignments.append(Assignment(canonical(match[1]), value, origin))
+        elif line and not line.startswith(("#", "//")):
+            raise UserError(
+                f"{origin}: {line[:60]!r} is not a flag; write --name=value, or start a comment "
+                "with #."
+            )
+    return assignments
+
+
+def dumps(settings: Settings) -> str:
+    """A flagfile that gives `settings` again."""
+    values = dataclasses.asdict(settings)
+    return "".join(f"--{name}={_quote(value)}\n" for name, value in values.items())
+
+
+def _locate(name: str, folder: Path) -> Path:
+    """A file, looked for beside the file that names it and then here, or else a preset."""
+    for path in folder / name, Path(name).expanduser():
+        if path.exists() and not path.is_dir():
+            return path
+    presets = preset_names()
+    if (preset := name.lower().removesuffix(".cfg")) in presets:
+        return PRESETS / f"{preset}.cfg"
+    match = closest(name, presets)
+    fix = f"did you mean {match}?" if match else f"the presets are {', '.join(presets)}."
+    raise UserError(f"--config={name!r} is neither a file nor a preset; {fix}")
+
+
+def _quote(value: object) -> str:
+    """Text that a line could not hold as it is becomes a JSON string."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = str(value)
+    return text if text.isprintable() and text == _unquote(text.strip()) else json.dumps(text)
+
+
+def _unquote(text: str) -> str:
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+        return text
+    try:
+        return str(json.loads(text))
+    except ValueError:
+        return text[1:-1]

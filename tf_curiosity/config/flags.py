@@ -1,0 +1,135 @@
+"""absl flags, generated from a settings class."""
+
+import dataclasses
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from absl import flags
+
+from tf_curiosity.config.settings import Settings, describe_range
+from tf_curiosity.errors import UserError, closest
+
+S = TypeVar("S", bound=Settings)
+
+_GROUP = "Flags"
+_SWITCH_VALUES = ("0", "1", "true", "false", "t", "f")
+
+
+class Assignment(NamedTuple):
+    name: str
+    value: str | None  # None for a bare --name
+    origin: str = ""  # a file and line, to put before an error
+
+
+def canonical(name: str) -> str:
+    """`--Num-Timesteps` is `num_timesteps`."""
+    return name.lstrip("-").replace("-", "_").lower()
+
+
+def from_keywords(keywords: Mapping[str, object]) -> list[Assignment]:
+    """Python arguments go the way of flags, so both get the same checks. None sets nothing."""
+    return [Assignment(name, str(value)) for name, value in keywords.items() if value is not None]
+
+
+class Flags(Generic[S]):
+    def __init__(self, settings_class: type[S]) -> None:
+        self._settings_class = settings_class
+        self._values = flags.FlagValues()  # Private: absl's global one has taken some names.
+        for field in dataclasses.fields(settings_class):
+            flags.DEFINE_flag(_flag(field), self._values, module_name=_GROUP)
+
+    def help(self) -> str:
+        return self._values.module_help(_GROUP)
+
+    def split(self, arguments: Sequence[str]) -> tuple[list[str], list[Assignment]]:
+        """A command line's positional arguments and its flags.
+
+        absl alone reads `--use_news 0` as true, and stumbles over the 0.
+        """
+        positional, assignments = [], []
+        remaining = list(arguments)
+        while remaining:
+            argument = remaining.pop(0)
+            name, equals, value = argument.partition("=")
+            name = canonical(name)
+            if not argument.startswith("-"):
+                positional.append(argument)
+            elif equals:
+                assignments.append(Assignment(name, value))
+            elif remaining and self._takes(name, remaining[0]):
+                assignments.append(Assignment(name, remaining.pop(0)))
+            else:
+                assignments.append(Assignment(name, None))
+        return positional, assignments
+
+    def parse(self, assignments: Iterable[Assignment]) -> S:
+        """The settings, where a later assignment overrides an earlier one."""
+        for name, value, origin in assignments:
+            try:
+                self._assign(self._settings_class.aliases.get(name, name), value)
+            except UserError as error:
+                raise UserError(f"{origin}: {error}" if origin else str(error)) from None
+        return self._settings_class(**self._values.flag_values_dict())
+
+    def _is_switch(self, name: str) -> bool:
+        return name in self._values and self._values[name].boolean
+
+    def _takes(self, name: str, following: str) -> bool:
+        if self._is_switch(name) or self._is_switch(name.removeprefix("no")):
+            return following.lower() in _SWITCH_VALUES
+        return not following.startswith("--")
+
+    def _assign(self, name: str, value: str | None) -> None:
+        if value is None and self._is_switch(name):
+            value = "true"
+        elif value is None and self._is_switch(name.removeprefix("no")):
+            name, value = name.removeprefix("no"), "false"
+        if name not in self._values:
+            match = closest(name, self._values)
+            fix = f"did you mean --{match}?" if match else "--help lists the flags."
+            raise UserError(f"there is no flag --{name}; {fix}")
+        flag = self._values[name]
+        if value is None:
+            raise UserError(f"--{name} needs a value; write --{name}=VALUE.")
+        try:
+            flag.parse(value)
+        except flags.IllegalFlagValueError:
+            raise UserError(f"--{name}={value!r} is not valid; give {_expected(flag)}.") from None
+
+
+class _CountParser(flags.IntegerParser):
+    """Takes 1e7 too."""
+
+    def convert(self, argument: Any) -> int:
+        if isinstance(argument, int) or argument.strip().isdigit():
+            return int(argument)
+        if not float(argument).is_integer():
+            raise ValueError("not a whole number")
+        return int(float(argument))
+
+
+def _flag(field: dataclasses.Field[Any]) -> flags.Flag[Any]:
+    default: Any = field.default
+    name, description = field.name, field.metadata["description"]
+    if allowed := describe_range(field):
+        description += f" Takes {allowed}."
+    kind = (typing.get_args(field.type) or [field.type])[0]  # `int | None` is an int.
+    if kind is bool:
+        return flags.BooleanFlag(name, default, description)
+    if choices := field.metadata["choices"]:
+        return flags.EnumFlag(name, default, description, choices, case_sensitive=False)
+    parsers: dict[Any, Any] = {
+        int: _CountParser,
+        float: flags.FloatParser,
+        str: flags.ArgumentParser,
+    }
+    return flags.Flag(parsers[kind](), flags.ArgumentSerializer(), name, default, description)
+
+
+def _expected(flag: flags.Flag[Any]) -> str:
+    if flag.boolean:
+        return "0 or 1"
+    if isinstance(flag.parser, flags.EnumParser):
+        return " or ".join(flag.parser.enum_values)
+    return flag.parser.syntactic_help

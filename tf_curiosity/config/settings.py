@@ -1,0 +1,41 @@
+"""Each setting is declared once, as a dataclass field with its help text and its range."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from tf_curiosity.errors import UserError
+
+
+def setting(
+    default: Any,
+    description: str,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: Sequence[str] = (),
+) -> Any:
+    """A field of a `Settings` class. A number must lie from `low` to `high`."""
+    metadata = {"description": description, "low": low, "high": high, "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    aliases: ClassVar[Mapping[str, str]] = {}  # other spellings, to the names of their fields
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            low, high = field.metadata["low"], field.metadata["high"]
+            if isinstance(value, int | float) and not (low <= value <= high and abs(value) < 1e38):
+                allowed = describe_range(field) or "a finite number"
+                raise UserError(f"--{field.name}={value} is out of range; give {allowed}.")
+
+
+def describe_range(field: dataclasses.Field[Any]) -> str:
+    low, high = field.metadata["low"], field.metadata["high"]
+    if high < math.inf:
+        return f"a value from {low} to {high}"
+    return f"a finite value of at least {low}" if low > -math.inf else ""

@@ -1,0 +1,1 @@
+"""Environments. Nothing here imports TensorFlow, so worker processes stay small."""

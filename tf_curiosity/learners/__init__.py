@@ -1,0 +1,1 @@
+"""Learners take a batch and return named scalars."""

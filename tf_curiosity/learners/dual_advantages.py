@@ -1,0 +1,93 @@
+"""RND's two streams of reward, each with its own discount and value head."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.state import State
+
+
+class Stream(NamedTuple):
+    """[E, T] each."""
+
+    rewards: np.ndarray
+    values: np.ndarray
+    advantages: np.ndarray
+
+    @property
+    def returns(self) -> np.ndarray:
+        return self.advantages + self.values
+
+
+class Estimates(NamedTuple):
+    raw_bonus: np.ndarray
+    intrinsic: Stream
+    extrinsic: Stream
+    advantages: np.ndarray
+
+    def summary(self) -> dict[str, float]:
+        """Under the names of the original's log columns."""
+        summary = {
+            "advmean": self.advantages.mean(),
+            "advstd": self.advantages.std(),
+            "rewintmean_unnorm": self.raw_bonus.mean(),
+            "rewintstd_unnorm": self.raw_bonus.std(),
+            "rewintmax_unnorm": self.raw_bonus.max(),
+            "rewintmean_norm": self.intrinsic.rewards.mean(),
+            "rewintmax_norm": self.intrinsic.rewards.max(),
+        }
+        for name, stream in ("int", self.intrinsic), ("ext", self.extrinsic):
+            summary |= {
+                f"ret{name}mean": stream.returns.mean(),
+                f"ret{name}std": stream.returns.std(),
+                f"vpred{name}mean": stream.values.mean(),
+                f"vpred{name}std": stream.values.std(),
+                f"ev_{name}": np.maximum(explained_variance(stream.values, stream.returns), -1),
+            }
+        return summary
+
+
+class DualAdvantages:
+    """Scales the bonus, and weighs its advantages against those of the game's reward."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        *,
+        gamma: float,
+        gamma_ext: float,
+        lam: float,
+        use_news: bool,
+        int_coeff: float,
+        ext_coeff: float,
+    ) -> None:
+        self.scaler = RewardScaler(num_envs, gamma)
+        self._gamma, self._gamma_ext, self._lam = gamma, gamma_ext, lam
+        self._use_news = use_news
+        self._int_coeff, self._ext_coeff = int_coeff, ext_coeff
+
+    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> Estimates:
+        continues = 1 - rollout.news[:, 1:]
+        # By default the bonus runs on across a game over, so that exploring is not made timid.
+        bonus_continues = continues if self._use_news else np.ones_like(continues)
+        values_int, values_ext = np.moveaxis(rollout.values, -1, 0)
+        bonus = self.scaler.scale(raw_bonus)
+        intrinsic = self._stream(bonus, values_int, bonus_continues, self._gamma)
+        extrinsic = self._stream(rollout.rewards, values_ext, continues, self._gamma_ext)
+        # Not standardised, unlike in most PPOs.
+        advantages = self._int_coeff * intrinsic.advantages + self._ext_coeff * extrinsic.advantages
+        return Estimates(raw_bonus, intrinsic, extrinsic, advantages)
+
+    def _stream(
+        self, rewards: np.ndarray, values: np.ndarray, continues: np.ndarray, gamma: float
+    ) -> Stream:
+        advantages = generalised_advantages(rewards, values, continues, gamma, self._lam)
+        return Stream(rewards, values[:, :-1], advantages)
+
+    def get_state(self) -> State:
+        return {"scaler": self.scaler.get_state()}
+
+    def set_state(self, state: State) -> None:
+        self.scaler.set_state(state["scaler"])

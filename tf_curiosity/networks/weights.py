@@ -1,0 +1,15 @@
+"""A model's variables, under names that do not depend on the version of Keras."""
+
+import keras
+
+
+def named_variables(layer: keras.Layer) -> dict[str, keras.Variable]:
+    """Every variable by its path of layer names, such as `policy/trunk/c1/kernel`."""
+    named: dict[str, keras.Variable] = {}
+    for child in getattr(layer, "layers", ()):
+        named |= named_variables(child)
+    nested = {id(variable) for variable in named.values()}
+    named |= {v.name: v for v in layer.variables if id(v) not in nested}
+    if len(named) != len(layer.variables):
+        raise ValueError(f"The layers and variables of {layer.name} need distinct names.")
+    return {f"{layer.name}/{name}": variable for name, variable in named.items()}

@@ -1,0 +1,1 @@
+"""Optimisers that give TensorFlow 1's numbers."""

@@ -1,0 +1,57 @@
+"""TensorFlow 1's Adam."""
+
+from collections.abc import Mapping, Sequence
+
+import keras
+import tensorflow as tf
+
+from tf_curiosity.state import State
+
+_BETA_1, _BETA_2 = 0.9, 0.999
+_EPSILON = 1e-8  # Keras has 1e-7, which shows wherever gradients are small.
+
+
+class Adam:
+    """Steps with the fused kernel that `tf.train.AdamOptimizer` ran."""
+
+    def __init__(self, variables: Mapping[str, keras.Variable], learning_rate: float) -> None:
+        trainable = {name: v.value for name, v in variables.items() if v.trainable}
+        self.variables: list[tf.Variable] = list(trainable.values())
+        self._learning_rate = learning_rate
+        self._steps = tf.Variable(0, dtype=tf.int64, trainable=False)
+        self._m, self._v = (
+            {name: tf.Variable(tf.zeros_like(v), trainable=False) for name, v in trainable.items()}
+            for _ in range(2)
+        )
+
+    def apply(self, gradients: Sequence[tf.Tensor]) -> None:
+        """Take one step, given a gradient for each of `variables`."""
+        steps = tf.cast(self._steps.assign_add(1), tf.float32)
+        for variable, m, v, gradient in zip(
+            self.variables, self._m.values(), self._v.values(), gradients, strict=True
+        ):
+            tf.raw_ops.ResourceApplyAdam(
+                var=variable.handle,
+                m=m.handle,
+                v=v.handle,
+                beta1_power=_BETA_1**steps,
+                beta2_power=_BETA_2**steps,
+                lr=self._learning_rate,
+                beta1=_BETA_1,
+                beta2=_BETA_2,
+                epsilon=_EPSILON,
+                grad=gradient,
+            )
+
+    def get_state(self) -> State:
+        return {
+            "steps": int(self._steps),
+            "m": {name: m.numpy() for name, m in self._m.items()},
+            "v": {name: v.numpy() for name, v in self._v.items()},
+        }
+
+    def set_state(self, state: State) -> None:
+        self._steps.assign(state["steps"])
+        for name in self._m:
+            self._m[name].assign(state["m"][name])
+            self._v[name].assign(state["v"][name])

@@ -1,0 +1,1 @@
+"""Keras models that map observations to distributions over actions."""

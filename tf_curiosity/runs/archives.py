@@ -1,0 +1,82 @@
+"""Checkpoints and snapshots: NumPy archives of arrays, with JSON for the rest."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tf_curiosity.errors import UserError
+from tf_curiosity.runs.files import PARTIAL, atomic_file
+from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.runs.progress import warn
+from tf_curiosity.state import State
+
+
+class DamagedArchiveError(UserError):
+    pass
+
+
+class Archives:
+    """A folder of states, one for each step. With `keep`, only that many stay."""
+
+    def __init__(self, path: Path, keep: int | None = None) -> None:
+        self.path, self._keep = path, keep
+
+    def steps(self) -> list[int]:
+        matches = (re.fullmatch(r"step_(\d{12,})\.npz", file.name) for file in self.path.glob("*"))
+        return sorted(int(match[1]) for match in matches if match)
+
+    def save(self, step: int, state: State) -> None:
+        arrays: dict[str, Any] = {}
+
+        def set_aside(array: np.ndarray) -> dict[str, str]:
+            key = str(len(arrays))
+            arrays[key] = array
+            return {"$array": key}
+
+        text = json.dumps({"format_version": FORMAT_VERSION, "state": state}, default=set_aside)
+        self.path.mkdir(exist_ok=True)
+        for leftover in self.path.glob("*" + PARTIAL):
+            leftover.unlink()
+        with atomic_file(self._file(step)) as file:
+            index = np.frombuffer(text.encode(), np.uint8)
+            np.savez(file, allow_pickle=False, index=index, **arrays)
+        if self._keep:
+            # A later step is one that resuming passed over as damaged: it must not count.
+            for old in [other for other in self.steps() if other <= step][: -self._keep]:
+                self._file(old).unlink()
+
+    def load(self, step: int) -> State:
+        path = self._file(step)
+        try:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                contents = json.loads(
+                    arrays["index"].tobytes(),
+                    object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
+                )
+            check_version(contents["format_version"], path)
+            return contents["state"]
+        except (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError) as error:
+            raise DamagedArchiveError(f"{path} is damaged ({error})") from error
+
+    def load_newest(self) -> State | None:
+        """The newest state that is whole, or None if the folder has none at all."""
+        damaged = []
+        for step in reversed(self.steps()):
+            try:
+                state = self.load(step)
+            except DamagedArchiveError as error:
+                damaged.append(error)
+                continue
+            if damaged:
+                warn(f"{damaged[0]}; using the checkpoint of step {step:,}.")
+            return state
+        if damaged:
+            raise UserError(f"{damaged[0]}, and no older one is whole; restore it from a backup.")
+        return None
+
+    def _file(self, step: int) -> Path:
+        return self.path / f"step_{step:012d}.npz"

@@ -1,0 +1,144 @@
+"""The run folder: where its files lie, and who may write to it."""
+
+import contextlib
+import datetime
+import fcntl
+import importlib.metadata
+import json
+import platform
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tf_curiosity.errors import UserError
+from tf_curiosity.runs.archives import Archives
+from tf_curiosity.runs.files import PARTIAL, write_text
+from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.state import State
+from tf_curiosity.version import __version__
+
+_PACKAGES = ("tensorflow", "keras", "tensorflow-probability", "gymnasium", "ale-py", "numpy")
+
+
+class RunFolder:
+    """A folder is a run from the moment that `flags.cfg` appears beside `run.json`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.flags = path / "flags.cfg"
+        self.progress = path / "progress.csv"
+        self.episodes = path / "episodes.csv"
+        self.checkpoints = Archives(path / "checkpoints", keep=2)
+        self.snapshots = Archives(path / "snapshots")
+        self._record = path / "run.json"
+        self._lock = path / "run.lock"
+
+    @property
+    def resume_command(self) -> str:
+        return shlex.join(["tf-curiosity", "resume", str(self.path)])
+
+    def exists(self) -> bool:
+        return self.flags.is_file() and self._record.is_file()
+
+    def algorithm(self) -> str:
+        return str(self._read_record()["algorithm"])
+
+    @contextlib.contextmanager
+    def create(self, algorithm: str, flags: str) -> Iterator[None]:
+        """Make a new run and hold its lock."""
+        self._check_vacant()
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            message = f"--logdir={self.path} cannot be made ({error.strerror}); choose another."
+            raise UserError(message) from error
+        with self.lock():
+            self._check_vacant()  # Another process may have been quicker.
+            self._write_record({"format_version": FORMAT_VERSION, "algorithm": algorithm})
+            write_text(self.flags, flags)
+            yield
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keep other writers out. The system frees the lock however this process ends."""
+        with self._lock.open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                message = f"another process is training in {self.path}; stop it or wait for it."
+                raise UserError(message) from None
+            yield
+
+    def record_start(self, device: str, env_steps: int) -> None:
+        """Note how the run was started; later starts are listed under `resumes`."""
+        versions = {"tf-curiosity": __version__, "python": platform.python_version()}
+        for package in _PACKAGES:
+            # TensorFlow also comes under other names, such as tensorflow-cpu.
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+                versions[package] = importlib.metadata.version(package)
+        start = {
+            "time": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
+            "command": shlex.join(sys.argv),
+            "device": device,
+            "versions": versions,
+        }
+        record = self._read_record()
+        if "command" in record:
+            record.setdefault("resumes", []).append({"env_steps": env_steps} | start)
+        self._write_record(start | record)
+
+    def checkpoint_to_resume(self) -> State | None:
+        """None if the run was stopped before its first checkpoint, which precedes any log."""
+        checkpoint = self.checkpoints.load_newest()
+        if checkpoint is None and self.progress.exists():
+            raise UserError(
+                f"{self.checkpoints.path} has lost its checkpoints; put them back, or repeat the "
+                f"run in a new --logdir with --config={self.flags}"
+            )
+        return checkpoint
+
+    def snapshot(self, step: int | None) -> State:
+        """A checkpoint or snapshot: that of `step`, or else the newest."""
+        if step is None:
+            if state := self.checkpoints.load_newest() or self.snapshots.load_newest():
+                return state
+            raise UserError(f"{self.path} has no checkpoint yet; first run: {self.resume_command}")
+        for archives in self.snapshots, self.checkpoints:
+            if step in archives.steps():
+                return archives.load(step)
+        kept = {*self.snapshots.steps(), *self.checkpoints.steps()}
+        nearest = sorted(sorted(kept, key=lambda other: abs(other - step))[:8])
+        raise UserError(
+            f"--step={step} is not kept in {self.path}; the nearest steps that are: {nearest}."
+        )
+
+    def _check_vacant(self) -> None:
+        if self.exists():
+            raise UserError(
+                f"--logdir={self.path} already holds a run; choose a new folder, or continue "
+                f"that run with: {self.resume_command}"
+            )
+        found = set(self.path.iterdir()) if self.path.is_dir() else set()
+        if self._lock in found:  # `create` was killed before it wrote the flags.
+            found = {f for f in found - {self._lock, self._record} if f.suffix != PARTIAL}
+        if found:
+            raise UserError(f"--logdir={self.path} is not empty; choose a new or empty folder.")
+
+    def _read_record(self) -> dict[str, Any]:
+        if not self.exists():
+            raise UserError(
+                f"{self.path} is not a run folder (one with flags.cfg and run.json); give the "
+                "--logdir of an earlier `train`."
+            )
+        try:
+            record = json.loads(self._record.read_bytes())
+            check_version(record["format_version"], self._record)
+            str(record["algorithm"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{self._record} is damaged ({error!r}); restore it.") from error
+        return record
+
+    def _write_record(self, record: dict[str, Any]) -> None:
+        write_text(self._record, json.dumps(record, indent=2, sort_keys=True) + "\n")

@@ -1,0 +1,39 @@
+"""Holding back Ctrl-C and SIGTERM until the run has saved."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+# Wrappers such as `timeout` pass one Ctrl-C on twice. Only a later one is the user insisting.
+_ECHO_SECONDS = 1.0
+
+
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[Callable[[], bool]]:
+    """Gives a function that says whether a signal has come; the signal is delivered on exit."""
+    received: list[tuple[int, float]] = []
+
+    def defer(number: int, frame: object) -> None:
+        if not received:
+            received.append((number, time.monotonic()))
+            with contextlib.suppress(OSError):  # `print` is not safe in a signal handler.
+                os.write(2, b"\nStopping after this iteration; Ctrl-C again to stop unsaved.\n")
+        elif number == signal.SIGINT and time.monotonic() - received[0][1] > _ECHO_SECONDS:
+            raise KeyboardInterrupt
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    handlers = {number: signal.signal(number, defer) for number in numbers}
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if received:
+        signal.raise_signal(received[0][0])

@@ -1,0 +1,1 @@
+"""SavedModel export and evaluation, for any algorithm."""

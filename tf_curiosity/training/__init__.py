@@ -1,0 +1,1 @@
+"""The driver, and the loops and collectors that it runs."""

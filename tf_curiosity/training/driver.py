@@ -1,0 +1,116 @@
+"""Runs any loop, and owns its logs and checkpoints."""
+
+import collections
+import math
+import statistics
+import time
+from collections.abc import Callable
+
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.errors import RunError
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.logs import Logs
+from tf_curiosity.runs.progress import Progress, say
+from tf_curiosity.runs.tables import format_rooms
+from tf_curiosity.state import State
+from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.loop import Loop
+
+_RECENT_EPISODES = 100
+
+
+class Driver:
+    def __init__(self, run: RunFolder, settings: TrainSettings, agent: Agent, loop: Loop) -> None:
+        self._run, self._settings, self._agent, self._loop = run, settings, agent, loop
+        self._env_steps = 0
+        self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
+
+    def train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
+        """Go on from `checkpoint`, or from the start, until the run is done or should stop."""
+        if checkpoint is not None:
+            self._restore(checkpoint)
+        last_step = self._announce_plan()
+        if checkpoint is None:
+            if not self._warm_up(should_stop):
+                say(f"Stopped before training began. To start again: {self._run.resume_command}")
+                return
+            self._save()
+
+        logs = Logs(self._run, self._env_steps)
+        with Progress("Training", self._env_steps, last_step) as progress:
+            saved_at = time.monotonic()
+            finished = should_stop()
+            while not finished:
+                episode_return = self._iterate(logs)
+                finished = should_stop() or self._env_steps >= last_step
+                if finished or time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
+                    logs.sync()  # A checkpoint must never be ahead of the logs.
+                    self._save()
+                    saved_at = time.monotonic()
+                note = "" if math.isnan(episode_return) else f"return {episode_return:.2f}"
+                progress.show(self._env_steps, note)
+
+        if self._env_steps >= last_step:
+            say(f"Finished at step {self._env_steps:,}. The run is in {self._run.path}")
+        else:
+            say(f"Saved at step {self._env_steps:,}. To go on: {self._run.resume_command}")
+
+    def _announce_plan(self) -> int:
+        """Say what lies ahead, and return the step at which the run ends."""
+        per_update = self._loop.steps_per_iteration
+        updates = -((self._env_steps - self._settings.num_timesteps) // per_update)
+        start = f" from step {self._env_steps:,}" if self._env_steps else ""
+        say(
+            f"Planned{start}: {updates * per_update:,} steps in {updates:,} updates, each of "
+            f"{per_update:,} steps and {self._loop.optimiser_steps_per_iteration} optimiser steps"
+        )
+        return self._env_steps + updates * per_update
+
+    def _warm_up(self, should_stop: Callable[[], bool]) -> bool:
+        """Whether the warm-up ran to its end."""
+        with Progress("Warm-up", 0, self._loop.warm_up_steps) as progress:
+            for steps in self._loop.warm_up():
+                if should_stop():
+                    return False
+                progress.show(steps)
+        return True
+
+    def _iterate(self, logs: Logs) -> float:
+        """Run and log one iteration, and return the mean return of recent episodes."""
+        started, before = time.perf_counter(), self._env_steps
+        try:
+            row, episodes = self._loop.iterate()
+        except RunError as error:
+            raise RunError(f"stopped after step {before:,}: {error}") from error
+        self._env_steps += self._loop.steps_per_iteration
+
+        for step, (total_reward, length, rooms) in episodes:
+            logs.write_episode(step, total_reward, length, format_rooms(rooms))
+            self._recent_returns.append(total_reward)
+        episode_return = statistics.fmean(self._recent_returns or [math.nan])
+        speed = self._loop.steps_per_iteration / (time.perf_counter() - started)
+        common = {"episode_return": episode_return, "steps_per_second": speed}
+        logs.write_iteration(self._env_steps, common | dict(sorted(row.items())))
+
+        every = self._settings.snapshot_every
+        if every and self._env_steps // every > before // every:
+            self._run.snapshots.save(self._env_steps, self._snapshot())
+        return episode_return
+
+    def _snapshot(self) -> State:
+        return {
+            "env_steps": self._env_steps,
+            "settings": self._settings.fixed_values(),
+            "weights": self._agent.get_weights(),
+        }
+
+    def _save(self) -> None:
+        rest = {"loop": self._loop.get_state(), "recent_returns": list(self._recent_returns)}
+        self._run.checkpoints.save(self._env_steps, self._snapshot() | rest)
+
+    def _restore(self, checkpoint: State) -> None:
+        self._env_steps = checkpoint["env_steps"]
+        self._recent_returns.extend(checkpoint["recent_returns"])
+        # Popped, so that the caller's copy does not stay in memory for the whole run.
+        self._agent.set_weights(checkpoint.pop("weights"))
+        self._loop.set_state(checkpoint.pop("loop"))

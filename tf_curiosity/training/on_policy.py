@@ -1,0 +1,84 @@
+"""The on-policy loop: collect a rollout, learn from it, and throw it away."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tf_curiosity.envs.environment import Episode
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.runs.tables import Row
+from tf_curiosity.state import State, Stateful
+from tf_curiosity.training.collector import Collector
+from tf_curiosity.training.loop import Iteration
+
+
+class Learner(Stateful, Protocol):
+    @property
+    def steps_per_update(self) -> int: ...
+
+    def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]: ...
+
+
+class WarmUp(Protocol):
+    @property
+    def total_steps(self) -> int: ...
+
+    def run(self, rng: np.random.Generator) -> Iterator[int]: ...
+
+
+class Seconds(NamedTuple):
+    total: float
+    policy: float
+    update: float
+
+
+class Columns(Stateful, Protocol):
+    """Counts episodes and time the way that one original's log does."""
+
+    def row(self, episodes: list[tuple[int, Episode]], seconds: Seconds) -> Row: ...
+
+
+class OnPolicyLoop:
+    def __init__(
+        self,
+        collector: Collector,
+        learner: Learner,
+        warm_up: WarmUp,
+        columns: Columns,
+        rng: np.random.Generator,
+    ) -> None:
+        self.collector, self.learner = collector, learner
+        self._warm_up, self._columns = warm_up, columns
+        self._rng = rng  # the source of every random draw outside the environments
+        self.steps_per_iteration = collector.envs.num_envs * collector.nsteps
+        self.optimiser_steps_per_iteration = learner.steps_per_update
+        self.warm_up_steps = warm_up.total_steps
+
+    def warm_up(self) -> Iterator[int]:
+        yield from self._warm_up.run(self._rng)
+        self.collector.start_episodes()
+
+    def iterate(self) -> Iteration:
+        started = time.perf_counter()
+        rollout, episodes, policy_seconds = self.collector.collect(self._rng)
+        collected = time.perf_counter()
+        scalars = self.learner.update(rollout, self._rng)
+        ended = time.perf_counter()
+        seconds = Seconds(total=ended - started, policy=policy_seconds, update=ended - collected)
+        return Iteration({**scalars, **self._columns.row(episodes, seconds)}, episodes)
+
+    def get_state(self) -> State:
+        return {
+            "collector": self.collector.get_state(),
+            "learner": self.learner.get_state(),
+            "columns": self._columns.get_state(),
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.collector.set_state(state["collector"])
+        self.learner.set_state(state["learner"])
+        self._columns.set_state(state["columns"])
+        self._rng.bit_generator.state = state["rng"]
