@@ -23,7 +23,6 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.machine import start_tensorflow
 from tf_curiosity.runs.files import write_text
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.runs.logs import check_logs
 from tf_curiosity.runs.progress import say, warn
 from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.serving.description import describe, expected_environment, is_export
@@ -57,7 +56,7 @@ def resume(path: Path, options: ResumeSettings) -> Path:
             if (done := checkpoint["env_steps"]) >= total:
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
-            check_logs(run)
+            run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
         spaces = _spaces(settings)
         if total != settings.num_timesteps:
             settings = dataclasses.replace(settings, num_timesteps=total)

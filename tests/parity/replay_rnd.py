@@ -149,7 +149,7 @@ def scripted_loop(case, agent):
 
     acting = draws_that_pick(case["acs"].T, num_actions)
     iterations = zip(np.split(acting, case.settings["iterations"]), case["mask_u"], strict=True)
-    rng = ScriptedGenerator(draw for actions, masks in iterations for draw in (*actions, *masks))
+    rng = ScriptedGenerator(draw for actions, masks in iterations for draw in (actions, *masks))
     return assembly.build_loop(settings, agent, ScriptedEnvs(scripts, num_actions), rng)
 
 

@@ -25,13 +25,21 @@ class ScriptedEnvs(Spaces):
         self._scripts = iter(scripts)
 
     def reset(self):
-        observations, rewards, news = next(self._scripts)
-        self._steps = zip(observations[1:], rewards, news[1:], strict=True)
-        return observations[0]
+        self._observations, self._rewards, self._news = next(self._scripts)
+        self._times = np.zeros(self.num_envs, int)
+        return self._observations[0]
 
     def step(self, actions):
-        observations, rewards, news = next(self._steps)
-        return VectorStep(observations, rewards, news.astype(bool), episodes=[])
+        self.begin_step(slice(None), actions)
+        return self.finish_step(slice(None))
+
+    def begin_step(self, rows, actions):
+        self._times[rows] += 1
+
+    def finish_step(self, rows):
+        t = self._times[rows][0]
+        dones = self._news[t, rows].astype(bool)
+        return VectorStep(self._observations[t, rows], self._rewards[t - 1, rows], dones, [])
 
 
 def uneventful(observations):

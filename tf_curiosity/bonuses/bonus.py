@@ -31,6 +31,9 @@ class Bonus(keras.Model):
     optimiser. The methods on tensors are compiled, and see a few environments at a time.
     """
 
+    # The share of steps that `training_loss` computes on, so that slices get a good size.
+    proportion: float = 1.0
+
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
     ) -> tf.Tensor:

@@ -36,7 +36,9 @@ class RndAtari:
         self._sticky_probability = sticky_probability
         self._clip_rewards = clip_rewards
         self._room_address = next((a for g, a in _ROOM_ADDRESSES.items() if g in env_id), None)
-        self.observation_space = gymnasium.spaces.Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
+        self.observation_space: gymnasium.spaces.Box = gymnasium.spaces.Box(
+            0, 255, (*FRAME_SHAPE, frame_stack), np.uint8
+        )
         self.action_space: gymnasium.spaces.Discrete = gymnasium.spaces.Discrete(
             self._emulator.num_actions
         )

@@ -33,11 +33,10 @@ class VectorStep(NamedTuple):
 class _Worker(NamedTuple):
     process: BaseProcess
     pipe: Connection
-    share: slice
 
 
 class VectorEnv:
-    """One environment for each seed, shared out over one process for each core."""
+    """One environment for each seed, dealt out in turn to one process for each core."""
 
     def __init__(
         self, spec: EnvironmentSpec, seeds: Sequence[int], num_workers: int | None = None
@@ -55,55 +54,82 @@ class VectorEnv:
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
         with _signals_blocked(), _main_module_hidden():
-            for indices in np.array_split(range(self.num_envs), num_workers):
-                share = slice(indices[0], indices[-1] + 1)
+            for first in range(num_workers):
+                own_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
                 ours, theirs = context.Pipe()
-                arguments = (theirs, spec, seeds[share], memory, share)
+                arguments = (theirs, spec, own_seeds, memory)
                 process = context.Process(target=worker.serve, args=arguments, daemon=True)
                 process.start()
                 theirs.close()
-                self._workers.append(_Worker(process, ours, share))
+                self._workers.append(_Worker(process, ours))
 
     def reset(self) -> np.ndarray:
-        self._call("reset")
+        self._call("reset", [()] * self.num_envs)
         return self._observations.copy()
 
     def step(self, actions: np.ndarray) -> VectorStep:
-        rewards, episodes = zip(*self._call("step", actions.tolist()), strict=True)
+        self.begin_step(slice(None), actions)
+        return self.finish_step(slice(None))
+
+    def begin_step(self, rows: slice, actions: np.ndarray) -> None:
+        """Let some environments step in the background. Finish steps in the order begun."""
+        self._send("step", rows, [(action,) for action in actions.tolist()])
+
+    def finish_step(self, rows: slice) -> VectorStep:
+        rewards, episodes = zip(*self._receive(), strict=True)
         return VectorStep(
-            observations=self._observations.copy(),
+            observations=self._observations[rows].copy(),
             rewards=np.array(rewards, np.float32),
             dones=np.array([episode is not None for episode in episodes]),
             episodes=[episode for episode in episodes if episode is not None],
         )
 
     def get_state(self) -> State:
-        return {"environments": self._call("get_state")}
+        return {"environments": self._call("get_state", [()] * self.num_envs)}
 
     def set_state(self, state: State) -> None:
-        self._call("set_state", state["environments"])
+        self._call("set_state", [(each,) for each in state["environments"]])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for process, pipe, _ in self._workers:
+        for process, pipe in self._workers:
             process.kill()
             process.join()
             pipe.close()
 
-    def _call(self, method: str, *arguments: list[Any]) -> list[Any]:
-        """Run a method of `worker.Slot` for every environment, each with its own arguments."""
-        try:
-            for _, pipe, share in self._workers:
-                pipe.send((method, [argument[share] for argument in arguments]))
-            replies = [pipe.recv() for _, pipe, _ in self._workers]
-        except (EOFError, OSError):
-            raise RunError("an environment's worker process died") from None
-        for reply in replies:
+    def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        self._send(method, slice(None), arguments)
+        return self._receive()
+
+    def _send(self, method: str, rows: slice, arguments: Sequence[tuple[Any, ...]]) -> None:
+        """Start a method of `worker.Slot` for each of `rows`, with its own arguments."""
+        calls: list[dict[int, tuple[Any, ...]]] = [{} for _ in self._workers]
+        for row, own in zip(range(self.num_envs)[rows], arguments, strict=True):
+            calls[row % len(calls)][row] = own
+        with _deaths_reported():
+            for (_, pipe), own_calls in zip(self._workers, calls, strict=True):
+                pipe.send((method, own_calls))
+
+    def _receive(self) -> list[Any]:
+        """The results of the oldest call that is under way, in the order of its rows."""
+        results: dict[int, Any] = {}
+        for _, pipe in self._workers:
+            with _deaths_reported():
+                reply = pipe.recv()
             if isinstance(reply, RunError):
                 raise reply
-        return [result for reply in replies for result in reply]
+            results |= reply
+        return [results[row] for row in sorted(results)]
+
+
+@contextlib.contextmanager
+def _deaths_reported() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError):
+        raise RunError("an environment's worker process died") from None
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@ import ctypes
 import multiprocessing
 import os
 import threading
-from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
 import cv2
@@ -42,23 +41,24 @@ class Slot:
 def serve(
     pipe: Connection,
     spec: EnvironmentSpec,
-    seeds: Sequence[int],
+    seeds: dict[int, int],
     memory: ctypes.Array[ctypes.c_uint8],
-    share: slice,
 ) -> None:
-    """Answer the parent's calls for as long as it lives."""
+    """Answer the parent's calls for as long as it lives. `seeds` are by row."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     cv2.setNumThreads(0)  # There is a worker on every core already.
-    envs = [spec.make(seed) for seed in seeds]
-    space = envs[0].observation_space
-    rows = np.frombuffer(memoryview(memory), space.dtype).reshape(-1, *space.shape)[share]
-    slots = [Slot(env, row) for env, row in zip(envs, rows, strict=True)]
+    slots = {}
+    for row, seed in seeds.items():
+        env = spec.make(seed)
+        space = env.observation_space
+        observations = np.frombuffer(memoryview(memory), space.dtype).reshape(-1, *space.shape)
+        slots[row] = Slot(env, observations[row])
 
     with contextlib.suppress(EOFError, OSError):
         while True:
-            method, arguments = pipe.recv()
+            method, calls = pipe.recv()
             try:
-                reply: object = list(map(getattr(Slot, method), slots, *arguments))
+                reply: object = {row: getattr(slots[row], method)(*calls[row]) for row in calls}
             except Exception as error:
                 reply = RunError(f"the environment's {method} raised {error!r}")
             pipe.send(reply)

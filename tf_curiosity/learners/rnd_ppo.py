@@ -10,8 +10,9 @@ import tensorflow as tf
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import RunError
 from tf_curiosity.learners.dual_advantages import DualAdvantages
-from tf_curiosity.networks.slices import accumulate_slices, map_slices, slice_size
-from tf_curiosity.networks.weights import named_variables
+from tf_curiosity.networks.buffers import as_tensor
+from tf_curiosity.networks.slices import gradients_in_slices, map_slices, slice_size
+from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
@@ -37,7 +38,7 @@ class RndPpo:
         vf_coef: float,
     ) -> None:
         self.policy, self.bonus, self.advantages = policy, bonus, advantages
-        self.optimizer = Adam(named_variables(policy) | named_variables(bonus), lr)
+        self.optimizer = Adam(trainable(named_variables(policy) | named_variables(bonus)), lr)
         self._nepochs, self._nminibatches = nepochs, nminibatches
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
         self._bonus_rewards = _compile_in_slices(bonus.rewards)
@@ -78,14 +79,22 @@ class RndPpo:
 
     def gradients(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Terms]:
         """The loss's gradient for each of the optimiser's variables, and the terms to log."""
-        size = slice_size(*minibatch.actions.shape)
-        (gradients, terms), log_ratio = accumulate_slices(self._differentiate, minibatch, size)
-        kl = 0.5 * tf.square(log_ratio)
-        clipped = tf.abs(tf.exp(log_ratio) - 1) > self._cliprange
+        envs, steps = minibatch.actions.shape
+        policy_gradients, ppo_loss, per_step = gradients_in_slices(
+            self._ppo_loss, self.policy, minibatch, slice_size(envs, steps)
+        )
+        bonus_gradients, auxloss, _ = gradients_in_slices(
+            lambda batch: (self.bonus.training_loss(batch), {}),
+            self.bonus,
+            minibatch,
+            slice_size(envs, math.ceil(steps * self.bonus.proportion)),
+        )
+        gradients = policy_gradients + bonus_gradients
+        terms = {name: tf.reduce_mean(values) for name, values in per_step.items()}
         return gradients, terms | self.bonus.diagnostics(minibatch) | {
-            "approxkl": tf.reduce_mean(kl),
-            "maxkl": tf.reduce_max(kl),
-            "clipfrac": tf.reduce_mean(tf.cast(clipped, tf.float32)),
+            "tot": ppo_loss + auxloss,
+            "auxloss": auxloss,
+            "maxkl": tf.reduce_max(per_step["approxkl"]),
             "gradnorm": tf.linalg.global_norm(gradients),
         }
 
@@ -94,16 +103,8 @@ class RndPpo:
         self.optimizer.apply(gradients)
         return terms
 
-    def _differentiate(self, batch: Rollout) -> tuple[tuple[list[tf.Tensor], Terms], tf.Tensor]:
-        with tf.GradientTape() as tape:
-            terms, log_ratio = self._loss(batch)
-        # Zeros, not None, for what a batch leaves out: Adam's momentum still moves it.
-        gradients = tape.gradient(
-            terms["tot"], self.optimizer.variables, unconnected_gradients="zero"
-        )
-        return (gradients, terms), log_ratio
-
-    def _loss(self, batch: Rollout) -> tuple[Terms, tf.Tensor]:
+    def _ppo_loss(self, batch: Rollout) -> tuple[tf.Tensor, Terms]:
+        """The loss, and its terms for each step."""
         distribution, values, _ = self.policy(
             batch.observations[:, :-1], batch.news[:, :-1], batch.initial_state
         )
@@ -111,17 +112,20 @@ class RndPpo:
         ratio = tf.exp(log_ratio)
         clipped_ratio = tf.clip_by_value(ratio, 1 - self._cliprange, 1 + self._cliprange)
         advantages = batch.extras["advantages"]
-        pg = tf.reduce_mean(tf.maximum(-advantages * ratio, -advantages * clipped_ratio))
-        value_errors = tf.reduce_sum(tf.square(values - batch.extras["returns"]), axis=-1)
-        vf = 0.5 * self._vf_coef * tf.reduce_mean(value_errors)
-        ent = tf.reduce_mean(distribution.entropy())
-        auxloss = self.bonus.training_loss(batch)
-        tot = pg - self._ent_coef * ent + vf + auxloss
-        return {"tot": tot, "pg": pg, "vf": vf, "ent": ent, "auxloss": auxloss}, log_ratio
+        pg = tf.maximum(-advantages * ratio, -advantages * clipped_ratio)
+        vf = 0.5 * self._vf_coef * tf.reduce_sum(tf.square(values - batch.extras["returns"]), -1)
+        ent = distribution.entropy()
+        return tf.reduce_mean(pg - self._ent_coef * ent + vf), {
+            "pg": pg,
+            "vf": vf,
+            "ent": ent,
+            "approxkl": 0.5 * tf.square(log_ratio),
+            "clipfrac": tf.cast(tf.abs(ratio - 1) > self._cliprange, tf.float32),
+        }
 
     def _minibatch(self, arrays: Any, index: int) -> Any:
         return tf.nest.map_structure(
-            lambda array: tf.convert_to_tensor(np.split(array, self._nminibatches)[index]), arrays
+            lambda array: as_tensor(np.split(array, self._nminibatches)[index]), arrays
         )
 
     def get_state(self) -> State:

@@ -6,8 +6,9 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.slices import merge_axes
 
-_Kernels = tuple[tf.Tensor, tf.Tensor]
+_Kernels = list[tf.Tensor]  # of the gates and of the candidate
 
 
 class ResettingGru(keras.Model):
@@ -30,12 +31,12 @@ class ResettingGru(keras.Model):
     def call(self, inputs: tf.Tensor, news: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
         """The state after each step: [E, T, units] from [E, T, features], [E, T], [E, units]."""
         # A kernel's first rows read the state. The rest read the input, for all steps at once.
-        layers = self.gates, self.candidate
-        kernels = self.gates.kernel[: self.units], self.candidate.kernel[: self.units]
-        drive = tf.concat(
-            [tf.tensordot(inputs, layer.kernel[self.units :], 1) + layer.bias for layer in layers],
-            axis=-1,
-        )
+        kernels, drives = [], []
+        for layer in self.gates, self.candidate:
+            of_state, of_input = tf.split(layer.kernel, [self.units, inputs.shape[-1]])
+            kernels.append(of_state)
+            drives.append(tf.tensordot(inputs, of_input, 1) + layer.bias)
+        drive = tf.concat(drives, axis=-1)
         keep = 1 - news[..., None]
         if inputs.shape[1] == 1:
             return _cell(state, drive[:, 0], keep[:, 0], kernels)[:, None]
@@ -59,13 +60,14 @@ def _unroll(state: tf.Tensor, drive: tf.Tensor, keep: tf.Tensor, kernels: _Kerne
     of the cell, from the states that they found, gives the gradients of everything else.
     """
     constants = tf.nest.map_structure(tf.stop_gradient, (drive, keep, kernels))
-    previous = _previous_states(tf.stop_gradient(state), *constants)
+    previous = tf.stop_gradient(_previous_states(tf.stop_gradient(state), *constants))
 
     @tf.custom_gradient
     def through_time(states: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         return tf.identity(states), lambda direct: _state_gradients(direct, previous, *constants)
 
-    return through_time(_cell(tf.stop_gradient(previous), drive, keep, kernels))
+    states = _cell(merge_axes(previous), merge_axes(drive), merge_axes(keep), kernels)
+    return through_time(tf.reshape(states, tf.shape(previous)))
 
 
 @tf.function(jit_compile=True, autograph=False)

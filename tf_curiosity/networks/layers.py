@@ -8,6 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.networks.convolution import Convolution
+
 Activation = Callable[[tf.Tensor], tf.Tensor] | None
 _RELU_GAIN = math.sqrt(2)
 
@@ -39,17 +41,16 @@ class OrthogonalLayers:
         )
 
     def conv(
-        self, name: str, filters: int, size: int, stride: int, activation: Activation
-    ) -> keras.layers.Conv2D:
-        return keras.layers.Conv2D(
-            filters,
-            size,
-            stride,
-            data_format="channels_last",
-            activation=activation,
-            kernel_initializer=self._initialiser(_RELU_GAIN),
-            name=name,
-        )
+        self,
+        name: str,
+        filters: int,
+        size: int,
+        stride: int,
+        activation: Activation,
+        **options: Any,
+    ) -> Convolution:
+        options |= {"kernel_initializer": self._initialiser(_RELU_GAIN), "name": name}
+        return Convolution(filters, size, stride, activation=activation, **options)
 
     def _initialiser(self, gain: float) -> keras.initializers.Initializer:
         return keras.initializers.Orthogonal(gain, seed=int(self._seeds.integers(2**31 - 1)))

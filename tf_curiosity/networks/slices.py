@@ -8,9 +8,11 @@ A batch is any nest of tensors with the same first axis, of known size.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import keras
 import tensorflow as tf
 
 from tf_curiosity.machine import usable_cores
+from tf_curiosity.networks.weights import named_variables, trainable
 
 Batch = TypeVar("Batch")
 
@@ -21,14 +23,8 @@ _GPU_SAMPLES = 8192
 def slice_size(rows: int, samples_per_row: int) -> int:
     """The most rows that fit the device and cut `rows` into equal slices."""
     samples = _GPU_SAMPLES if tf.config.list_logical_devices("GPU") else _CPU_SAMPLES
-    limit = max(samples // samples_per_row, 1)
+    limit = max(samples // max(samples_per_row, 1), 1)
     return next(size for size in range(limit, 0, -1) if rows % size == 0)
-
-
-def take_rows(batch: Batch, start: int | tf.Tensor, size: int) -> Batch:
-    return tf.nest.map_structure(
-        lambda x: tf.ensure_shape(x[start : start + size], (size, *x.shape[1:])), batch
-    )
 
 
 def merge_axes(x: tf.Tensor) -> tf.Tensor:
@@ -36,7 +32,32 @@ def merge_axes(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, (-1, *x.shape[2:]))
 
 
-def accumulate_slices(
+def map_slices(function: Callable[[Batch], Any], batch: Batch, size: int) -> Any:
+    """`function(batch)`, where it treats each row on its own."""
+    return _accumulate(lambda part: ((), function(part)), batch, size)[1]
+
+
+def gradients_in_slices(
+    loss: Callable[[Batch], tuple[tf.Tensor, Any]], model: keras.Model, batch: Batch, size: int
+) -> tuple[list[tf.Tensor], tf.Tensor, Any]:
+    """The gradients of a mean over the rows, followed by what `loss(batch)` returns.
+
+    That is the mean, and any nest of tensors by row.
+    """
+    variables = list(trainable(named_variables(model)).values())
+
+    def differentiate(part: Batch) -> tuple[Any, Any]:
+        with tf.GradientTape() as tape:
+            mean, rows = loss(part)
+        # Zeros, not None, for what a batch leaves out: Adam's momentum still moves it.
+        gradients = tape.gradient(mean, variables, unconnected_gradients="zero")
+        return (list(map(tf.convert_to_tensor, gradients)), mean), rows
+
+    (gradients, mean), rows = _accumulate(differentiate, batch, size)
+    return gradients, mean, rows
+
+
+def _accumulate(
     function: Callable[[Batch], tuple[Any, Any]], batch: Batch, size: int
 ) -> tuple[Any, Any]:
     """`function(batch)`, where it returns a nest of means over the rows and a nest of rows."""
@@ -44,14 +65,20 @@ def accumulate_slices(
     if count == 1:
         return function(batch)
 
+    def take(index: int | tf.Tensor) -> Batch:
+        rows = slice(index * size, (index + 1) * size)
+        return tf.nest.map_structure(
+            lambda x: tf.ensure_shape(x[rows], (size, *x.shape[1:])), batch
+        )
+
     def add_slice(index: tf.Tensor, sums: Any, rows: Any) -> tuple[tf.Tensor, Any, Any]:
-        slice_means, slice_rows = traced(take_rows(batch, index * size, size))
+        slice_means, slice_rows = traced(take(index))
         sums = tf.nest.map_structure(tf.add, sums, slice_means)
         rows = tf.nest.map_structure(lambda array, x: array.write(index, x), rows, slice_rows)
         return index + 1, sums, rows
 
     traced = tf.function(function, autograph=False)
-    means, rows = traced.get_concrete_function(take_rows(batch, 0, size)).structured_outputs
+    means, rows = traced.get_concrete_function(take(0)).structured_outputs
     sums = tf.nest.map_structure(lambda x: tf.zeros(x.shape, x.dtype), means)
     rows = tf.nest.map_structure(
         lambda x: tf.TensorArray(x.dtype, count, element_shape=x.shape), rows
@@ -64,8 +91,3 @@ def accumulate_slices(
     )
     means = tf.nest.map_structure(lambda total: total / count, sums)
     return means, tf.nest.map_structure(lambda array: merge_axes(array.stack()), rows)
-
-
-def map_slices(function: Callable[[Batch], Any], batch: Batch, size: int) -> Any:
-    """`function(batch)`, where it treats each row on its own."""
-    return accumulate_slices(lambda part: ((), function(part)), batch, size)[1]

@@ -1,6 +1,9 @@
 """A model's variables, under names that do not depend on the version of Keras."""
 
+from collections.abc import Mapping
+
 import keras
+import tensorflow as tf
 
 
 def named_variables(layer: keras.Layer) -> dict[str, keras.Variable]:
@@ -13,3 +16,7 @@ def named_variables(layer: keras.Layer) -> dict[str, keras.Variable]:
     if len(named) != len(layer.variables):
         raise ValueError(f"The layers and variables of {layer.name} need distinct names.")
     return {f"{layer.name}/{name}": variable for name, variable in named.items()}
+
+
+def trainable(variables: Mapping[str, keras.Variable]) -> dict[str, tf.Variable]:
+    return {name: variable.value for name, variable in variables.items() if variable.trainable}

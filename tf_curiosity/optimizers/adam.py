@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import keras
 import tensorflow as tf
 
 from tf_curiosity.state import State
@@ -14,13 +13,12 @@ _EPSILON = 1e-8  # Keras has 1e-7, which shows wherever gradients are small.
 class Adam:
     """Steps with the fused kernel that `tf.train.AdamOptimizer` ran."""
 
-    def __init__(self, variables: Mapping[str, keras.Variable], learning_rate: float) -> None:
-        trainable = {name: v.value for name, v in variables.items() if v.trainable}
-        self.variables: list[tf.Variable] = list(trainable.values())
+    def __init__(self, variables: Mapping[str, tf.Variable], learning_rate: float) -> None:
+        self.variables: list[tf.Variable] = list(variables.values())
         self._learning_rate = learning_rate
         self._steps = tf.Variable(0, dtype=tf.int64, trainable=False)
         self._m, self._v = (
-            {name: tf.Variable(tf.zeros_like(v), trainable=False) for name, v in trainable.items()}
+            {name: tf.Variable(tf.zeros_like(v), trainable=False) for name, v in variables.items()}
             for _ in range(2)
         )
 

@@ -34,7 +34,7 @@ class DualValuePolicy(Policy):
         layers = OrthogonalLayers(seed)
         self.trunk = keras.Sequential(
             [
-                layers.conv("c1", 32, size=8, stride=4, activation=tf.nn.relu),
+                layers.conv("c1", 32, size=8, stride=4, activation=tf.nn.relu, input_scale=1 / 255),
                 layers.conv("c2", 64, size=4, stride=2, activation=tf.nn.relu),
                 # 4, as in the original, although its paper names DQN's encoder, which has 3.
                 layers.conv("c3", 64, size=4, stride=1, activation=tf.nn.relu),
@@ -63,7 +63,7 @@ class DualValuePolicy(Policy):
         def by_step(rows: tf.Tensor) -> tf.Tensor:
             return tf.reshape(rows, (-1, observations.shape[1], rows.shape[-1]))
 
-        features = self.trunk(tf.cast(merge_axes(observations), tf.float32) / 255)
+        features = self.trunk(tf.cast(merge_axes(observations), tf.float32))
         if self.recurrent:
             states = self.core(by_step(features), news, state)
             hidden, state = merge_axes(states), states[:, -1]

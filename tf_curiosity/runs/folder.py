@@ -16,6 +16,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.runs.archives import Archives
 from tf_curiosity.runs.files import PARTIAL, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.runs.tables import read_until
 from tf_curiosity.state import State
 from tf_curiosity.version import __version__
 
@@ -98,6 +99,11 @@ class RunFolder:
                 f"run in a new --logdir with --config={self.flags}"
             )
         return checkpoint
+
+    def read_logs(self, last_step: int) -> tuple[list[list[str]], list[list[str]]]:
+        """The rows of `progress.csv` and of `episodes.csv` up to a step, each header first."""
+        progress = read_until(self.progress, "env_steps", last_step)
+        return progress, read_until(self.episodes, "step", last_step)
 
     def snapshot(self, step: int | None) -> State:
         """A checkpoint or snapshot: that of `step`, or else the newest."""

@@ -8,13 +8,14 @@ import tensorflow as tf
 
 from tf_curiosity.envs.environment import Episode
 from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.networks.buffers import shareable_empty
 from tf_curiosity.networks.slices import map_slices, slice_size
 from tf_curiosity.policies.policy import Policy, sample
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
 
 # Acting has few observations to share between the cores, so each counts as this many samples.
-_ACTING_WEIGHT = 16
+_ACTING_WEIGHT = 8
 
 
 class Collected(NamedTuple):
@@ -31,10 +32,15 @@ class Collector:
         self._observations = np.zeros((count, *space.shape), space.dtype)
         self._news = np.ones(count, np.float32)
         self.policy_state = np.zeros((count, policy.state_size), np.float32)
-        self._no_draws = np.full((count, policy.num_actions), 0.5, np.float32)
-        inputs = self._observations, self._news, self.policy_state, self._no_draws
+
+        # The environments of one group step while the policy acts for the other.
+        size = count if count % 2 else count // 2
+        self._groups = [slice(start, start + size) for start in range(0, count, size)]
         self._act = tf.function(self._act_in_slices, autograph=False).get_concrete_function(
-            *(tf.TensorSpec(array.shape, array.dtype) for array in inputs)
+            tf.TensorSpec((size, *space.shape), space.dtype),
+            tf.TensorSpec((size,)),
+            tf.TensorSpec((size, policy.state_size)),
+            tf.TensorSpec((size, policy.num_actions)),
         )
 
     def start_episodes(self) -> None:
@@ -42,31 +48,44 @@ class Collector:
         self._news = np.ones_like(self._news)
 
     def collect(self, rng: np.random.Generator) -> Collected:
-        rollout = self._empty_rollout()
+        rollout = self._start_rollout()
+        uniform = rng.random(
+            (self.nsteps, self.envs.num_envs, self._policy.num_actions), np.float32
+        )
         episodes: list[tuple[int, Episode]] = []
-        policy_seconds = 0.0
+        policy_seconds = sum(self._begin_step(rollout, rows, 0, uniform) for rows in self._groups)
         for t in range(self.nsteps):
-            rollout.observations[:, t], rollout.news[:, t] = self._observations, self._news
-            started = time.perf_counter()
-            actions, rollout.neglogp[:, t], rollout.values[:, t], self.policy_state = self._ask(
-                rng.random(self._no_draws.shape, np.float32)
-            )
-            policy_seconds += time.perf_counter() - started
-
-            step = self.envs.step(actions)
-            rollout.actions[:, t], rollout.rewards[:, t] = actions, step.rewards
-            self._observations, self._news = step.observations, step.dones.astype(np.float32)
             self.env_steps += self.envs.num_envs
-            episodes += [(self.env_steps, episode) for episode in step.episodes]
+            for rows in self._groups:
+                step = self.envs.finish_step(rows)
+                rollout.rewards[rows, t] = step.rewards
+                rollout.observations[rows, t + 1] = step.observations
+                rollout.news[rows, t + 1] = step.dones
+                episodes += [(self.env_steps, episode) for episode in step.episodes]
+                policy_seconds += self._begin_step(rollout, rows, t + 1, uniform)
 
-        # The next rollout acts on these observations, so only their values are kept.
-        rollout.observations[:, -1], rollout.news[:, -1] = self._observations, self._news
-        _, _, rollout.values[:, -1], _ = self._ask(self._no_draws)
+        self._observations = rollout.observations[:, -1].copy()
+        self._news = rollout.news[:, -1].copy()
         return Collected(rollout, episodes, policy_seconds)
 
-    def _ask(self, uniform: np.ndarray) -> list[np.ndarray]:
-        inputs = self._observations, self._news, self.policy_state, uniform
-        return [output.numpy() for output in self._act(*map(tf.convert_to_tensor, inputs))]
+    def _begin_step(self, rollout: Rollout, rows: slice, t: int, uniform: np.ndarray) -> float:
+        """Act on a group's observations at time `t`, and return the seconds that it took."""
+        started = time.perf_counter()
+        inputs = (
+            rollout.observations[rows, t],
+            rollout.news[rows, t],
+            self.policy_state[rows],
+            uniform[min(t, self.nsteps - 1), rows],
+        )
+        outputs = self._act(*map(tf.convert_to_tensor, inputs))
+        actions, neglogp, values, state = (output.numpy() for output in outputs)
+        rollout.values[rows, t] = values
+        # The next rollout acts on the last observations, so here only their values count.
+        if t < self.nsteps:
+            self.envs.begin_step(rows, actions)
+            rollout.actions[rows, t], rollout.neglogp[rows, t] = actions, neglogp
+            self.policy_state[rows] = state
+        return time.perf_counter() - started
 
     def _act_in_slices(self, *inputs: tf.Tensor) -> tuple[tf.Tensor, ...]:
         def act(part: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
@@ -75,22 +94,24 @@ class Collector:
             action = sample(distribution, uniform)
             return action, -distribution.log_prob(action), values, state
 
-        return map_slices(act, inputs, slice_size(self.envs.num_envs, _ACTING_WEIGHT))
+        return map_slices(act, inputs, slice_size(inputs[0].shape[0], _ACTING_WEIGHT))
 
-    def _empty_rollout(self) -> Rollout:
+    def _start_rollout(self) -> Rollout:
         steps = self.envs.num_envs, self.nsteps
         with_last = self.envs.num_envs, self.nsteps + 1
         space = self.envs.observation_space
-        return Rollout(
-            observations=np.empty((*with_last, *space.shape), space.dtype),
+        rollout = Rollout(
+            observations=shareable_empty((*with_last, *space.shape), space.dtype),
             news=np.empty(with_last, np.float32),
             actions=np.empty(steps, np.int32),
             rewards=np.empty(steps, np.float32),
             neglogp=np.empty(steps, np.float32),
             values=np.empty((*with_last, len(self._policy.value_names)), np.float32),
-            initial_state=self.policy_state,
+            initial_state=self.policy_state.copy(),
             extras={},
         )
+        rollout.observations[:, 0], rollout.news[:, 0] = self._observations, self._news
+        return rollout
 
     def get_state(self) -> State:
         return {

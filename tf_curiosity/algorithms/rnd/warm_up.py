@@ -17,13 +17,13 @@ class RandomWarmUp:
     def run(self, rng: np.random.Generator) -> Iterator[int]:
         if not self._steps_per_env:
             return
-        batch = [self._envs.reset()]
+        observations = self._envs.reset()
+        batch = np.empty((WARM_UP_BATCH, *observations.shape), observations.dtype)
+        batch[0] = observations
         for step in range(1, self._steps_per_env + 1):
             actions = rng.integers(self._envs.action_space.n, size=self._envs.num_envs)
-            batch.append(self._envs.step(actions).observations)
+            batch[step % WARM_UP_BATCH] = self._envs.step(actions).observations
             # As in the original, an unfinished batch is dropped.
-            if len(batch) == WARM_UP_BATCH:
-                for env in range(self._envs.num_envs):
-                    self._bonus.observe(np.stack([observations[env] for observations in batch]))
-                batch.clear()
+            if (step + 1) % WARM_UP_BATCH == 0:
+                self._bonus.observe(batch.reshape(-1, *batch.shape[2:]))
             yield step * self._envs.num_envs

@@ -1,0 +1,28 @@
+"""Large arrays that NumPy and TensorFlow share, where a conversion would copy them."""
+
+import math
+
+import numpy as np
+import numpy.typing as npt
+import tensorflow as tf
+
+_ALIGNMENT = 64  # bytes; TensorFlow's kernels require it
+
+
+def shareable_empty(shape: tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def as_tensor(array: np.ndarray) -> tf.Tensor:
+    """A tensor for an array that will not change again."""
+    shareable = array.flags.c_contiguous and array.flags.writeable and array.size
+    if (
+        shareable
+        and array.ctypes.data % _ALIGNMENT == 0
+        and not tf.config.get_visible_devices("GPU")
+    ):
+        return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+    return tf.convert_to_tensor(array)
