@@ -1,7 +1,48 @@
+import functools
+import shutil
+
+import pytest
+
+import tf_curiosity
+from tests.helpers import tiny
+from tf_curiosity.bin.main import main
 from tf_curiosity.machine import start_tensorflow
 
 # Before any test uses TensorFlow, so that tests run with the threads that training has.
 start_tensorflow()
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    """Gives a variant's finished tiny run, which tests must not change."""
+
+    @functools.cache
+    def train(variant):
+        algorithm, flags = tiny(variant, logdir=tmp_path_factory.mktemp(variant))
+        return tf_curiosity.train(algorithm, **flags)
+
+    return train
+
+
+@pytest.fixture
+def run(unbroken, tmp_path):
+    """A copy of a finished run, moved to a path as awkward as those that people have."""
+    return shutil.copytree(unbroken("rnd"), tmp_path / "café [1] run")
+
+
+@pytest.fixture
+def refused(capfd):
+    """Runs a command that must fail, and gives the one line that it prints."""
+
+    def run_command(*arguments):
+        capfd.readouterr()
+        assert main([str(argument) for argument in arguments]) == 2
+        printed = capfd.readouterr()
+        assert printed.out == ""
+        (line,) = printed.err.splitlines()
+        return line
+
+    return run_command
 
 
 def pytest_terminal_summary(terminalreporter):

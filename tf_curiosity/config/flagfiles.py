@@ -16,6 +16,7 @@ _INCLUDES = ("config", "flagfile")
 _MAX_CHARACTERS = 100_000
 _MAX_FILES = 32
 _FLAG = re.compile(r"(--?\w[\w.-]*)(?:(?:\s*=|\s)\s*(.*))?")
+_SECOND_FLAG = re.compile(r"\s--\w")
 
 
 def preset_names() -> list[str]:
@@ -56,6 +57,8 @@ def read(path: Path) -> list[Assignment]:
     for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
         origin = f"{path}, line {number}"
         if match := _FLAG.fullmatch(line):
+            if match[2] and match[2][0] not in "'\"" and _SECOND_FLAG.search(match[2]):
+                raise UserError(f"{origin}: write one flag a line, or put the value in quotes.")
             value = match[2] and _unquote(match[2])
             assignments.append(Assignment(canonical(match[1]), value, origin))
         elif line and not line.startswith(("#", "//")):
@@ -90,7 +93,8 @@ def _quote(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = str(value)
-    return text if text.isprintable() and text == _unquote(text.strip()) else json.dumps(text)
+    plain = text.isprintable() and text == _unquote(text.strip()) and not _SECOND_FLAG.search(text)
+    return text if plain else json.dumps(text)
 
 
 def _unquote(text: str) -> str:

@@ -11,6 +11,7 @@ from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import RunError
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.networks.buffers import as_tensor
+from tf_curiosity.networks.compiling import compile_once
 from tf_curiosity.networks.slices import gradients_in_slices, map_slices, slice_size
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
@@ -43,7 +44,7 @@ class RndPpo:
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
         self._bonus_rewards = _compile_in_slices(bonus.rewards)
         self._bonus_extras = _compile_in_slices(bonus.prepare)
-        self.step = tf.function(self._step, autograph=False)
+        self.step = compile_once(self._step)
 
     @property
     def steps_per_update(self) -> int:
@@ -137,7 +138,6 @@ class RndPpo:
 
 
 def _compile_in_slices(function: Callable[[Rollout], Any]) -> Callable[[Rollout], Any]:
-    return tf.function(
-        lambda rollout: map_slices(function, rollout, slice_size(*rollout.actions.shape)),
-        autograph=False,
+    return compile_once(
+        lambda rollout: map_slices(function, rollout, slice_size(*rollout.actions.shape))
     )

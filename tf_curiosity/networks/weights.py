@@ -8,11 +8,11 @@ import tensorflow as tf
 
 def named_variables(layer: keras.Layer) -> dict[str, keras.Variable]:
     """Every variable by its path of layer names, such as `policy/trunk/c1/kernel`."""
-    named: dict[str, keras.Variable] = {}
-    for child in getattr(layer, "layers", ()):
+    children = getattr(layer, "layers", ())
+    nested = {id(variable) for child in children for variable in child.variables}
+    named = {variable.name: variable for variable in layer.variables if id(variable) not in nested}
+    for child in children:
         named |= named_variables(child)
-    nested = {id(variable) for variable in named.values()}
-    named |= {v.name: v for v in layer.variables if id(v) not in nested}
     if len(named) != len(layer.variables):
         raise ValueError(f"The layers and variables of {layer.name} need distinct names.")
     return {f"{layer.name}/{name}": variable for name, variable in named.items()}

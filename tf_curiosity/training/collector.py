@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_curiosity.envs.environment import Episode
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.networks.buffers import shareable_empty
+from tf_curiosity.networks.compiling import compile_once
 from tf_curiosity.networks.slices import map_slices, slice_size
 from tf_curiosity.policies.policy import Policy, sample
 from tf_curiosity.rollout import Rollout
@@ -36,12 +37,7 @@ class Collector:
         # The environments of one group step while the policy acts for the other.
         size = count if count % 2 else count // 2
         self._groups = [slice(start, start + size) for start in range(0, count, size)]
-        self._act = tf.function(self._act_in_slices, autograph=False).get_concrete_function(
-            tf.TensorSpec((size, *space.shape), space.dtype),
-            tf.TensorSpec((size,)),
-            tf.TensorSpec((size, policy.state_size)),
-            tf.TensorSpec((size, policy.num_actions)),
-        )
+        self._act = compile_once(self._act_in_slices)
 
     def start_episodes(self) -> None:
         self._observations = self.envs.reset()
@@ -71,13 +67,12 @@ class Collector:
     def _begin_step(self, rollout: Rollout, rows: slice, t: int, uniform: np.ndarray) -> float:
         """Act on a group's observations at time `t`, and return the seconds that it took."""
         started = time.perf_counter()
-        inputs = (
+        outputs = self._act(
             rollout.observations[rows, t],
             rollout.news[rows, t],
             self.policy_state[rows],
             uniform[min(t, self.nsteps - 1), rows],
         )
-        outputs = self._act(*map(tf.convert_to_tensor, inputs))
         actions, neglogp, values, state = (output.numpy() for output in outputs)
         rollout.values[rows, t] = values
         # The next rollout acts on the last observations, so here only their values count.
@@ -107,10 +102,11 @@ class Collector:
             rewards=np.empty(steps, np.float32),
             neglogp=np.empty(steps, np.float32),
             values=np.empty((*with_last, len(self._policy.value_names)), np.float32),
-            initial_state=self.policy_state.copy(),
+            initial_state=self.policy_state,
             extras={},
         )
         rollout.observations[:, 0], rollout.news[:, 0] = self._observations, self._news
+        self.policy_state = self.policy_state.copy()  # It changes in place from here on.
         return rollout
 
     def get_state(self) -> State:

@@ -1,0 +1,87 @@
+"""What the tests of whole runs share."""
+
+import csv
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+
+from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.runs.folder import RunFolder
+
+PROGRAM = [sys.executable, "-m", "tf_curiosity"]
+
+# The shared tests run on every algorithm's tiny preset, and on these other forms of it.
+_OTHER_FORMS = {"rnd_cnn_dynamics": ("rnd", {"policy": "cnn", "dynamics_bonus": 1})}
+VARIANTS = {name: (name, {}) for name in ALGORITHMS} | _OTHER_FORMS
+
+CLOCK_COLUMNS = {
+    "steps_per_second",
+    "tps",
+    "time_elapsed",
+    "wait_step",
+    "wait_update",
+    "wait_policy_inference",
+    "mem_available",
+}
+
+
+def tiny(variant, **flags):
+    """A variant's algorithm, and its keywords for `train`."""
+    algorithm, own = VARIANTS[variant]
+    return algorithm, {"config": f"{algorithm}_tiny", "checkpoint_seconds": 0} | own | flags
+
+
+def start_training(variant, **flags):
+    algorithm, flags = tiny(variant, **flags)
+    return start("train", algorithm, *(f"--{name}={value}" for name, value in flags.items()))
+
+
+def start(*arguments):
+    return psutil.Popen(
+        [*PROGRAM, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.002)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def read_rows(path):
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+
+def results(run):
+    """A run's logs without the columns that depend on the clock."""
+    rows = read_rows(run / "progress.csv")
+    progress = [{k: v for k, v in row.items() if k not in CLOCK_COLUMNS} for row in rows]
+    return progress, read_rows(run / "episodes.csv")
+
+
+def weights(run, step=None):
+    return RunFolder(run).snapshot(step)["weights"]
+
+
+def assert_same_run(run, other):
+    assert results(run) == results(other)
+    np.testing.assert_equal(weights(run), weights(other))
+
+
+def files_under(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}

@@ -1,0 +1,138 @@
+"""A mistake gets one line that names its cause and its fix, and changes no file."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import tf_curiosity
+from tests.helpers import files_under
+from tf_curiosity.runs.folder import RunFolder
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], ["command", "train"]),
+        (["trian"], ["'trian'", "train"]),
+        (["train"], ["algorithm", "rnd"]),
+        (["train", "rdn"], ["'rdn'", "rnd"]),
+        (["train", "rnd", "--env=Nope-v0"], ["--env", "NoFrameskip-v4"]),
+        (["train", "rnd", "--env=ALE/Pong-v5"], ["--env", "mean PongNoFrameskip-v4"]),
+        (["train", "rnd", "--env=breakoutnoframeskip-v4"], ["mean BreakoutNoFrameskip-v4"]),
+        (["train", "rnd", "--env=a\nb"], ["--env"]),
+        (["train", "rnd", "--num_envs=8"], ["--num_envs", "mean --num_env?"]),
+        (["train", "rnd", "--zzz", "3"], ["--zzz", "--help"]),
+        (["train", "rnd", "rnd_tiny"], ["'rnd_tiny'", "--config"]),
+        (["train", "rnd", "--config=rnd_tiyn"], ["--config", "mean rnd_tiny"]),
+        (["train", "rnd", "--config=other.cfg"], ["--config", "rnd_paper"]),
+        (["train", "rnd", "--config"], ["--config"]),
+        (["train", "rnd", "--gamma=1.5"], ["--gamma", "0 to 1"]),
+        (["train", "rnd", "--lr=nan"], ["--lr", "finite"]),
+        (["train", "rnd", "--int_coeff=inf"], ["--int_coeff", "finite"]),
+        (["train", "rnd", "--seed", "-1"], ["--seed", "0 to"]),
+        (["train", "rnd", "--seed"], ["--seed", "value"]),
+        (["train", "rnd", "--nsteps=1.5"], ["--nsteps", "integer"]),
+        (["train", "rnd", "--num_timesteps=1e999"], ["--num_timesteps", "integer"]),
+        (["train", "rnd", "--use_news=maybe"], ["--use_news", "0 or 1"]),
+        (["train", "rnd", "--policy=lstm"], ["--policy", "rnn or cnn"]),
+        (["train", "rnd", "--num_env=6"], ["--num_env=6", "--nminibatches=4"]),
+        (["train", "rnd", "--num_env=10000000"], ["--num_env", "1 to"]),
+        (["train", "rnd", "--num_env=65536", "--nsteps=16384"], ["--num_env", "GB"]),
+        (["train", "rnd", "--update_ob_stats_every_step=1"], ["every_step", "leave it at 0"]),
+        (["train", "rnd", "--logdir=notes"], ["--logdir", "not empty"]),
+        (["train", "rnd", "--logdir=notes/run.json"], ["--logdir", "choose"]),
+        (["resume"], ["one folder"]),
+        (["resume", "notes"], ["notes", "not a run folder"]),
+        (["resume", "absent"], ["absent", "not a run folder"]),
+        (["resume", "notes", "--lr=1"], ["--lr"]),
+        (["export", "notes", "--output=out"], ["notes", "not a run folder"]),
+        (["export", "notes"], ["--output"]),
+        (["evaluate", "notes"], ["notes", "neither"]),
+        (["evaluate", "notes", "--episodes=0"], ["--episodes", "1 to"]),
+        (["evaluate", "notes", "--video=a.txt"], ["--video", ".mp4"]),
+    ],
+)
+def test_command_lines(arguments, words, refused, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "run.json").write_text("someone's own")
+    before = files_under(tmp_path)
+    line = refused(*arguments)
+    assert all(word in line for word in words), line
+    assert files_under(tmp_path) == before
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def damage_checkpoints(run):
+    for path in (run / "checkpoints").iterdir():
+        path.write_bytes(path.read_bytes()[:1000])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda run: replace_in(run / "flags.cfg", "num_env=4", "num_env=8"), "trained with 4"),
+        (lambda run: replace_in(run / "run.json", 'version": 1', 'version": 2'), "upgrade"),
+        (lambda run: (run / "run.json").write_text("[]"), "run.json is damaged"),
+        (lambda run: replace_in(run / "progress.csv", ",", ";"), "move it away"),
+        (lambda run: shutil.rmtree(run / "checkpoints"), "lost its checkpoints"),
+        (damage_checkpoints, "no older one is whole"),
+    ],
+)
+def test_resuming_a_spoilt_run(spoil, words, run, refused):
+    spoil(run)
+    before = files_under(run)
+    assert words in refused("resume", run, "--num_timesteps=1e4")
+    assert files_under(run) == before
+
+
+def test_mistakes_on_a_good_run(run, refused):
+    before = files_under(run.parent)
+    assert "tf-curiosity resume" in refused("train", "rnd", f"--logdir={run}")
+    assert "--output" in refused("export", run, f"--output={run}")
+    assert "[320, 384]" in refused("export", run, f"--output={run}/new", "--step=5")
+    with RunFolder(run).lock():
+        assert "another process" in refused("resume", run, "--num_timesteps=1e4")
+    assert files_under(run.parent) == before
+
+
+def test_mistakes_on_an_export(run, refused, tmp_path):
+    export = tf_curiosity.export(run, tmp_path / "é [export]")
+    assert "--step" in refused("evaluate", export, "--step=384")
+    (export / "saved_model.pb").write_bytes(b"not a graph")
+    assert "damaged" in refused("evaluate", export)
+
+    asset = export / "assets" / "tf_curiosity.json"
+    description = json.loads(asset.read_text())
+    description["environment"]["pipeline"] = "os.system"
+    asset.write_text(json.dumps(description))
+    assert asset.name in refused("evaluate", export)
+
+
+def test_python_keywords_get_the_same_checks(tmp_path):
+    with pytest.raises(tf_curiosity.UserError, match="--gamma=2"):
+        tf_curiosity.train("rnd", gamma=2, logdir=tmp_path / "run")
+    with pytest.raises(tf_curiosity.UserError, match="mean --seed"):
+        tf_curiosity.train("rnd", sede=2, logdir=tmp_path / "run")
+    assert not files_under(tmp_path)
+
+
+def test_help_and_mistakes_come_before_tensorflow():
+    script = """
+import sys
+from tf_curiosity.bin.main import main
+assert main(["train", "rnd", "--help"]) == 0
+assert main(["train", "rnd", "--env=Nope"]) == main(["resume", "absent"]) == 2
+assert "tensorflow" not in sys.modules
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "--proportion_of_exp_used_for_predictor_update" in result.stdout
+    assert "rnd_tiny" in result.stdout

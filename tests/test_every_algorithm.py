@@ -1,0 +1,201 @@
+"""What every algorithm owes its users. A new entry in ALGORITHMS inherits these tests."""
+
+import json
+import math
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_curiosity
+from tests.helpers import (
+    VARIANTS,
+    assert_same_run,
+    is_gone,
+    read_rows,
+    results,
+    start,
+    start_training,
+    tiny,
+    wait_until,
+    weights,
+)
+from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.flags import Flags
+from tf_curiosity.policies.policy import sample
+from tf_curiosity.runs.folder import RunFolder
+
+every_variant = pytest.mark.parametrize("variant", VARIANTS)
+ONE_FOR_EACH_LOOP = {"rnd"}
+
+
+def settings_of(variant, run):
+    algorithm = ALGORITHMS[VARIANTS[variant][0]]
+    return Flags(algorithm.settings_class).parse(flagfiles.read(run / "flags.cfg"))
+
+
+def build_agent(variant, settings):
+    assembly = ALGORITHMS[VARIANTS[variant][0]].assembly()
+    return assembly, assembly.build_agent(settings, settings.environment().make(0))
+
+
+@every_variant
+def test_a_run_folder_has_its_files_and_columns(variant, unbroken):
+    run = unbroken(variant)
+    record = json.loads((run / "run.json").read_text())
+    assert record["versions"]["keras"]
+    assert record["device"]
+    assert record["command"]
+    assert list(run.glob("events.out.tfevents.*"))
+    assert len(list((run / "checkpoints").iterdir())) == 2
+
+    rows, episodes = read_rows(run / "progress.csv"), read_rows(run / "episodes.csv")
+    assert len(rows) >= 4
+    assert int(rows[-2]["env_steps"]) < settings_of(variant, run).num_timesteps
+    assert int(rows[-1]["env_steps"]) >= settings_of(variant, run).num_timesteps
+    assert float(rows[-1]["steps_per_second"]) > 0
+    assert list(episodes[0]) == ["step", "return", "length", "rooms"]
+    recent = [float(episode["return"]) for episode in episodes[-100:]]
+    assert float(rows[-1]["episode_return"]) == pytest.approx(np.mean(recent))
+
+
+@every_variant
+def test_its_flags_repeat_a_run_and_stopping_changes_nothing(variant, unbroken, tmp_path):
+    whole = unbroken(variant)
+    steps = [int(row["env_steps"]) for row in results(whole)[0]]
+    run = tf_curiosity.train(
+        VARIANTS[variant][0], config=whole / "flags.cfg", logdir=tmp_path, num_timesteps=steps[2]
+    )
+    assert results(run)[0] == results(whole)[0][:3]
+    assert any((weights(run)[name] != array).any() for name, array in weights(whole).items())
+
+    tf_curiosity.resume(run, num_timesteps=steps[-1])
+    assert_same_run(run, whole)
+
+
+@every_variant
+def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
+    algorithm, flags = tiny(variant, seed=1, num_timesteps=1, logdir=tmp_path)
+    assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
+
+
+def kill(process):
+    workers = process.children()
+    process.kill()
+    process.communicate()
+    wait_until(lambda: all(map(is_gone, workers)), seconds=10)
+    return process.returncode == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [v if v in ONE_FOR_EACH_LOOP else pytest.param(v, marks=pytest.mark.slow) for v in VARIANTS],
+)
+def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path):
+    process = start_training(variant, logdir=tmp_path)
+    wait_until(lambda: len(read_rows(tmp_path / "progress.csv")) >= 3)
+    wait_until(lambda: any(tmp_path.glob("checkpoints/*.partial")))
+    assert kill(process)
+
+    tf_curiosity.resume(tmp_path)
+    assert_same_run(tmp_path, unbroken(variant))
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+@pytest.mark.slow
+@every_variant
+def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_path):
+    """First while it starts, then in its warm-up, then at random moments of training."""
+    steps = 3 * settings_of(variant, unbroken(variant)).num_timesteps
+    algorithm, flags = tiny(variant, num_timesteps=steps, logdir=tmp_path / "whole")
+    whole, run = tf_curiosity.train(algorithm, **flags), tmp_path / "killed"
+
+    process = start_training(variant, num_timesteps=steps, logdir=run)
+    wait_until((run / "flags.cfg").exists)
+    assert kill(process)
+    moments = random.Random(0)
+    for word in ["Planned", "Training:", "Training:", "Training:"]:
+        process = start("resume", run)
+        assert any(line.startswith(word) for line in process.stdout)
+        time.sleep(moments.uniform(0, 0.3))
+        assert kill(process)
+
+    tf_curiosity.resume(run)
+    assert_same_run(run, whole)
+
+
+@every_variant
+def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypatch):
+    settings = settings_of(variant, unbroken(variant))
+    assembly, agent = build_agent(variant, settings)
+    with assembly.open_loop(settings, agent) as loop:
+        list(loop.warm_up())
+        loop.iterate()
+        # Every trace makes a new graph.
+        monkeypatch.setattr(tf.Graph, "__init__", lambda *_: pytest.fail("traced again"))
+        for _ in range(3):
+            assert loop.iterate().row
+
+
+@every_variant
+def test_a_run_and_its_export_evaluate_alike(variant, unbroken, exports):
+    of_run = tf_curiosity.evaluate(unbroken(variant), episodes=2, seed=3)
+    assert tf_curiosity.evaluate(exports[variant], episodes=2, seed=3) == of_run
+    assert len(of_run.returns) == len(of_run.lengths) == 2
+    assert math.isfinite(of_run.mean_return)
+
+
+@pytest.fixture(scope="module")
+def exports(unbroken, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    return {name: tf_curiosity.export(unbroken(name), folder / name) for name in VARIANTS}
+
+
+@pytest.fixture(scope="module")
+def served(exports, tmp_path_factory):
+    """What the exports answer to random inputs, in one process that has TensorFlow alone."""
+    folder = tmp_path_factory.mktemp("served")
+    script = Path(__file__).with_name("serve_exports.py")
+    subprocess.run([sys.executable, "-I", script, folder, *exports.values()], check=True)
+    return folder
+
+
+@every_variant
+@pytest.mark.parametrize("batch", [1, 7])
+def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken, served):
+    _, agent = build_agent(variant, settings_of(variant, unbroken(variant)))
+    agent.set_weights(RunFolder(unbroken(variant)).snapshot(None)["weights"])
+    with np.load(served / f"{variant}_{batch}.npz") as archive:
+        given = {k.removeprefix("in/"): tf.constant(v) for k, v in archive.items() if "in/" in k}
+        answers = {k: v for k, v in archive.items() if "in/" not in k}
+
+    policy = agent.policy
+    assert ("state" in given) == ("new" in given) == policy.recurrent
+    new = given.get("new", tf.zeros(batch))
+    state = given.get("state", tf.zeros((batch, policy.state_size)))
+    distribution, values, state = policy.one_step(given["observation"], new, state)
+    logits = distribution.logits_parameter()
+    expected = {
+        "serving_default/action": np.argmax(logits, axis=-1),
+        "serving_default/logits": logits,
+        **{f"serving_default/{name}": values[:, i] for i, name in enumerate(policy.value_names)},
+        "sample/action": sample(
+            distribution, tf.random.stateless_uniform(logits.shape, given["seed"])
+        ),
+        "intrinsic_reward/intrinsic_reward": agent.bonus(
+            given["observation"], given["action"], given["next_observation"]
+        ),
+    }
+    if policy.recurrent:
+        expected |= {"serving_default/state": state, "sample/state": state}
+    assert answers.keys() == expected.keys()
+    for name, answer in answers.items():
+        assert answer.shape == expected[name].shape, name
+        np.testing.assert_allclose(answer, expected[name], rtol=1e-4, atol=1e-6, err_msg=name)

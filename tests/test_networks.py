@@ -1,0 +1,120 @@
+"""The fast forms of layers give what Keras's plain forms give."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+import tensorflow_probability as tfp
+
+from tf_curiosity.networks.buffers import as_tensor, shareable_empty
+from tf_curiosity.networks.convolution import Convolution
+from tf_curiosity.networks.gru import ResettingGru
+from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.slices import gradients_in_slices, slice_size
+from tf_curiosity.networks.weights import named_variables
+from tf_curiosity.policies.policy import sample
+
+
+def normal(rng, *shape):
+    return tf.constant(rng.standard_normal(shape, np.float32))
+
+
+def with_gradients(function, sources):
+    with tf.GradientTape() as tape:
+        tape.watch(sources[0])
+        outputs = function()
+        loss = tf.reduce_sum(tf.sin(outputs))
+    return [outputs, *tape.gradient(loss, sources)]
+
+
+def assert_all_close(ours, theirs):
+    for one, other in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("width", "channels", "size", "stride"),
+    [(20, 32, 4, 2), (21, 32, 4, 2), (12, 16, 3, 2), (12, 16, 6, 3), (16, 4, 8, 4), (9, 64, 3, 1)],
+)
+def test_convolution(width, channels, size, stride):
+    rng = np.random.default_rng(0)
+    inputs = normal(rng, 2, 11, width, channels)
+    ours = Convolution(5, size, stride, input_scale=0.5, activation="relu")
+    plain = keras.layers.Conv2D(5, size, stride, activation="relu")
+    weights = [normal(rng, size, size, channels, 5) / 10, normal(rng, 5)]
+    for layer in ours, plain:
+        layer.build(inputs.shape)
+        layer.set_weights(weights)
+    assert_all_close(
+        with_gradients(lambda: ours(inputs), [inputs, *ours.weights]),
+        with_gradients(lambda: plain(inputs * 0.5), [inputs, *plain.weights]),
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gru_and_its_gradients_through_time(seed):
+    rng = np.random.default_rng(seed)
+    inputs, state = normal(rng, 3, 20, 5), normal(rng, 3, 4)
+    news = tf.constant(rng.random((3, 20)) < 0.15, tf.float32)
+    gru = ResettingGru(OrthogonalLayers(seed), units=4, gate_bias=1.0)
+    gru.build(inputs.shape)
+    cell = keras.layers.GRUCell(4, reset_after=False)
+    cell.build((3, 5))
+
+    def step_by_step():
+        kernel = tf.concat([gru.gates.kernel, gru.candidate.kernel], axis=1)
+        values = kernel[4:], kernel[:4], tf.concat([gru.gates.bias, gru.candidate.bias], axis=0)
+        states = [state]
+        with keras.StatelessScope(list(zip(cell.weights, values, strict=True))):
+            for t in range(20):
+                states.append(cell(inputs[:, t], [states[-1] * (1 - news[:, t, None])])[0])
+        return tf.stack(states[1:], axis=1)
+
+    sources = [inputs, *gru.weights]
+    assert_all_close(
+        with_gradients(lambda: gru(inputs, news, state), sources),
+        with_gradients(step_by_step, sources),
+    )
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_gradients_do_not_depend_on_the_slices(size):
+    inputs = normal(np.random.default_rng(0), 6, 4)
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(3, "tanh")])
+
+    def loss(rows):
+        return tf.reduce_mean(model(rows) ** 2), {"outputs": model(rows)}
+
+    def run(size):
+        return tf.nest.flatten(tf.function(gradients_in_slices)(loss, model, inputs, size))
+
+    assert_all_close(run(size), run(6))
+
+
+def test_slices_are_always_equal_and_never_empty():
+    for rows in range(1, 70):
+        for samples in 0, 1, 5, 32, 128, 1000:
+            assert rows % slice_size(rows, samples) == 0
+
+
+def test_any_array_becomes_the_same_tensor():
+    array = shareable_empty((5, 7), np.uint8)
+    array[...] = np.arange(35).reshape(5, 7)
+    for view in array, array[1:], array[:, :3], array[:0]:
+        np.testing.assert_array_equal(as_tensor(view) + 0, view)
+
+
+def test_sampling_follows_the_probabilities():
+    probabilities = [0.1, 0.6, 0.3]
+    uniform = np.random.default_rng(0).random((20_000, 3), np.float32)
+    actions = sample(tfp.distributions.Categorical(probs=probabilities), uniform)
+    np.testing.assert_allclose(np.bincount(actions) / 20_000, probabilities, atol=0.015)
+
+
+def test_layers_with_one_name_are_refused_rather_than_left_out():
+    model = keras.Model()
+    model.twins = [keras.layers.Dense(1, name="twin") for _ in range(2)]
+    for layer in model.twins:
+        layer.build((None, 1))
+    with pytest.raises(ValueError, match="distinct names"):
+        named_variables(model)
