@@ -21,11 +21,13 @@ setup(
     install_requires=[
         "absl-py>=2.1,<3",
         "ale-py>=0.12.1,<0.13",
-        "gymnasium>=1.4,<2",
+        "cloudpickle>=3",
+        "gymnasium[classic-control]>=1.4,<2",
         "imageio-ffmpeg>=0.6,<1",
         "keras>=3.16,<4",
         "numpy>=2.2,<3",
         "opencv-python-headless>=4.10,<6",
+        "pillow>=10",
         "psutil>=6",
         "setuptools>=70; python_version>='3.12'",
         "tensorboard>=2.22,<3",
@@ -34,6 +36,6 @@ setup(
         "tf-keras>=2.22,<3",
         "tqdm>=4.66,<5",
     ],
-    extras_require={"dev": ["import-linter", "mypy", "pytest", "ruff"]},
+    extras_require={"dev": ["import-linter", "matplotlib", "mypy", "pytest", "ruff"]},
     entry_points={"console_scripts": ["tf-curiosity = tf_curiosity.bin.main:main"]},
 )

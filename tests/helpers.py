@@ -14,12 +14,26 @@ from tf_curiosity.runs.folder import RunFolder
 PROGRAM = [sys.executable, "-m", "tf_curiosity"]
 
 # The shared tests run on every algorithm's tiny preset, and on these other forms of it.
-_OTHER_FORMS = {"rnd_cnn_dynamics": ("rnd", {"policy": "cnn", "dynamics_bonus": 1})}
+_OTHER_FORMS = {
+    "rnd_cnn_dynamics": ("rnd", {"policy": "cnn", "dynamics_bonus": 1}),
+    "rnd_pendulum": ("rnd", {"env": "Pendulum-v1"}),
+    "curiosity_idf": ("curiosity", {"feat_learning": "idf", "features_shared_with_policy": 1}),
+    "curiosity_vaesph": ("curiosity", {"feat_learning": "vaesph"}),
+    "curiosity_vaenonsph": ("curiosity", {"feat_learning": "vaenonsph", "env": "NoisyTV-v0"}),
+    "curiosity_pix2pix": ("curiosity", {"feat_learning": "pix2pix", "nminibatches": 1}),
+    "curiosity_ragged_lake": ("curiosity", {"env": "FrozenLake-v1", "envs_per_process": 5}),
+    "curiosity_own_bonus": (
+        "curiosity",
+        {"env": "CartPole-v1", "bonus": "examples.your_own_bonus:Autoencoder"},
+    ),
+}
 VARIANTS = {name: (name, {}) for name in ALGORITHMS} | _OTHER_FORMS
 
 CLOCK_COLUMNS = {
     "steps_per_second",
     "tps",
+    "ups",
+    "total_secs",
     "time_elapsed",
     "wait_step",
     "wait_update",

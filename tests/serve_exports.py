@@ -20,7 +20,7 @@ def random_input(name, spec, batch, rng):
     elif spec.dtype.is_floating:
         values = rng.standard_normal(shape)
     else:
-        values = rng.integers(256, size=shape)
+        values = rng.integers(256 if spec.dtype == tf.uint8 else 16, size=shape)
     return tf.constant(values.astype(spec.dtype.as_numpy_dtype))
 
 

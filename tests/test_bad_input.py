@@ -11,6 +11,8 @@ import tf_curiosity
 from tests.helpers import files_under
 from tf_curiosity.runs.folder import RunFolder
 
+NOISE = "--env=tests.tasks:Noise-v0"
+
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
@@ -19,8 +21,23 @@ from tf_curiosity.runs.folder import RunFolder
         (["trian"], ["'trian'", "train"]),
         (["train"], ["algorithm", "rnd"]),
         (["train", "rdn"], ["'rdn'", "rnd"]),
-        (["train", "rnd", "--env=Nope-v0"], ["--env", "NoFrameskip-v4"]),
-        (["train", "rnd", "--env=ALE/Pong-v5"], ["--env", "mean PongNoFrameskip-v4"]),
+        (["train", "rnd", "--env=Nope-v0"], ["--env", "module:Id"]),
+        (["train", "rnd", "--env=PongNoFrameskip-v0"], ["--env", "mean PongNoFrameskip-v4"]),
+        (["train", "rnd", "--env=Pendulum-v0"], ["--env", "Pendulum-v1"]),
+        (["train", "rnd", "--env=cartpole-v1"], ["--env", "CartPole"]),
+        (["train", "rnd", "--env=absent:Task-v0"], ["--env", "'absent'", "install"]),
+        (["train", "rnd", "--env=Blackjack-v1"], ["Tuple", "FlattenObservation"]),
+        (["train", "rnd", NOISE, '--env_kwargs={"actions": "multi"}'], ["MultiDiscrete"]),
+        (["train", "rnd", NOISE, '--env_kwargs={"actions": "offset"}'], ["start=-1"]),
+        (["train", "rnd", NOISE, '--env_kwargs={"sahpe": 1}'], ["--env_kwargs", "sahpe"]),
+        (["train", "rnd", NOISE, "--env_kwargs={'shape': [1]}"], ["--env_kwargs", "JSON"]),
+        (["train", "rnd", NOISE, "--env_kwargs=" + "[" * 10**5], ["--env_kwargs", "JSON"]),
+        (["train", "rnd", '--env_kwargs={"mode": 1}'], ["--env_kwargs", "Atari"]),
+        (["train", "curiosity", "--env_kind=mario"], ["--env_kind", "--env="]),
+        (["train", "curiosity", "--env_kind", "robopong"], ["--env_kind", "--env="]),
+        (["train", "curiosity", "--nsegs_per_env=2"], ["--nsegs_per_env", "--nsteps_per_seg"]),
+        (["train", "curiosity", "--feat_learning=vaesph", "--layernorm", "1"], ["--layernorm"]),
+        (["train", "curiosity", "--feat_learning=pix2pix", "--dyn_from_pixels"], ["pix2pix"]),
         (["train", "rnd", "--env=breakoutnoframeskip-v4"], ["mean BreakoutNoFrameskip-v4"]),
         (["train", "rnd", "--env=a\nb"], ["--env"]),
         (["train", "rnd", "--num_envs=8"], ["--num_envs", "mean --num_env?"]),
@@ -53,6 +70,7 @@ from tf_curiosity.runs.folder import RunFolder
         (["evaluate", "notes"], ["notes", "neither"]),
         (["evaluate", "notes", "--episodes=0"], ["--episodes", "1 to"]),
         (["evaluate", "notes", "--video=a.txt"], ["--video", ".mp4"]),
+        (["evaluate", "notes", "--video=notes/run.json/a.mp4"], ["--video", "run.json"]),
     ],
 )
 def test_command_lines(arguments, words, refused, tmp_path, monkeypatch):
@@ -81,7 +99,7 @@ def damage_checkpoints(run):
         (lambda run: replace_in(run / "flags.cfg", "num_env=4", "num_env=8"), "trained with 4"),
         (lambda run: replace_in(run / "run.json", 'version": 1', 'version": 2'), "upgrade"),
         (lambda run: (run / "run.json").write_text("[]"), "run.json is damaged"),
-        (lambda run: replace_in(run / "progress.csv", ",", ";"), "move it away"),
+        (lambda run: replace_in(run / "progress.csv", ",", ";"), "commas"),
         (lambda run: shutil.rmtree(run / "checkpoints"), "lost its checkpoints"),
         (damage_checkpoints, "no older one is whole"),
     ],
@@ -93,10 +111,16 @@ def test_resuming_a_spoilt_run(spoil, words, run, refused):
     assert files_under(run) == before
 
 
-def test_mistakes_on_a_good_run(run, refused):
+def test_mistakes_on_a_good_run(run, refused, monkeypatch):
+    (run.parent / "empty").mkdir()
+    monkeypatch.chdir(run.parent / "empty")
     before = files_under(run.parent)
     assert "tf-curiosity resume" in refused("train", "rnd", f"--logdir={run}")
     assert "--output" in refused("export", run, f"--output={run}")
+    assert "--output" in refused("export", run, "--output=.")
+    assert "--output" in refused("export", run, f"--output={run}/run.json/new")
+    assert "Atari" in refused("evaluate", run, "--env=CartPole-v1")
+    assert "Discrete(6)" in refused("evaluate", run, "--env=PongNoFrameskip-v4")
     assert "[320, 384]" in refused("export", run, f"--output={run}/new", "--step=5")
     with RunFolder(run).lock():
         assert "another process" in refused("resume", run, "--num_timesteps=1e4")

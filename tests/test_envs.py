@@ -3,6 +3,7 @@ import psutil
 import pytest
 
 from tf_curiosity import RunError
+from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.runs.archives import Archives
@@ -23,8 +24,9 @@ def play(env, actions):
     "game",
     ["MontezumaRevenge", "Breakout", "Gravitar", "Pitfall", "PrivateEye", "Solaris", "Venture"],
 )
-def test_a_restored_game_goes_on_exactly(game, tmp_path):
-    spec = RndSettings(env=f"{game}NoFrameskip-v4", max_episode_steps=130).environment()
+@pytest.mark.parametrize("settings", [RndSettings, CuriositySettings])
+def test_a_restored_game_goes_on_exactly(settings, game, tmp_path):
+    spec = settings(env=f"{game}NoFrameskip-v4", max_episode_steps=130).environment()
     env, other = spec.make(seed=1), spec.make(seed=1)
     actions = np.random.default_rng(0).integers(env.action_space.n, size=300)
     env.reset()

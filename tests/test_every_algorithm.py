@@ -29,11 +29,17 @@ from tests.helpers import (
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
-from tf_curiosity.policies.policy import sample
 from tf_curiosity.runs.folder import RunFolder
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
 ONE_FOR_EACH_LOOP = {"rnd"}
+
+
+def every_variant_but_slow_except(quick):
+    slow = pytest.mark.slow
+    return pytest.mark.parametrize(
+        "variant", [name if name in quick else pytest.param(name, marks=slow) for name in VARIANTS]
+    )
 
 
 def settings_of(variant, run):
@@ -43,7 +49,7 @@ def settings_of(variant, run):
 
 def build_agent(variant, settings):
     assembly = ALGORITHMS[VARIANTS[variant][0]].assembly()
-    return assembly, assembly.build_agent(settings, settings.environment().make(0))
+    return assembly, assembly.build_agent(settings, settings.environment().spaces())
 
 
 @every_variant
@@ -80,7 +86,7 @@ def test_its_flags_repeat_a_run_and_stopping_changes_nothing(variant, unbroken, 
     assert_same_run(run, whole)
 
 
-@every_variant
+@every_variant_but_slow_except(ALGORITHMS)
 def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
     algorithm, flags = tiny(variant, seed=1, num_timesteps=1, logdir=tmp_path)
     assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
@@ -94,10 +100,7 @@ def kill(process):
     return process.returncode == -signal.SIGKILL
 
 
-@pytest.mark.parametrize(
-    "variant",
-    [v if v in ONE_FOR_EACH_LOOP else pytest.param(v, marks=pytest.mark.slow) for v in VARIANTS],
-)
+@every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
 def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path):
     process = start_training(variant, logdir=tmp_path)
     wait_until(lambda: len(read_rows(tmp_path / "progress.csv")) >= 3)
@@ -113,7 +116,7 @@ def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path
 @every_variant
 def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_path):
     """First while it starts, then in its warm-up, then at random moments of training."""
-    steps = 3 * settings_of(variant, unbroken(variant)).num_timesteps
+    steps = 10 * settings_of(variant, unbroken(variant)).num_timesteps
     algorithm, flags = tiny(variant, num_timesteps=steps, logdir=tmp_path / "whole")
     whole, run = tf_curiosity.train(algorithm, **flags), tmp_path / "killed"
 
@@ -131,7 +134,7 @@ def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_pat
     assert_same_run(run, whole)
 
 
-@every_variant
+@every_variant_but_slow_except({*ALGORITHMS, "curiosity_ragged_lake"})
 def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypatch):
     settings = settings_of(variant, unbroken(variant))
     assembly, agent = build_agent(variant, settings)
@@ -176,18 +179,22 @@ def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken,
         given = {k.removeprefix("in/"): tf.constant(v) for k, v in archive.items() if "in/" in k}
         answers = {k: v for k, v in archive.items() if "in/" not in k}
 
-    policy = agent.policy
+    policy, head = agent.policy, agent.policy.head
     assert ("state" in given) == ("new" in given) == policy.recurrent
     new = given.get("new", tf.zeros(batch))
     state = given.get("state", tf.zeros((batch, policy.state_size)))
     distribution, values, state = policy.one_step(given["observation"], new, state)
-    logits = distribution.logits_parameter()
+    outputs = head.outputs(distribution)
+    if head.output_name == "logits":
+        greedy, noise = np.argmax(outputs, axis=-1), tf.random.stateless_uniform
+    else:
+        greedy, noise = head.executed(outputs), tf.random.stateless_normal
     expected = {
-        "serving_default/action": np.argmax(logits, axis=-1),
-        "serving_default/logits": logits,
+        "serving_default/action": greedy,
+        f"serving_default/{head.output_name}": outputs,
         **{f"serving_default/{name}": values[:, i] for i, name in enumerate(policy.value_names)},
-        "sample/action": sample(
-            distribution, tf.random.stateless_uniform(logits.shape, given["seed"])
+        "sample/action": head.executed(
+            head.sample(distribution, noise(outputs.shape, given["seed"]))
         ),
         "intrinsic_reward/intrinsic_reward": agent.bonus(
             given["observation"], given["action"], given["next_observation"]

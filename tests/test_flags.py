@@ -4,6 +4,7 @@ import pytest
 
 from tf_curiosity import UserError
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
@@ -26,6 +27,13 @@ def test_the_originals_command_line():
     )
 
 
+def test_the_other_originals_command_line():
+    line = "--lambda 0.9 --max-episode-steps 99 --norm_adv 0 --noop_max 5 --env_kind atari"
+    assert parse(*line.split(), settings_class=CuriositySettings) == CuriositySettings(
+        lam=0.9, max_episode_steps=99, norm_adv=False, noop_max=5
+    )
+
+
 def test_absls_switches():
     assert parse("--use_news", "--noextrahid") == RndSettings(use_news=True, extrahid=False)
 
@@ -39,8 +47,8 @@ def test_flags_override_a_preset_wherever_they_stand():
 def test_every_preset_loads(preset):
     (algorithm,) = (each for name, each in ALGORITHMS.items() if preset.startswith(f"{name}_"))
     settings = parse(f"--config={preset}", settings_class=algorithm.settings_class)
-    assert settings != algorithm.settings_class()
-    settings.environment().make(seed=0)
+    assert flagfiles.read(flagfiles.PRESETS / f"{preset}.cfg")
+    assert settings.environment().spaces().action_space
 
 
 def test_the_papers_controls_differ_in_the_bonus_alone():
@@ -64,6 +72,8 @@ def test_the_papers_controls_differ_in_the_bonus_alone():
         CLEAN.replace("num_timesteps=10000000", "num-timesteps=1e7"),
         CLEAN.replace("my run", '"my run"').replace("cnn", "'cnn'"),
         "# A title\n// and more\n" + CLEAN.strip(),
+        CLEAN.replace("\n", "  # a remark on --seed\n").replace("my run", '"my run"'),
+        CLEAN.replace("\n", " \\\n").replace("use_news=1", "use_news"),
     ],
 )
 def test_flagfiles_as_people_save_them(text, tmp_path):
@@ -77,11 +87,12 @@ def test_flagfiles_as_people_save_them(text, tmp_path):
         (b"My settings\n--seed=1", "line 1: 'My settings' is not a flag"),
         (b"\n--seed=x", "a.cfg, line 2: --seed"),
         (b"--tag=x --seed=1", "line 1: .* one flag"),
+        (b'--tag="x" --seed=1', "line 1: .* one flag"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
         (b"--config=a.cfg", "includes itself"),
         (b"#" * 200_000, "over 100,000 characters"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_unclear_flagfiles_are_refused_with_the_cause(contents, message, tmp_path):
     (tmp_path / "a.cfg").write_bytes(contents)

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-import tensorflow_probability as tfp
+from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.networks.buffers import as_tensor, shareable_empty
 from tf_curiosity.networks.convolution import Convolution
@@ -12,7 +12,7 @@ from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.slices import gradients_in_slices, slice_size
 from tf_curiosity.networks.weights import named_variables
-from tf_curiosity.policies.policy import sample
+from tf_curiosity.policies.heads import action_head
 
 
 def normal(rng, *shape):
@@ -81,19 +81,20 @@ def test_gru_and_its_gradients_through_time(seed):
 def test_gradients_do_not_depend_on_the_slices(size):
     inputs = normal(np.random.default_rng(0), 6, 4)
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(3, "tanh")])
+    variables = [variable.value for variable in model.variables]
 
     def loss(rows):
         return tf.reduce_mean(model(rows) ** 2), {"outputs": model(rows)}
 
     def run(size):
-        return tf.nest.flatten(tf.function(gradients_in_slices)(loss, model, inputs, size))
+        return tf.nest.flatten(tf.function(gradients_in_slices)(loss, variables, inputs, size))
 
     assert_all_close(run(size), run(6))
 
 
 def test_slices_are_always_equal_and_never_empty():
     for rows in range(1, 70):
-        for samples in 0, 1, 5, 32, 128, 1000:
+        for samples in 0.1, 1, 5, 32, 128, 1000:
             assert rows % slice_size(rows, samples) == 0
 
 
@@ -106,15 +107,30 @@ def test_any_array_becomes_the_same_tensor():
 
 def test_sampling_follows_the_probabilities():
     probabilities = [0.1, 0.6, 0.3]
-    uniform = np.random.default_rng(0).random((20_000, 3), np.float32)
-    actions = sample(tfp.distributions.Categorical(probs=probabilities), uniform)
+    head = action_head(Discrete(3))
+    noise = head.draw(np.random.default_rng(0), (20_000,))
+    actions = head.sample(head.distribution(np.log(probabilities, dtype=np.float32)), noise)
     np.testing.assert_allclose(np.bincount(actions) / 20_000, probabilities, atol=0.015)
 
 
-def test_layers_with_one_name_are_refused_rather_than_left_out():
-    model = keras.Model()
-    model.twins = [keras.layers.Dense(1, name="twin") for _ in range(2)]
-    for layer in model.twins:
-        layer.build((None, 1))
-    with pytest.raises(ValueError, match="distinct names"):
-        named_variables(model)
+def test_gaussian_samples_have_the_distributions_mean_spread_and_entropy():
+    head = action_head(Box(-1, 1, (2,)))
+    head.log_std.assign(np.log([0.5, 2.0]))
+    distribution = head.distribution(tf.constant([3.0, -1.0]))
+    actions = head.sample(distribution, head.draw(np.random.default_rng(0), (20_000,)))
+    np.testing.assert_allclose(np.mean(actions, axis=0), [3, -1], atol=0.05)
+    np.testing.assert_allclose(np.std(actions, axis=0), [0.5, 2], rtol=0.02)
+    entropy = float(distribution.entropy())
+    assert -np.mean(distribution.log_prob(actions)) == pytest.approx(entropy, 0.01)
+
+
+def test_every_variable_has_a_name_that_does_not_depend_on_what_was_built_before():
+    def build():
+        model = keras.Model(name="model")
+        model.parts = [keras.layers.Dense(1, use_bias=False) for _ in range(2)]
+        model.offset = model.add_weight(())
+        for layer in model.parts:
+            layer.build((None, 1))
+        return list(named_variables(model))
+
+    assert build() == build() == ["model/variable", "model/dense/kernel", "model/dense_1/kernel"]

@@ -136,7 +136,7 @@ def test_episode_columns_match_an_independent_tally(game, limit):
     episodes.sort(key=lambda episode: episode[0])
 
     assert [each for iteration in iterations for each in iteration.episodes] == [
-        (4 * (t + 1), (score, length, sorted(rooms))) for t, score, length, rooms in episodes
+        (4 * (t + 1), Episode(score, length, sorted(rooms))) for t, score, length, rooms in episodes
     ]
     _, scores, lengths, visited = zip(*episodes, strict=True)
     assert any(scores)

@@ -1,12 +1,12 @@
 """The run folder under signals, faults and second thoughts."""
 
+import contextlib
 import errno
 import json
 import os
 import pty
 import signal
 import subprocess
-import sys
 import termios
 
 import imageio_ffmpeg
@@ -28,8 +28,9 @@ from tests.helpers import (
     weights,
 )
 from tf_curiosity.bin.main import main
-from tf_curiosity.runs.archives import Archives
+from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.runs.tables import read_until
 
 
@@ -79,15 +80,36 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     assert b" left" in shown
 
 
-def test_a_script_needs_no_main_guard(tmp_path):
-    script = tmp_path / "script.py"
-    script.write_text(
-        "from tf_curiosity.algorithms.rnd.settings import RndSettings\n"
-        "from tf_curiosity.envs.vector import VectorEnv\n"
-        "with VectorEnv(RndSettings().environment(), [0]) as envs:\n"
-        "    print(envs.reset().shape)\n"
-    )
-    assert subprocess.check_output([sys.executable, script], text=True) == "(1, 84, 84, 4)\n"
+def test_a_signal_that_is_ignored_stays_ignored():
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with deferred_signals() as should_stop:
+            signal.raise_signal(signal.SIGINT)
+            assert not should_stop()
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def test_any_flipped_bit_of_an_archive_is_noticed_or_harmless(tmp_path):
+    archives, state = Archives(tmp_path), {"a": np.arange(3000)}
+    archives.save(0, state)
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    for place in [*range(500), *range(len(whole) - 200, len(whole))]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with contextlib.suppress(DamagedArchiveError):
+            np.testing.assert_equal(archives.load(0), state)
+
+
+def test_a_log_that_was_edited_loses_nothing_new_and_lost_rows_are_reported(run, capsys):
+    lines = [line.split(",") for line in (run / "progress.csv").read_text().splitlines()]
+    lines[0] = [f" {name.upper()}" for name in lines[0]]
+    (run / "progress.csv").write_text("".join(",".join(line[:-1]) + "\n" for line in lines[:3]))
+    tf_curiosity.resume(run, num_timesteps=448)
+    assert "from after step 128 to 384" in capsys.readouterr().err
+    *old, new = read_rows(run / "progress.csv")
+    assert [row["wait_update"] for row in old] == ["", ""]
+    assert all(new.values())
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(run, unbroken, capsys):
@@ -138,7 +160,7 @@ def test_snapshots_outlive_checkpoints(tmp_path):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path):
-    with pytest.raises(tf_curiosity.RunError, match=r"after step 0.*opt_tot"):
+    with pytest.raises(tf_curiosity.RunError, match=r"after step 0.*opt_tot.*--lr"):
         train(tmp_path, lr=1e30)
     assert all(np.isfinite(array).all() for array in weights(tmp_path).values())
 

@@ -3,13 +3,36 @@
 The names below are the public interface. Every module inside the package is free to change.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from tf_curiosity.api import evaluate, export, resume, train
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.version import __version__
 
+if TYPE_CHECKING:
+    from tf_curiosity.bonuses.bonus import Bonus
+    from tf_curiosity.bonuses.curiosity import CuriosityBonus
+    from tf_curiosity.bonuses.distillation import DynamicsBonus, RndBonus
+    from tf_curiosity.training.standalone import BonusTrainer
+
+# These need TensorFlow, so they are imported at their first use.
+_MODULES = {
+    "Bonus": "bonuses.bonus",
+    "BonusTrainer": "training.standalone",
+    "CuriosityBonus": "bonuses.curiosity",
+    "DynamicsBonus": "bonuses.distillation",
+    "RndBonus": "bonuses.distillation",
+}
+
 __all__ = [
+    "Bonus",
+    "BonusTrainer",
+    "CuriosityBonus",
+    "DynamicsBonus",
     "Evaluation",
+    "RndBonus",
     "RunError",
     "UserError",
     "__version__",
@@ -18,3 +41,9 @@ __all__ = [
     "resume",
     "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,6 +1,7 @@
 """The commands as Python functions. Their keywords are the flags, with the same checks."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from tf_curiosity import commands
@@ -44,7 +45,10 @@ def evaluate(
     greedy: bool = EvaluateSettings.greedy,
     video: PathLike | None = None,
     step: int | None = None,
+    env: str | None = None,
+    env_kwargs: Mapping[str, object] | None = None,
 ) -> Evaluation:
-    """Play the agent of a run folder or an export, in the environment that it was trained in."""
+    """Play the agent of a run folder or an export, by default where it was trained."""
     flags = {"episodes": episodes, "seed": seed, "greedy": greedy, "video": video, "step": step}
-    return commands.evaluate(Path(source), Flags(EvaluateSettings).parse(from_keywords(flags)))
+    assignments = from_keywords({**flags, "env": env, "env_kwargs": env_kwargs})
+    return commands.evaluate(Path(source), Flags(EvaluateSettings).parse(assignments))

@@ -1,7 +1,7 @@
 """What each command does, for the command line and the Python API alike.
 
-Each checks its input first. Only then does it import TensorFlow, which takes seconds, or change
-a file.
+Each checks what it can before it imports TensorFlow, which takes seconds, and the rest before it
+changes a file.
 """
 
 import dataclasses
@@ -18,16 +18,21 @@ from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.environment import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import start_tensorflow
-from tf_curiosity.runs.files import write_text
+from tf_curiosity.runs.files import check_writable, write_text
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
 from tf_curiosity.runs.signals import deferred_signals
-from tf_curiosity.serving.description import describe, expected_environment, is_export
+from tf_curiosity.serving.description import (
+    describe,
+    environment_for_export,
+    environment_for_play,
+    is_export,
+)
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import check_video
+from tf_curiosity.spaces import Spaces, summarise
 from tf_curiosity.state import State
 
 if TYPE_CHECKING:
@@ -37,18 +42,18 @@ if TYPE_CHECKING:
 def train(algorithm: str, settings: TrainSettings) -> Path:
     logdir = settings.logdir or os.environ.get("OPENAI_LOGDIR") or _new_logdir(algorithm)
     settings = dataclasses.replace(settings, logdir=logdir)
-    settings.check_memory(psutil.virtual_memory().total)
-    spaces = _spaces(settings)
+    spaces = _spaces_that_fit(settings)
     run = RunFolder(Path(logdir).expanduser())
+    run.check_vacant()
+    agent = _build_agent(algorithm, settings, spaces)
     with deferred_signals() as should_stop, run.create(algorithm, flagfiles.dumps(settings)):
-        _drive(run, settings, spaces, None, should_stop)
+        _drive(run, settings, agent, None, should_stop)
     return run.path
 
 
 def resume(path: Path, options: ResumeSettings) -> Path:
     run = RunFolder(path.expanduser())
     settings = _read_settings(run)
-    settings.check_memory(psutil.virtual_memory().total)
     with deferred_signals() as should_stop, run.lock():
         total = options.num_timesteps or settings.num_timesteps
         if checkpoint := run.checkpoint_to_resume():
@@ -57,24 +62,29 @@ def resume(path: Path, options: ResumeSettings) -> Path:
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
-        spaces = _spaces(settings)
+        agent = _build_agent(run.algorithm(), settings, _spaces_that_fit(settings))
+        if checkpoint:
+            agent.set_weights(checkpoint.pop("weights"))
         if total != settings.num_timesteps:
             settings = dataclasses.replace(settings, num_timesteps=total)
             write_text(run.flags, flagfiles.dumps(settings))
-        _drive(run, settings, spaces, checkpoint, should_stop)
+        _drive(run, settings, agent, checkpoint, should_stop)
     return run.path
 
 
 def export(path: Path, options: ExportSettings) -> Path:
     run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
     settings = _read_settings(run)
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise UserError(f"--output={output} is taken; choose a new or empty folder.")
-    snapshot, spaces = run.snapshot(options.step), _spaces(settings)
+    # The finished folder takes the place of an empty one, which must not be anyone's current one.
+    if output.exists() and (not output.is_dir() or any(output.iterdir()) or output.samefile(".")):
+        raise UserError(f"--output={output} is taken; choose a new folder.")
+    check_writable("--output", output)
+    snapshot, environment = run.snapshot(options.step), settings.environment()
+    spaces = environment.spaces()
     agent = _restore_agent(run, settings, spaces, snapshot)
     from tf_curiosity.serving import saved_model
 
-    description = describe(run.algorithm(), snapshot["env_steps"], settings.environment())
+    description = describe(run.algorithm(), snapshot["env_steps"], environment, spaces)
     saved_model.save(agent, spaces, description, output)
     say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
     return output
@@ -97,7 +107,7 @@ def evaluate(path: Path, options: EvaluateSettings) -> Evaluation:
 def _evaluate_export(path: Path, options: EvaluateSettings) -> Evaluation:
     if options.step is not None:
         raise UserError(f"--step needs a run folder, but {path} is an export; leave it out.")
-    environment = expected_environment(path)
+    environment = environment_for_export(path, options)
     start_tensorflow()
     from tf_curiosity.serving import play, saved_model
 
@@ -107,17 +117,18 @@ def _evaluate_export(path: Path, options: EvaluateSettings) -> Evaluation:
 
 def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
     settings = _read_settings(run)
-    spaces = _spaces(settings)
+    spaces = settings.environment().spaces()
+    environment = environment_for_play(settings.environment(), summarise(spaces), options)
     agent = _restore_agent(run, settings, spaces, run.snapshot(options.step))
     from tf_curiosity.serving import play, saved_model
 
-    return play.play(saved_model.build_signatures(agent, spaces), settings.environment(), options)
+    return play.play(saved_model.build_signatures(agent, spaces), environment, options)
 
 
 def _drive(
     run: RunFolder,
     settings: TrainSettings,
-    spaces: Spaces,
+    agent: "Agent",
     checkpoint: State | None,
     should_stop: Callable[[], bool],
 ) -> None:
@@ -128,24 +139,28 @@ def _drive(
 
     say(f"Training {run.algorithm()} on {settings.env} in {run.path}\nDevice: {device}")
     run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
-    assembly = find_algorithm(run.algorithm()).assembly()
-    agent = assembly.build_agent(settings, spaces)
-    with assembly.open_loop(settings, agent) as loop:
+    with find_algorithm(run.algorithm()).assembly().open_loop(settings, agent) as loop:
         Driver(run, settings, agent, loop).train(checkpoint, should_stop)
+
+
+def _build_agent(algorithm: str, settings: TrainSettings, spaces: Spaces) -> "Agent":
+    start_tensorflow()
+    return find_algorithm(algorithm).assembly().build_agent(settings, spaces)
 
 
 def _restore_agent(
     run: RunFolder, settings: TrainSettings, spaces: Spaces, snapshot: State
 ) -> "Agent":
     _check_unchanged(run, settings, snapshot)
-    start_tensorflow()
-    agent = find_algorithm(run.algorithm()).assembly().build_agent(settings, spaces)
+    agent = _build_agent(run.algorithm(), settings, spaces)
     agent.set_weights(snapshot["weights"])
     return agent
 
 
-def _spaces(settings: TrainSettings) -> Spaces:
-    return settings.environment().make(seed=0)
+def _spaces_that_fit(settings: TrainSettings) -> Spaces:
+    spaces = settings.environment().spaces()
+    settings.check_memory(spaces, psutil.virtual_memory().total)
+    return spaces
 
 
 def _read_settings(run: RunFolder) -> TrainSettings:

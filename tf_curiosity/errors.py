@@ -1,7 +1,8 @@
 """The errors that reach users as one line, with no traceback."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class UserError(Exception):
@@ -10,6 +11,14 @@ class UserError(Exception):
 
 class RunError(Exception):
     """Training cannot go on. The run's last checkpoint is still good."""
+
+
+@contextlib.contextmanager
+def environment_faults() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise RunError(f"the environment raised {error!r}") from error
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

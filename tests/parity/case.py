@@ -35,6 +35,9 @@ class Case:
         function, shape = self._description["generated"][name]
         return getattr(formula, function)(self._description["salt"], name, tuple(shape))
 
+    def expects(self, key):
+        return key in self._arrays
+
     def assign(self, variables):
         """Give `variables`, under the original's names, their starting values."""
         shapes = self._description["variables"]

@@ -11,7 +11,9 @@ from tests.parity.scripted import (
     ScriptedGenerator,
     Spaces,
     draws_that_pick,
+    gradient_probes,
     uneventful,
+    watch,
 )
 from tf_curiosity.algorithms.rnd import assembly
 from tf_curiosity.algorithms.rnd.settings import RndSettings
@@ -84,12 +86,8 @@ def rnd_loss(case):
     batch = one_minibatch(case, agent)._replace(neglogp=case["oldnlp"])
     batch = batch.with_extras({"advantages": case["adv"], "returns": returns})
     gradients, terms = tf.function(learner.gradients, autograph=False)(batch)
-
-    names = {id(variable.value): name for name, variable in original_variables(agent).items()}
-    pairs = zip(learner.optimizer.variables, gradients, strict=True)
-    return {f"out/{name}": term for name, term in terms.items()} | {
-        f"grad/{names[id(variable)]}": probe(gradient) for variable, gradient in pairs
-    }
+    probes = gradient_probes(original_variables(agent), learner.optimizer, gradients)
+    return {f"out/{name}": term for name, term in terms.items()} | probes
 
 
 def describe_estimates(estimates, scaler):
@@ -151,18 +149,6 @@ def scripted_loop(case, agent):
     iterations = zip(np.split(acting, case.settings["iterations"]), case["mask_u"], strict=True)
     rng = ScriptedGenerator(draw for actions, masks in iterations for draw in (actions, *masks))
     return assembly.build_loop(settings, agent, ScriptedEnvs(scripts, num_actions), rng)
-
-
-def watch(owner, method, listener):
-    """Call `listener(result, *arguments)` after each call of a method."""
-    original = getattr(owner, method)
-
-    def watched(*arguments):
-        result = original(*arguments)
-        listener(result, *arguments)
-        return result
-
-    setattr(owner, method, watched)
 
 
 def rnd_iteration(case):

@@ -1,9 +1,11 @@
-"""Stand-ins that hand the training code what the original was handed."""
+"""Stand-ins that hand the training code what the original was handed, and ways to watch it."""
 
 import gymnasium
 import numpy as np
 
+from tests.parity.formula import probe
 from tf_curiosity.envs.vector import VectorStep
+from tf_curiosity.envs.worker import Slot
 
 
 class Spaces:
@@ -42,6 +44,33 @@ class ScriptedEnvs(Spaces):
         return VectorStep(self._observations[t, rows], self._rewards[t - 1, rows], dones, [])
 
 
+class InProcessEnvs:
+    """A worker's slots without the process, for environments that a test has prepared."""
+
+    def __init__(self, envs):
+        self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
+        self.num_envs = len(envs)
+        self._seen = np.zeros((len(envs), *self.observation_space.shape), np.uint8)
+        self._slots = list(map(Slot, envs, self._seen))
+        self._actions = np.zeros(len(envs), int)
+
+    def reset(self):
+        for slot in self._slots:
+            slot.reset()
+        return self._seen.copy()
+
+    def step(self, actions):
+        self.begin_step(slice(None), actions)
+        return self.finish_step(slice(None))
+
+    def begin_step(self, rows, actions):
+        self._actions[rows] = actions
+
+    def finish_step(self, rows):
+        outcomes = list(map(Slot.step, self._slots[rows], self._actions[rows]))
+        return VectorStep.of(self._seen[rows], outcomes)
+
+
 def uneventful(observations):
     """A script with no rewards and no ends of episodes."""
     zeros = np.zeros(observations.shape[:2], np.float32)
@@ -49,16 +78,48 @@ def uneventful(observations):
 
 
 class ScriptedGenerator:
-    """Gives the listed uniform draws, in order."""
+    """Gives the listed draws in order, and the listed shuffles, or else none."""
 
-    def __init__(self, uniforms):
-        self._uniforms = iter(uniforms)
+    def __init__(self, draws, orders=()):
+        self._draws, self._orders = iter(draws), iter(orders)
 
     def random(self, shape, dtype):
-        return next(self._uniforms).reshape(shape).astype(dtype)
+        return next(self._draws).reshape(shape).astype(dtype)
+
+    standard_normal = random
+
+    def permutation(self, count):
+        return next(self._orders, np.arange(count))
 
     def integers(self, high, size):
         return np.zeros(size, np.int64)
+
+
+class ScriptedIntegers:
+    def __init__(self, values):
+        self._values = iter(values)
+
+    def integers(self, *bounds, size=()):
+        return np.full(size, next(self._values))
+
+
+def watch(owner, method, listener):
+    """Call `listener(result, *arguments)` after each call of a method."""
+    original = getattr(owner, method)
+
+    def watched(*arguments):
+        result = original(*arguments)
+        listener(result, *arguments)
+        return result
+
+    setattr(owner, method, watched)
+
+
+def gradient_probes(variables, optimizer, gradients):
+    """By the names in `variables`."""
+    names = {id(variable.value): name for name, variable in variables.items()}
+    pairs = zip(optimizer.variables, gradients, strict=True)
+    return {f"grad/{names[id(variable)]}": probe(gradient) for variable, gradient in pairs}
 
 
 def draws_that_pick(actions, num_actions):

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.parity import replay_atari, replay_rnd
+from tests.parity import replay_atari, replay_curiosity, replay_rnd
 from tests.parity.case import ROOT, Case, case_paths
 from tf_curiosity.networks import slices
 
-REPLAYS = replay_atari.REPLAYS | replay_rnd.REPLAYS
+REPLAYS = replay_atari.REPLAYS | replay_curiosity.REPLAYS | replay_rnd.REPLAYS
 
 
 def case_id(path):

@@ -4,12 +4,13 @@ import importlib
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
+from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 
 if TYPE_CHECKING:
-    from tf_curiosity.envs.environment import Spaces
+    from tf_curiosity.spaces import Spaces
     from tf_curiosity.training.agent import Agent
     from tf_curiosity.training.loop import Loop
 
@@ -33,6 +34,11 @@ class Algorithm(NamedTuple):
 
 ALGORITHMS = {
     "rnd": Algorithm("PPO with a random network distillation bonus", RndSettings, ".rnd.assembly"),
+    "curiosity": Algorithm(
+        "PPO with a forward dynamics bonus, in one of five feature spaces",
+        CuriositySettings,
+        ".curiosity.assembly",
+    ),
 }
 
 

@@ -1,13 +1,16 @@
 """The interface of an intrinsic reward."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
+from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.networks.slices import merge_axes
+from tf_curiosity.networks.inputs import ObservationFormat, action_dtype
+from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.rollout import Rollout
+from tf_curiosity.spaces import check_spaces
 
 
 class Transitions(NamedTuple):
@@ -23,16 +26,41 @@ def transitions(rollout: Rollout) -> Transitions:
     return Transitions(*map(merge_axes, sequences))
 
 
+def as_rollout(observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Rollout:
+    """Each transition as a rollout of one step, with zeros for what is unknown."""
+    zeros = tf.zeros((tf.shape(action)[0], 2))
+    return Rollout(
+        observations=tf.stack([observation, next_observation], axis=1),
+        news=zeros,
+        actions=action[:, None],
+        rewards=zeros[:, :1],
+        neglogp=zeros[:, :1],
+        values=zeros[..., None],
+        initial_state=zeros[:, :0],
+        extras={},
+    )
+
+
 class Bonus(keras.Model):
     """A reward for novelty. A subclass needs only `call`, which it then learns to minimise.
 
-    In each iteration a learner asks for `rewards`, lets the bonus `observe` and `prepare`, and
-    then for each optimiser step calls `draw` and minimises `training_loss`. The learner owns the
-    optimiser. The methods on tensors are compiled, and see a few environments at a time.
+    In each iteration a learner asks for `rewards` and lets the bonus `observe` and `prepare`, in
+    its original's order. Then for each optimiser step it calls `draw` and minimises
+    `training_loss`. The learner owns the optimiser. The methods on tensors are compiled, see a few
+    environments at a time, and may not know that number while they are traced.
     """
 
     # The share of steps that `training_loss` computes on, so that slices get a good size.
     proportion: float = 1.0
+
+    def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
+        super().__init__(name="bonus")
+        check_spaces(observation_space, action_space, "the bonus's environment")
+        self.observation_space: Any = observation_space
+        self.action_space: Any = action_space
+
+    def build(self, input_shape: object) -> None:
+        """Else Keras warns that the layers which only the loss calls are not built yet."""
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
@@ -42,7 +70,7 @@ class Bonus(keras.Model):
 
     def rewards(self, rollout: Rollout) -> tf.Tensor:
         """The raw rewards, [E, T]."""
-        return tf.reshape(self(*transitions(rollout)), rollout.actions.shape[:2])
+        return by_step(self(*transitions(rollout)), rollout.steps)
 
     def observe(self, observations: np.ndarray) -> None:
         """Add raw observations [N, ...] to any running statistics."""
@@ -51,7 +79,7 @@ class Bonus(keras.Model):
         """Extras [E, T, ...] for `training_loss` that stay the same throughout an update."""
         return {}
 
-    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, Any]:
         """Random extras for one optimiser step on a minibatch of `shape` (E, T)."""
         return {}
 
@@ -62,3 +90,15 @@ class Bonus(keras.Model):
     def diagnostics(self, minibatch: Rollout) -> dict[str, tf.Tensor]:
         """Scalars to log about a whole minibatch."""
         return {}
+
+    def make_variables(self) -> None:
+        """Keras makes them at the first call, and some layers serve only the loss."""
+        blank = ObservationFormat(self.observation_space).blank()
+        action = tf.zeros((1, *self.action_space.shape), action_dtype(self.action_space))
+        reward = self(blank, action, blank)
+        if reward.shape != (1,) or reward.dtype != tf.float32:
+            raise ValueError(f"one transition's reward is {reward.dtype.name} {reward.shape}")
+        rollout = as_rollout(blank, action, blank)
+        draws = self.draw(np.random.default_rng(0), (1, 1))
+        extras = self.prepare(rollout) | tf.nest.map_structure(tf.constant, draws)
+        self.training_loss(rollout.with_extras(extras))

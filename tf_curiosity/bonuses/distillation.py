@@ -1,15 +1,18 @@
-"""The error in predicting a fixed random network's features of the next frame."""
+"""The error in predicting a fixed random network's features of the next observation."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
+from tf_curiosity.networks.inputs import ObservationFormat, encode_action
 from tf_curiosity.networks.layers import OrthogonalLayers, leaky_relu
 from tf_curiosity.networks.normaliser import RunningNormaliser
-from tf_curiosity.networks.slices import merge_axes
+from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.rollout import Rollout
 
 _FEATURES = 512
@@ -21,38 +24,36 @@ class RndBonus(Bonus):
     """Random network distillation: the predictor sees the very frame that the target sees.
 
     `width` multiplies the sizes of the hidden layers. The predictor trains on a random
-    `proportion` of the steps.
+    `proportion` of the steps. With `stacked_frames`, only the newest channel counts as the frame.
     """
 
     def __init__(
         self,
-        observation_shape: tuple[int, ...],
-        num_actions: int,
+        observation_space: Box | Discrete,
+        action_space: Box | Discrete,
         *,
-        width: int,
-        proportion: float,
-        seed: int,
+        width: int = 2,
+        proportion: float = 1.0,
+        stacked_frames: bool = False,
+        seed: int = 0,
     ) -> None:
-        super().__init__(name="bonus")
-        self.num_actions, self.proportion = num_actions, proportion
+        super().__init__(observation_space, action_space)
+        self.proportion, self.format = proportion, ObservationFormat(observation_space)
+        *sides, channels = self.format.shape
+        self.frame_channels = 1 if stacked_frames else channels
+        self.normaliser = RunningNormaliser((*sides, self.frame_channels), clip=5.0)
+
         layers = OrthogonalLayers(seed)
-        self.normaliser = RunningNormaliser((*observation_shape[:2], 1), clip=5.0)
-        self.target = keras.Sequential(
-            [*_convolutions(layers, ("c1r", "c2r", "c3r"), width), layers.dense("fc1r", _FEATURES)],
-            name="target",
-        )
-        self.predictor_trunk = keras.Sequential(
-            _convolutions(layers, ("c1rp_pred", "c2rp_pred", "c3rp_pred"), width), name="predictor"
-        )
+        target = _encoder(layers, self.format, ("c1r", "c2r", "c3r"), width)
+        self.target = keras.Sequential([*target, layers.dense("fc1r", _FEATURES)], name="target")
+        predictor = _encoder(layers, self.format, ("c1rp_pred", "c2rp_pred", "c3rp_pred"), width)
+        self.predictor_trunk = keras.Sequential(predictor, name="predictor")
         self.predictor_head = [
             layers.dense("fc1r_hat1_pred", 256 * width, tf.nn.relu),
             layers.dense("fc1r_hat2_pred", 256 * width, tf.nn.relu),
             layers.dense("fc1r_hat3_pred", _FEATURES),
         ]
-
-        # Keras makes the variables at the first call.
-        blank = tf.zeros((1, *observation_shape), tf.uint8)
-        self(blank, tf.zeros(1, tf.int32), blank)
+        self.make_variables()
         self.target.trainable = False
 
     def call(
@@ -62,12 +63,12 @@ class RndBonus(Bonus):
         return _error(self.target(next_frame), self._predict(observation, action, next_frame))
 
     def observe(self, observations: np.ndarray) -> None:
-        self.normaliser.update(observations[..., -1:])
+        self.normaliser.update(np.asarray(self._raw_frame(observations)))
 
     def prepare(self, rollout: Rollout) -> dict[str, tf.Tensor]:
         # Not the features behind the rewards: the statistics have moved since then.
         features = self.target(self._newest_frame(transitions(rollout).next_observation))
-        return {"target_features": tf.reshape(features, (*rollout.actions.shape, _FEATURES))}
+        return {"target_features": by_step(features, rollout.steps)}
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
         """Weights that turn a mean over all steps into the mean over a random subset."""
@@ -81,7 +82,9 @@ class RndBonus(Bonus):
         target = tf.gather(merge_axes(rollout.extras["target_features"]), kept)
         prediction = self._predict(observation, action, self._newest_frame(next_observation))
         errors = _error(target, prediction)
-        return tf.reduce_sum(tf.gather(weights, kept) * errors) / weights.shape[0]
+        return tf.reduce_sum(tf.gather(weights, kept) * errors) / tf.cast(
+            tf.size(weights), tf.float32
+        )
 
     def diagnostics(self, minibatch: Rollout) -> dict[str, tf.Tensor]:
         features = merge_axes(minibatch.extras["target_features"])
@@ -91,7 +94,10 @@ class RndBonus(Bonus):
         }
 
     def _newest_frame(self, observation: tf.Tensor) -> tf.Tensor:
-        return self.normaliser(observation[..., -1:])
+        return self.normaliser(self._raw_frame(observation))
+
+    def _raw_frame(self, observation: Any) -> Any:
+        return self.format.arrange(observation)[..., -self.frame_channels :]
 
     def _predict(
         self, observation: tf.Tensor, action: tf.Tensor, next_frame: tf.Tensor
@@ -108,20 +114,20 @@ class DynamicsBonus(RndBonus):
     def _predict(
         self, observation: tf.Tensor, action: tf.Tensor, next_frame: tf.Tensor
     ) -> tf.Tensor:
-        hidden = self.predictor_trunk(self.normaliser(observation))
-        one_hot = tf.one_hot(action, self.num_actions)
+        hidden = self.predictor_trunk(self.normaliser(self.format.arrange(observation)))
+        action = encode_action(self.action_space, action)
         for layer in self.predictor_head:
-            hidden = layer(tf.concat([hidden, one_hot], axis=-1))
+            hidden = layer(tf.concat([hidden, action], axis=-1))
         return hidden
 
 
-def _convolutions(layers: OrthogonalLayers, names: Sequence[str], width: int) -> list[keras.Layer]:
-    return [
-        layers.conv(names[0], 16 * width, size=8, stride=4, activation=leaky_relu),
-        layers.conv(names[1], 32 * width, size=4, stride=2, activation=leaky_relu),
-        layers.conv(names[2], 32 * width, size=3, stride=1, activation=leaky_relu),
-        keras.layers.Flatten("channels_last"),
-    ]
+def _encoder(
+    layers: OrthogonalLayers, observations: ObservationFormat, names: Sequence[str], width: int
+) -> list[keras.Layer]:
+    if observations.is_picture:
+        filters = 16 * width, 32 * width, 32 * width
+        return layers.convolutions(observations.shape, names, filters, leaky_relu)
+    return [layers.dense(name, 64 * width, leaky_relu) for name in ("hidden", "hidden_1")]
 
 
 def _error(target: tf.Tensor, prediction: tf.Tensor) -> tf.Tensor:
@@ -131,5 +137,5 @@ def _error(target: tf.Tensor, prediction: tf.Tensor) -> tf.Tensor:
 def _nonzero_padded(weights: tf.Tensor) -> tf.Tensor:
     """Indices of the positive weights, and of enough zero ones to fill a round batch."""
     count = tf.maximum(tf.math.count_nonzero(weights, dtype=tf.int32), 1)
-    padded = tf.minimum(count + -count % _BATCH_MULTIPLE, weights.shape[0])
+    padded = tf.minimum(count + -count % _BATCH_MULTIPLE, tf.size(weights))
     return tf.math.top_k(weights, padded).indices

@@ -33,4 +33,6 @@ class EvaluateSettings(Settings):
     seed: int = setting(0, "Seeds the environment and the actions.", low=0, high=MAX_SEED)
     greedy: bool = setting(False, "Take the most likely action instead of sampling.")
     video: str | None = setting(None, "Record the episodes to this .mp4, .webm or .gif file.")
+    env: str | None = setting(None, "Play this environment, and not the one of training.")
+    env_kwargs: str | None = setting(None, "A JSON object of arguments for that environment.")
     step: int | None = setting(None, _STEP, low=0)

@@ -1,5 +1,6 @@
 """Presets and other flagfiles: one flag a line, as absl writes them or as people type them."""
 
+import contextlib
 import dataclasses
 import json
 import re
@@ -15,8 +16,10 @@ PRESETS = Path(__file__).parents[1] / "presets"
 _INCLUDES = ("config", "flagfile")
 _MAX_CHARACTERS = 100_000
 _MAX_FILES = 32
-_FLAG = re.compile(r"(--?\w[\w.-]*)(?:(?:\s*=|\s)\s*(.*))?")
+_FLAG = re.compile(r"--?\w[\w.-]*(?=[\s=]|$)")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')(.*)""")
 _SECOND_FLAG = re.compile(r"\s--\w")
+_ENDING = re.compile(r"\s(#.*|\\)$")  # a comment, or the backslash of a shell script's line
 
 
 def preset_names() -> list[str]:
@@ -56,11 +59,9 @@ def read(path: Path) -> list[Assignment]:
     assignments = []
     for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
         origin = f"{path}, line {number}"
-        if match := _FLAG.fullmatch(line):
-            if match[2] and match[2][0] not in "'\"" and _SECOND_FLAG.search(match[2]):
-                raise UserError(f"{origin}: write one flag a line, or put the value in quotes.")
-            value = match[2] and _unquote(match[2])
-            assignments.append(Assignment(canonical(match[1]), value, origin))
+        if match := _FLAG.match(line):
+            value = _value(line[match.end() :], origin)
+            assignments.append(Assignment(canonical(match[0]), value, origin))
         elif line and not line.startswith(("#", "//")):
             raise UserError(
                 f"{origin}: {line[:60]!r} is not a flag; write --name=value, or start a comment "
@@ -93,13 +94,27 @@ def _quote(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = str(value)
-    plain = text.isprintable() and text == _unquote(text.strip()) and not _SECOND_FLAG.search(text)
-    return text if plain else json.dumps(text)
+    with contextlib.suppress(UserError):
+        if text.isprintable() and _value(f"={text}".strip(), "") == text:
+            return text
+    return json.dumps(text)
+
+
+def _value(rest: str, origin: str) -> str | None:
+    """From what follows a flag's name on its line."""
+    assigned = rest.lstrip().startswith("=")
+    text = rest.lstrip().removeprefix("=") if assigned else rest
+    if quoted := _QUOTED.fullmatch(text.lstrip()):
+        value, unclear = _unquote(quoted[1]), bool(_ENDING.sub("", quoted[2]).strip())
+    else:
+        text = _ENDING.sub("", text)
+        value, unclear = text.strip(), bool(_SECOND_FLAG.search(text))
+    if unclear:
+        raise UserError(f"{origin}: write one flag a line, with the whole value in any quotes.")
+    return value if assigned or quoted or value else None
 
 
 def _unquote(text: str) -> str:
-    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
-        return text
     try:
         return str(json.loads(text))
     except ValueError:

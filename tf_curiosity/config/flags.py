@@ -1,6 +1,7 @@
 """absl flags, generated from a settings class."""
 
 import dataclasses
+import json
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -29,7 +30,16 @@ def canonical(name: str) -> str:
 
 def from_keywords(keywords: Mapping[str, object]) -> list[Assignment]:
     """Python arguments go the way of flags, so both get the same checks. None sets nothing."""
-    return [Assignment(name, str(value)) for name, value in keywords.items() if value is not None]
+    return [Assignment(k, _as_text(k, value)) for k, value in keywords.items() if value is not None]
+
+
+def _as_text(name: str, value: object) -> str:
+    if isinstance(value, type):
+        return f"{value.__module__}:{value.__qualname__}"
+    try:
+        return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{name} cannot be stored ({error}); give what JSON can hold.") from None
 
 
 class Flags(Generic[S]):

@@ -1,6 +1,7 @@
 """Each setting is declared once, as a dataclass field with its help text and its range."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -38,4 +39,16 @@ def describe_range(field: dataclasses.Field[Any]) -> str:
     low, high = field.metadata["low"], field.metadata["high"]
     if high < math.inf:
         return f"a value from {low} to {high}"
-    return f"a finite value of at least {low}" if low > -math.inf else ""
+    kind = "finite value" if field.type is float else "value"
+    return f"a {kind} of at least {low}" if low > -math.inf else ""
+
+
+def json_object(name: str, text: str | None) -> dict[str, Any]:
+    """A flag's value, read as keyword arguments."""
+    try:
+        if isinstance(value := json.loads(text or "{}"), dict):
+            return value
+    except (ValueError, RecursionError):
+        pass
+    example = """'{"size": 8, "map": "small", "slippery": false}'"""
+    raise UserError(f"--{name}={str(text)[:100]!r} is no JSON object; write it like {example}.")

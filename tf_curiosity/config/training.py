@@ -3,27 +3,32 @@
 import dataclasses
 from typing import Any
 
-from tf_curiosity.config.settings import Settings, setting
-from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.config.settings import Settings, json_object, setting
+from tf_curiosity.envs.emulator import is_atari, wants_pipeline
+from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces
 
 MAX_STEPS = 10**15
 MAX_SEED = 2**31 - 1
+ENV_HELP = "An Atari <Game>NoFrameskip-v4, any Gymnasium id, or module:Id for one of your own."
+NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
 _FREE_TO_CHANGE = {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TrainSettings(Settings):
-    env: str = setting("", "The environment's id.")
+    env: str = setting("", ENV_HELP)
+    env_kwargs: str = setting("", "A JSON object of arguments for a Gymnasium environment.")
+    reward_scale: float = setting(1.0, "Multiplies a Gymnasium task's rewards, for learning only.")
+    max_episode_steps: int = setting(
+        4500, "An episode's time limit in agent steps, beside any of the environment's own.", low=1
+    )
     seed: int = setting(0, "Seeds the weights, environments and draws.", low=0, high=MAX_SEED)
     logdir: str = setting(
         "", "A new or empty folder for the run. Without it: $OPENAI_LOGDIR, or else one in runs/."
     )
-    num_timesteps: int = setting(
-        10**12,
-        "Agent steps over all environments. The run ends with the iteration that reaches it.",
-        low=1,
-        high=MAX_STEPS,
-    )
+    num_timesteps: int = setting(10**12, NUM_TIMESTEPS_HELP, low=1, high=MAX_STEPS)
     checkpoint_seconds: float = setting(
         300.0, "The least time between checkpoints; 0 saves after every iteration.", low=0
     )
@@ -33,14 +38,39 @@ class TrainSettings(Settings):
     legacy: bool = setting(False, "Use the original's form wherever the default corrects it.")
     tag: str = setting("", "Free text, kept in the run's flags.cfg.")
 
-    def environment(self) -> EnvironmentSpec:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        kwargs = json_object("env_kwargs", self.env_kwargs)
+        if self.plays_atari and (kwargs or self.reward_scale != 1):
+            flag = "--env_kwargs" if kwargs else "--reward_scale"
+            raise UserError(f"{flag} does not apply to the Atari game {self.env}; leave it out.")
+
+    @property
+    def plays_atari(self) -> bool:
+        """Whether the environment runs through the original's own pipeline."""
+        return wants_pipeline(self.env)
+
+    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
+        """Its name and options."""
         raise NotImplementedError
 
-    def check_memory(self, available_bytes: int) -> None:
+    def environment(self) -> EnvironmentSpec:
+        kwargs = json_object("env_kwargs", self.env_kwargs)
+        plain = GYMNASIUM, {"kwargs": kwargs, "reward_scale": self.reward_scale}
+        pipeline, options = self.atari_pipeline() if self.plays_atari else plain
+        limit = {"max_episode_steps": self.max_episode_steps}
+        return EnvironmentSpec(self.env, pipeline, options | limit)
+
+    def check_memory(self, spaces: Spaces, available_bytes: int) -> None:
         """Refuse sizes that cannot fit."""
 
     def warnings(self) -> list[str]:
         """What the user should know about these settings before training starts."""
+        if is_atari(self.env) and not self.plays_atari:
+            return [
+                f"--env={self.env} is played as Gymnasium gives it, with none of the original's "
+                "preprocessing; for that, use the id <Game>NoFrameskip-v4."
+            ]
         return []
 
     def fixed_values(self) -> dict[str, Any]:

@@ -10,13 +10,25 @@ from tf_curiosity.state import State
 
 _SUFFIX = "NoFrameskip-v4"
 
+ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+
+def wants_pipeline(env_id: str) -> bool:
+    """Whether the id is, or is a slip for, one that the originals' Atari pipelines take."""
+    return "noframeskip" in env_id.lower() and ":" not in env_id
+
+
+def is_atari(env_id: str) -> bool:
+    spec = gymnasium.registry.get(env_id.rpartition(":")[2])
+    return spec is not None and spec.entry_point == "ale_py.env:AtariEnv"
+
 
 def find_game(env_id: str) -> str:
     """The ROM behind an id such as PongNoFrameskip-v4."""
     games = {
         name: spec.kwargs["game"]
         for name, spec in gymnasium.registry.items()
-        if name.endswith(_SUFFIX) and spec.entry_point == "ale_py.env:AtariEnv"
+        if name.endswith(_SUFFIX) and is_atari(name)
     }
     if env_id in games:
         return str(games[env_id])
@@ -32,7 +44,6 @@ class Emulator:
     FRAMES_PER_SECOND = 60
 
     def __init__(self, env_id: str, seed: int) -> None:
-        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         self._ale = ale_py.ALEInterface()
         self._ale.setInt("random_seed", seed % 2**31)
         self._ale.setFloat("repeat_action_probability", 0.0)

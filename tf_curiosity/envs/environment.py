@@ -1,17 +1,18 @@
 """What training needs of one environment."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-import gymnasium
 import numpy as np
 
+from tf_curiosity.spaces import Spaces
 from tf_curiosity.state import Stateful
 
 
 class Episode(NamedTuple):
-    total_reward: float  # unclipped
+    total_reward: float  # unclipped and unscaled
     length: int  # agent steps
     rooms: list[int]
+    positions: int = 0  # distinct places of the player, where a pipeline counts them
 
 
 class Step(NamedTuple):
@@ -20,9 +21,8 @@ class Step(NamedTuple):
     episode: Episode | None  # the episode that this step ended
 
 
-class Spaces(Protocol):
-    observation_space: gymnasium.spaces.Box
-    action_space: gymnasium.spaces.Discrete
+class NotRestoredError(Exception):
+    """From `set_state`: the saved episode cannot go on, but a new one can start."""
 
 
 class Environment(Spaces, Stateful, Protocol):
@@ -30,7 +30,9 @@ class Environment(Spaces, Stateful, Protocol):
 
     def reset(self) -> np.ndarray: ...
 
-    def step(self, action: int) -> Step: ...
+    def step(self, action: Any) -> Step: ...
 
     def render(self) -> np.ndarray:
         """An RGB picture of the latest step."""
+
+    def close(self) -> None: ...

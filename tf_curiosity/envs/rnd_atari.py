@@ -1,25 +1,19 @@
-"""Atari as RND sees it: no random no-ops, no FIRE on reset, and a lost life ends nothing."""
+"""Atari as RND sees it."""
 
-import collections
 import hashlib
 
 import cv2
-import gymnasium
 import numpy as np
 
-from tf_curiosity.envs.emulator import Emulator
+from tf_curiosity.envs.atari import FRAME_SHAPE, Atari
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.state import State
 
-FRAME_SHAPE = (84, 84)
-_FRAME_SKIP = 4
 _ROOM_ADDRESSES = {"Montezuma": 3, "Pitfall": 1}
 
 
-class RndAtari:
+class RndAtari(Atari):
     """Sticky actions, four frames a step, and a stack of small grey frames, newest last."""
-
-    steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
 
     def __init__(
         self,
@@ -31,26 +25,13 @@ class RndAtari:
         sticky_probability: float = 0.25,
         clip_rewards: bool = True,
     ) -> None:
-        self._emulator = Emulator(env_id, seed)
+        super().__init__(env_id, seed, frame_stack)
         self._max_episode_steps = max_episode_steps
         self._sticky_probability = sticky_probability
         self._clip_rewards = clip_rewards
         self._room_address = next((a for g, a in _ROOM_ADDRESSES.items() if g in env_id), None)
-        self.observation_space: gymnasium.spaces.Box = gymnasium.spaces.Box(
-            0, 255, (*FRAME_SHAPE, frame_stack), np.uint8
-        )
-        self.action_space: gymnasium.spaces.Discrete = gymnasium.spaces.Discrete(
-            self._emulator.num_actions
-        )
-
         self._sticky_draws = legacy_gym_generator(seed)
-        self._frames: collections.deque[np.ndarray] = collections.deque(
-            np.zeros((frame_stack, *FRAME_SHAPE), np.uint8), maxlen=frame_stack
-        )
-        self._screen = self._emulator.screen()
         self._executed_action = 0
-        self._total_reward = 0.0
-        self._length = 0
         self._rooms: set[int] = set()
 
     def reset(self) -> np.ndarray:
@@ -58,70 +39,48 @@ class RndAtari:
         # warm-up episode count in the first episode of training.
         self._emulator.reset()
         self._executed_action, self._total_reward, self._length = 0, 0.0, 0
-        self._frames.extend([np.zeros(FRAME_SHAPE, np.uint8)] * len(self._frames))
         self._screen = self._emulator.screen()
-        return self._observe()
+        blanks = [np.zeros(FRAME_SHAPE, np.uint8)] * len(self._frames)
+        return self._stack(*blanks, _shrink(self._screen))
 
     def step(self, action: int) -> Step:
-        reward = self._play(action)
-        self._total_reward += reward
-        self._length += 1
+        reward = self._play_step(action)
         self._rooms.add(self.room())
 
         episode = None
-        if self._emulator.game_over() or self._length >= self._max_episode_steps:
+        if self._game_over() or self._length >= self._max_episode_steps:
             episode = Episode(self._total_reward, self._length, sorted(self._rooms))
             self._rooms.clear()
         if self._clip_rewards:
             reward = (reward > 0) - (reward < 0)
-        return Step(self._observe(), float(reward), episode)
+        return Step(self._stack(_shrink(self._screen)), float(reward), episode)
 
     def room(self) -> int:
         """The room that the player is in; 0 in a game without rooms."""
         return 0 if self._room_address is None else int(self._emulator.ram()[self._room_address])
 
-    def render(self) -> np.ndarray:
-        return self._screen
-
-    def _play(self, action: int) -> int:
-        """Play a step's frames. The screen becomes the maximum of the last two, against flicker."""
-        reward, screens = 0, []
-        for frame in range(_FRAME_SKIP):
-            if self._sticky_draws.random_sample() >= self._sticky_probability:
-                self._executed_action = action
-            reward += self._emulator.act(self._executed_action)
-            game_over = self._emulator.game_over()
-            if game_over or frame >= _FRAME_SKIP - 2:
-                screens.append(self._emulator.screen())
-            if game_over:
-                break
-        self._screen = np.maximum(screens[0], screens[-1])
-        return reward
-
-    def _observe(self) -> np.ndarray:
-        grey = cv2.cvtColor(self._screen, cv2.COLOR_RGB2GRAY)
-        self._frames.append(cv2.resize(grey, FRAME_SHAPE, interpolation=cv2.INTER_AREA))
-        return cv2.merge(list(self._frames)).reshape(self.observation_space.shape)
+    def _play_frame(self, action: int) -> int:
+        if self._sticky_draws.random_sample() >= self._sticky_probability:
+            self._executed_action = action
+        return self._emulator.act(self._executed_action)
 
     def get_state(self) -> State:
-        return {
-            "emulator": self._emulator.get_state(),
+        return super().get_state() | {
             "sticky_draws": self._sticky_draws.get_state(legacy=False),
-            "frames": np.stack(self._frames),
             "executed_action": self._executed_action,
-            "total_reward": self._total_reward,
-            "length": self._length,
             "rooms": sorted(self._rooms),
         }
 
     def set_state(self, state: State) -> None:
-        self._emulator.set_state(state["emulator"])
+        super().set_state(state)
         self._sticky_draws.set_state(state["sticky_draws"])
-        self._frames.extend(state["frames"])
         self._executed_action = state["executed_action"]
-        self._total_reward = state["total_reward"]
-        self._length = state["length"]
         self._rooms = set(state["rooms"])
+
+
+def _shrink(screen: np.ndarray) -> np.ndarray:
+    grey = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, FRAME_SHAPE, interpolation=cv2.INTER_AREA)
 
 
 def legacy_gym_generator(seed: int) -> np.random.RandomState:

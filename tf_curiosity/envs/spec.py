@@ -1,14 +1,24 @@
 """An environment as plain data, for worker processes and exports."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
+from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.rnd_atari import RndAtari
+from tf_curiosity.spaces import Spaces
+
+GYMNASIUM = "gymnasium"
 
 # Exports store these names, so they never change. A name selects code only from this table.
-PIPELINES: dict[str, Callable[..., Environment]] = {"rnd_atari": RndAtari}
+PIPELINES: dict[str, Callable[..., Environment]] = {
+    "rnd_atari": RndAtari,
+    "curiosity_atari": CuriosityAtari,
+    GYMNASIUM: GymnasiumTask,
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,3 +29,17 @@ class EnvironmentSpec:
 
     def make(self, seed: int) -> Environment:
         return PIPELINES[self.pipeline](self.env_id, seed, **self.options)
+
+    def spaces(self) -> Spaces:
+        """Also shows that the environment can be made."""
+        with contextlib.closing(self.make(seed=0)) as env:
+            return env
+
+    def with_kwargs(self, kwargs: dict[str, Any]) -> Self:
+        """With these arguments for a Gymnasium environment, in place of its present ones."""
+        return dataclasses.replace(self, options=self.options | {"kwargs": kwargs})
+
+    def for_filming(self) -> Self:
+        if self.pipeline != GYMNASIUM:
+            return self
+        return self.with_kwargs(self.options["kwargs"] | {"render_mode": "rgb_array"})

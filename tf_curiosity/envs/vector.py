@@ -13,14 +13,18 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Self
 
+import cloudpickle
+import gymnasium
 import numpy as np
 
 from tf_curiosity.envs import worker
-from tf_curiosity.envs.environment import Episode
+from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
 from tf_curiosity.state import State
+
+_SECONDS_TO_CLOSE = 3
 
 
 class VectorStep(NamedTuple):
@@ -28,6 +32,16 @@ class VectorStep(NamedTuple):
     rewards: np.ndarray
     dones: np.ndarray
     episodes: list[Episode]  # those that ended, in the order of the environments
+
+    @classmethod
+    def of(cls, shared: np.ndarray, outcomes: Sequence[tuple[float, Episode | None]]) -> Self:
+        rewards, episodes = zip(*outcomes, strict=True)
+        return cls(
+            observations=shared.copy(),
+            rewards=np.array(rewards, np.float32),
+            dones=np.array([episode is not None for episode in episodes]),
+            episodes=[episode for episode in episodes if episode is not None],
+        )
 
 
 class _Worker(NamedTuple):
@@ -41,7 +55,7 @@ class VectorEnv:
     def __init__(
         self, spec: EnvironmentSpec, seeds: Sequence[int], num_workers: int | None = None
     ) -> None:
-        example = spec.make(seeds[0])
+        example = spec.spaces()
         self.observation_space, self.action_space = example.observation_space, example.action_space
         self.num_envs = len(seeds)
 
@@ -51,13 +65,18 @@ class VectorEnv:
         memory = context.RawArray(ctypes.c_uint8, math.prod(shape) * np.dtype(dtype).itemsize)
         self._observations = np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
+        # A script may have registered the id itself, and workers do not run that script.
+        name = spec.env_id.rpartition(":")[2]
+        entries = {key: entry for key, entry in gymnasium.registry.items() if key == name}
+        registration = cloudpickle.dumps(entries)
+
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
         with _signals_blocked(), _main_module_hidden():
             for first in range(num_workers):
                 own_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
                 ours, theirs = context.Pipe()
-                arguments = (theirs, spec, own_seeds, memory)
+                arguments = (theirs, spec, registration, own_seeds, memory)
                 process = context.Process(target=worker.serve, args=arguments, daemon=True)
                 process.start()
                 theirs.close()
@@ -76,28 +95,25 @@ class VectorEnv:
         self._send("step", rows, [(action,) for action in actions.tolist()])
 
     def finish_step(self, rows: slice) -> VectorStep:
-        rewards, episodes = zip(*self._receive(), strict=True)
-        return VectorStep(
-            observations=self._observations[rows].copy(),
-            rewards=np.array(rewards, np.float32),
-            dones=np.array([episode is not None for episode in episodes]),
-            episodes=[episode for episode in episodes if episode is not None],
-        )
+        return VectorStep.of(self._observations[rows], self._receive())
 
     def get_state(self) -> State:
         return {"environments": self._call("get_state", [()] * self.num_envs)}
 
     def set_state(self, state: State) -> None:
-        self._call("set_state", [(each,) for each in state["environments"]])
+        if not all(self._call("restore", [(each,) for each in state["environments"]])):
+            raise NotRestoredError
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for process, pipe in self._workers:
+        for _, pipe in self._workers:
+            pipe.close()
+        for process, _ in self._workers:
+            process.join(_SECONDS_TO_CLOSE)
             process.kill()
             process.join()
-            pipe.close()
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         self._send(method, slice(None), arguments)

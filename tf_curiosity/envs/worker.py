@@ -2,15 +2,19 @@
 
 import contextlib
 import ctypes
+import functools
 import multiprocessing
 import os
+import pickle
 import threading
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cv2
+import gymnasium
 import numpy as np
 
-from tf_curiosity.envs.environment import Environment, Episode
+from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.state import State
@@ -26,7 +30,8 @@ class Slot:
     def reset(self) -> None:
         self._observation[...] = self._env.reset()
 
-    def step(self, action: int) -> tuple[float, Episode | None]:
+    def step(self, action: Any) -> tuple[float, Episode | None]:
+        """Resets within the step that ends an episode, so that every transition is a real one."""
         observation, reward, episode = self._env.step(action)
         self._observation[...] = observation if episode is None else self._env.reset()
         return reward, episode
@@ -34,31 +39,39 @@ class Slot:
     def get_state(self) -> State:
         return self._env.get_state()
 
-    def set_state(self, state: State) -> None:
-        self._env.set_state(state)
+    def restore(self, state: State) -> bool:
+        try:
+            self._env.set_state(state)
+        except NotRestoredError:
+            return False
+        return True
 
 
 def serve(
     pipe: Connection,
     spec: EnvironmentSpec,
+    registration: bytes,
     seeds: dict[int, int],
     memory: ctypes.Array[ctypes.c_uint8],
 ) -> None:
-    """Answer the parent's calls for as long as it lives. `seeds` are by row."""
+    """Answer the parent's calls until it closes the pipe or dies. `seeds` are by row."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     cv2.setNumThreads(0)  # There is a worker on every core already.
-    slots = {}
-    for row, seed in seeds.items():
-        env = spec.make(seed)
-        space = env.observation_space
-        observations = np.frombuffer(memoryview(memory), space.dtype).reshape(-1, *space.shape)
-        slots[row] = Slot(env, observations[row])
+    gymnasium.registry.update(pickle.loads(registration))  # made by the parent, just now
 
-    with contextlib.suppress(EOFError, OSError):
+    with contextlib.ExitStack() as open_envs, contextlib.suppress(EOFError, OSError):
+
+        @functools.cache
+        def slot(row: int) -> Slot:
+            env = open_envs.enter_context(contextlib.closing(spec.make(seeds[row])))
+            space = env.observation_space
+            observations = np.frombuffer(memoryview(memory), space.dtype).reshape(-1, *space.shape)
+            return Slot(env, observations[row, ...])
+
         while True:
             method, calls = pipe.recv()
             try:
-                reply: object = {row: getattr(slots[row], method)(*calls[row]) for row in calls}
+                reply: object = {row: getattr(slot(row), method)(*calls[row]) for row in calls}
             except Exception as error:
                 reply = RunError(f"the environment's {method} raised {error!r}")
             pipe.send(reply)

@@ -9,6 +9,20 @@ import tensorflow as tf
 _VECTOR_WIDTH = 16  # With fewer channels oneDNN has other kernels, which folding does not help.
 
 
+def fitting_windows(side: int, last_size: int) -> list[tuple[int, int]]:
+    """The size and stride of three convolutions, for a picture with this shorter side.
+
+    Near Atari's 84 they are DQN's. Otherwise the first brings the side to about 20, as there.
+    """
+    stride = 4 if 44 <= side <= 160 else max(side // 21, 1)
+    windows = []
+    for size, step in (2 * stride, stride), (4, 2), (last_size, 1):
+        size, step = min(size, side), step if side >= 10 else 1
+        windows.append((size, step))
+        side = (side - size) // step + 1
+    return windows
+
+
 class Convolution(keras.layers.Conv2D):
     """Channels last, no padding, with a bias. The input is multiplied by `input_scale`."""
 

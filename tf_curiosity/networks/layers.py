@@ -1,14 +1,14 @@
-"""Dense layers and convolutions with orthogonal kernels."""
+"""Factories of layers, one for each original's way of initialising them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.convolution import Convolution
+from tf_curiosity.networks.convolution import Convolution, fitting_windows
 
 Activation = Callable[[tf.Tensor], tf.Tensor] | None
 _RELU_GAIN = math.sqrt(2)
@@ -18,7 +18,7 @@ def leaky_relu(x: tf.Tensor) -> tf.Tensor:
     return tf.nn.leaky_relu(x, alpha=0.2)
 
 
-class OrthogonalLayers:
+class Layers:
     """Makes layers that each draw their own kernel, all from one seed.
 
     A Keras initialiser gives the same values whenever it is called, so layers that shared one
@@ -28,6 +28,43 @@ class OrthogonalLayers:
     def __init__(self, seed: int) -> None:
         self._seeds = np.random.default_rng(seed)
 
+    def convolutions(
+        self,
+        picture_shape: tuple[int, ...],
+        names: Sequence[str],
+        filters: Sequence[int],
+        activation: Activation,
+        last_size: int = 3,
+        input_scale: float = 1.0,
+    ) -> list[keras.Layer]:
+        """DQN's three convolutions, fitted to the picture, and flattened."""
+        windows = fitting_windows(min(picture_shape[:2]), last_size)
+        scales = input_scale, 1.0, 1.0
+        return [
+            *(
+                Convolution(
+                    count,
+                    *window,
+                    scale,
+                    activation=activation,
+                    kernel_initializer=self._default(),
+                    name=name,
+                )
+                for name, count, window, scale in zip(names, filters, windows, scales, strict=True)
+            ),
+            keras.layers.Flatten("channels_last"),
+        ]
+
+    def _default(self) -> keras.initializers.Initializer:
+        raise NotImplementedError
+
+    def _next_seed(self) -> int:
+        return int(self._seeds.integers(2**31 - 1))
+
+
+class OrthogonalLayers(Layers):
+    """RND's."""
+
     def dense(
         self,
         name: str,
@@ -36,21 +73,46 @@ class OrthogonalLayers:
         gain: float = _RELU_GAIN,
         **options: Any,
     ) -> keras.layers.Dense:
+        initialiser = keras.initializers.Orthogonal(gain, self._next_seed())
         return keras.layers.Dense(
-            units, activation, kernel_initializer=self._initialiser(gain), name=name, **options
+            units, activation, kernel_initializer=initialiser, name=name, **options
         )
 
-    def conv(
-        self,
-        name: str,
-        filters: int,
-        size: int,
-        stride: int,
-        activation: Activation,
-        **options: Any,
-    ) -> Convolution:
-        options |= {"kernel_initializer": self._initialiser(_RELU_GAIN), "name": name}
-        return Convolution(filters, size, stride, activation=activation, **options)
+    def _default(self) -> keras.initializers.Initializer:
+        return keras.initializers.Orthogonal(_RELU_GAIN, self._next_seed())
 
-    def _initialiser(self, gain: float) -> keras.initializers.Initializer:
-        return keras.initializers.Orthogonal(gain, seed=int(self._seeds.integers(2**31 - 1)))
+
+class GlorotLayers(Layers):
+    """Curiosity's: TensorFlow's default, but for the dense layers that it marks `normc`."""
+
+    def dense(
+        self, name: str, units: int, activation: Activation = None, *, normc: bool = False
+    ) -> keras.layers.Dense:
+        initialiser = UnitColumns(self._next_seed()) if normc else self._default()
+        return keras.layers.Dense(units, activation, kernel_initializer=initialiser, name=name)
+
+    def down(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2D:
+        """Divides a picture's sides by `stride`."""
+        options = {"kernel_initializer": self._default(), "name": name}
+        return keras.layers.Conv2D(filters, size, stride, "same", "channels_last", **options)
+
+    def up(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2DTranspose:
+        """Multiplies a picture's sides by `stride`."""
+        options = {"kernel_initializer": self._default(), "name": name}
+        return keras.layers.Conv2DTranspose(
+            filters, size, stride, "same", data_format="channels_last", **options
+        )
+
+    def _default(self) -> keras.initializers.Initializer:
+        return keras.initializers.GlorotUniform(self._next_seed())
+
+
+class UnitColumns(keras.initializers.Initializer):
+    """Normal draws, scaled so that each output's weights have length 1."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def __call__(self, shape: tuple[int, int], dtype: Any = None) -> np.ndarray:
+        draws = np.random.default_rng(self.seed).standard_normal(shape, np.float32)
+        return draws / np.linalg.norm(draws, axis=0)

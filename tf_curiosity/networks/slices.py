@@ -5,26 +5,38 @@ batch. Results are joined in a fixed order, so they do not depend on the number 
 A batch is any nest of tensors with the same first axis, of known size.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import keras
 import tensorflow as tf
 
 from tf_curiosity.machine import usable_cores
-from tf_curiosity.networks.weights import named_variables, trainable
+from tf_curiosity.rollout import Rollout
 
 Batch = TypeVar("Batch")
 
 _CPU_SAMPLES = 128
 _GPU_SAMPLES = 8192
+_ATARI_OBSERVATION = 84 * 84 * 4
 
 
-def slice_size(rows: int, samples_per_row: int) -> int:
+def slice_size(rows: int, samples_per_row: float) -> int:
     """The most rows that fit the device and cut `rows` into equal slices."""
     samples = _GPU_SAMPLES if tf.config.list_logical_devices("GPU") else _CPU_SAMPLES
-    limit = max(samples // max(samples_per_row, 1), 1)
+    limit = min(max(int(samples / samples_per_row), 1), rows)
     return next(size for size in range(limit, 0, -1) if rows % size == 0)
+
+
+def sample_weight(observation_shape: Sequence[int]) -> float:
+    """How many samples an observation counts as. For small ones the hidden layers decide."""
+    return max(math.prod(observation_shape) / _ATARI_OBSERVATION, 1 / 16)
+
+
+def rollout_slice_size(rollout: Rollout, share_of_steps: float = 1.0) -> int:
+    steps = max(math.ceil(rollout.steps * share_of_steps), 1)
+    envs, _, *observation_shape = rollout.observations.shape
+    return slice_size(envs, steps * sample_weight(observation_shape))
 
 
 def merge_axes(x: tf.Tensor) -> tf.Tensor:
@@ -32,19 +44,30 @@ def merge_axes(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, (-1, *x.shape[2:]))
 
 
+def by_step(rows: tf.Tensor, steps: int) -> tf.Tensor:
+    """[E·T, ...] to [E, T, ...]."""
+    return tf.reshape(rows, (-1, steps, *rows.shape[1:]))
+
+
 def map_slices(function: Callable[[Batch], Any], batch: Batch, size: int) -> Any:
     """`function(batch)`, where it treats each row on its own."""
     return _accumulate(lambda part: ((), function(part)), batch, size)[1]
 
 
+def map_rollout(function: Callable[[Rollout], Any], rollout: Rollout) -> Any:
+    return map_slices(function, rollout, rollout_slice_size(rollout))
+
+
 def gradients_in_slices(
-    loss: Callable[[Batch], tuple[tf.Tensor, Any]], model: keras.Model, batch: Batch, size: int
+    loss: Callable[[Batch], tuple[tf.Tensor, Any]],
+    variables: list[tf.Variable],
+    batch: Batch,
+    size: int,
 ) -> tuple[list[tf.Tensor], tf.Tensor, Any]:
     """The gradients of a mean over the rows, followed by what `loss(batch)` returns.
 
     That is the mean, and any nest of tensors by row.
     """
-    variables = list(trainable(named_variables(model)).values())
 
     def differentiate(part: Batch) -> tuple[Any, Any]:
         with tf.GradientTape() as tape:
@@ -90,4 +113,6 @@ def _accumulate(
         parallel_iterations=usable_cores(),
     )
     means = tf.nest.map_structure(lambda total: total / count, sums)
-    return means, tf.nest.map_structure(lambda array: merge_axes(array.stack()), rows)
+    return means, tf.nest.map_structure(
+        lambda array: tf.reshape(array.stack(), (count * size, *array.element_shape[1:])), rows
+    )

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import keras
 import tensorflow as tf
-import tensorflow_probability as tfp
+
+from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.policies.heads import Distribution, action_head
+from tf_curiosity.spaces import Spaces
 
 
 class PolicyOutput(NamedTuple):
-    distribution: tfp.distributions.Categorical  # batch shape [E, T]
+    distribution: Distribution  # batch shape [E, T]
     values: tf.Tensor  # [E, T, value heads]
     state: tf.Tensor  # [E, state size], after the last step
 
@@ -16,10 +19,14 @@ class PolicyOutput(NamedTuple):
 class Policy(keras.Model):
     """Maps sequences of raw observations to action distributions and values."""
 
-    num_actions: int
     value_names: tuple[str, ...]  # one for each value head
-    state_size: int
-    recurrent: bool  # If not, the state is zeros and nothing reads it.
+    state_size: int = 0
+    recurrent: bool = False  # If not, the state is zeros and nothing reads it.
+
+    def __init__(self, spaces: Spaces) -> None:
+        super().__init__(name="policy")
+        self.observations = ObservationFormat(spaces.observation_space)
+        self.head = action_head(spaces.action_space)
 
     def call(self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor) -> PolicyOutput:
         """Run on observations [E, T, ...] from `state`; `news` [E, T] marks episodes' starts."""
@@ -28,11 +35,9 @@ class Policy(keras.Model):
     def one_step(self, observation: tf.Tensor, new: tf.Tensor, state: tf.Tensor) -> PolicyOutput:
         """The same with no time axis, in or out."""
         distribution, values, state = self(observation[:, None], new[:, None], state)
-        logits = distribution.logits_parameter()[:, 0]
-        return PolicyOutput(tfp.distributions.Categorical(logits), values[:, 0], state)
+        outputs = self.head.outputs(distribution)[:, 0]
+        return PolicyOutput(self.head.distribution(outputs), values[:, 0], state)
 
-
-def sample(distribution: tfp.distributions.Categorical, uniform: tf.Tensor) -> tf.Tensor:
-    """The Gumbel-max trick, given one uniform draw for each logit."""
-    gumbel = -tf.math.log(-tf.math.log(uniform))
-    return tf.argmax(distribution.logits_parameter() + gumbel, axis=-1, output_type=tf.int32)
+    def make_variables(self) -> None:
+        """Keras makes them at the first call."""
+        self.one_step(self.observations.blank(), tf.zeros(1), tf.zeros((1, self.state_size)))

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,41 @@ from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import State
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
+
 
 class DamagedArchiveError(UserError):
     pass
+
+
+def write_state(path: Path, state: State) -> None:
+    arrays: dict[str, Any] = {}
+
+    def set_aside(array: np.ndarray) -> dict[str, str]:
+        key = str(len(arrays))
+        arrays[key] = array
+        return {"$array": key}
+
+    text = json.dumps({"format_version": FORMAT_VERSION, "state": state}, default=set_aside)
+    with atomic_file(path) as file:
+        np.savez(file, allow_pickle=False, index=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_state(path: Path) -> State:
+    with path.open("rb") as file:
+        try:
+            # NumPy trusts an array's header before it has read as far as the checksum.
+            if entry := zipfile.ZipFile(file).testzip():
+                raise ValueError(f"{entry} has a wrong checksum")
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                contents = json.loads(
+                    arrays["index"].tobytes(),
+                    object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
+                )
+            check_version(contents["format_version"], path)
+            return contents["state"]
+        except _DAMAGE as error:
+            raise DamagedArchiveError(f"{path} is damaged ({error})") from error
 
 
 class Archives:
@@ -30,37 +63,17 @@ class Archives:
         return sorted(int(match[1]) for match in matches if match)
 
     def save(self, step: int, state: State) -> None:
-        arrays: dict[str, Any] = {}
-
-        def set_aside(array: np.ndarray) -> dict[str, str]:
-            key = str(len(arrays))
-            arrays[key] = array
-            return {"$array": key}
-
-        text = json.dumps({"format_version": FORMAT_VERSION, "state": state}, default=set_aside)
         self.path.mkdir(exist_ok=True)
         for leftover in self.path.glob("*" + PARTIAL):
             leftover.unlink()
-        with atomic_file(self._file(step)) as file:
-            index = np.frombuffer(text.encode(), np.uint8)
-            np.savez(file, allow_pickle=False, index=index, **arrays)
+        write_state(self._file(step), state)
         if self._keep:
             # A later step is one that resuming passed over as damaged: it must not count.
             for old in [other for other in self.steps() if other <= step][: -self._keep]:
                 self._file(old).unlink()
 
     def load(self, step: int) -> State:
-        path = self._file(step)
-        try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                contents = json.loads(
-                    arrays["index"].tobytes(),
-                    object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
-                )
-            check_version(contents["format_version"], path)
-            return contents["state"]
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError) as error:
-            raise DamagedArchiveError(f"{path} is damaged ({error})") from error
+        return read_state(self._file(step))
 
     def load_newest(self) -> State | None:
         """The newest state that is whole, or None if the folder has none at all."""

@@ -7,12 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from tf_curiosity.errors import UserError
+
 PARTIAL = ".partial"
+
+
+def check_writable(flag: str, path: Path) -> None:
+    """Refuse, before any work is done, a place where `path` could not be made."""
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise UserError(f"{flag} leads to {folder}, which is no writable folder; choose another.")
 
 
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """For files in a locked run folder, where the next writer replaces any leftover."""
+    """For files with one writer, whose next write replaces any leftover."""
     partial = path.with_name(path.name + PARTIAL)
     try:
         with partial.open("wb") as file:

@@ -14,7 +14,7 @@ from typing import Any
 
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.archives import Archives
-from tf_curiosity.runs.files import PARTIAL, write_text
+from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
 from tf_curiosity.runs.tables import read_until
 from tf_curiosity.state import State
@@ -48,15 +48,14 @@ class RunFolder:
 
     @contextlib.contextmanager
     def create(self, algorithm: str, flags: str) -> Iterator[None]:
-        """Make a new run and hold its lock."""
-        self._check_vacant()
+        """Make a new run where `check_vacant` found room, and hold its lock."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             message = f"--logdir={self.path} cannot be made ({error.strerror}); choose another."
             raise UserError(message) from error
         with self.lock():
-            self._check_vacant()  # Another process may have been quicker.
+            self.check_vacant()  # Another process may have been quicker.
             self._write_record({"format_version": FORMAT_VERSION, "algorithm": algorithm})
             write_text(self.flags, flags)
             yield
@@ -120,7 +119,7 @@ class RunFolder:
             f"--step={step} is not kept in {self.path}; the nearest steps that are: {nearest}."
         )
 
-    def _check_vacant(self) -> None:
+    def check_vacant(self) -> None:
         if self.exists():
             raise UserError(
                 f"--logdir={self.path} already holds a run; choose a new folder, or continue "
@@ -131,6 +130,7 @@ class RunFolder:
             found = {f for f in found - {self._lock, self._record} if f.suffix != PARTIAL}
         if found:
             raise UserError(f"--logdir={self.path} is not empty; choose a new or empty folder.")
+        check_writable("--logdir", self.flags)
 
     def _read_record(self) -> dict[str, Any]:
         if not self.exists():

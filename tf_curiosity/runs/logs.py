@@ -2,6 +2,7 @@
 
 from tf_curiosity.runs.events import Events
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import warn
 from tf_curiosity.runs.tables import Row, Table
 
 _EPISODE_COLUMNS = ["step", "return", "length", "rooms"]
@@ -11,6 +12,11 @@ class Logs:
     def __init__(self, run: RunFolder, last_step: int) -> None:
         """Drop whatever was logged after `last_step`: the run is about to repeat it."""
         progress, episodes = run.read_logs(last_step)
+        logged = float(progress[-1][0]) if len(progress) > 1 else 0
+        if logged < last_step:
+            warn(
+                f"{run.progress} has lost its rows from after step {logged:,.0f} to {last_step:,}."
+            )
         self._progress = Table(run.progress, progress)
         self._episodes = Table(run.episodes, episodes or [_EPISODE_COLUMNS])
         self._events = Events(run.path, last_step)

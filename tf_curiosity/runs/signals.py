@@ -24,9 +24,9 @@ def deferred_signals() -> Iterator[Callable[[], bool]]:
         elif number == signal.SIGINT and time.monotonic() - received[0][1] > _ECHO_SECONDS:
             raise KeyboardInterrupt
 
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
+    # Signals that are ignored stay so: SIGHUP under nohup, SIGINT in a script's background job.
+    stops = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    numbers = [number for number in stops if signal.getsignal(number) != signal.SIG_IGN]
     if threading.current_thread() is not threading.main_thread():
         numbers = []
     handlers = {number: signal.signal(number, defer) for number in numbers}

@@ -24,6 +24,9 @@ def read_until(path: Path, step_column: str, last_step: int) -> list[list[str]]:
         if not rows:
             return []
         header, *body = rows
+        header = [name.strip().lower() for name in header]
+        if len(header) == 1:
+            raise ValueError("its first line is no header with commas between the columns")
         if header[0] != step_column:
             raise ValueError(f"its first column is not {step_column}")
         # A crash can cut the last row short, or pad it with zero bytes.
@@ -38,7 +41,7 @@ def read_until(path: Path, step_column: str, last_step: int) -> list[list[str]]:
 
 
 class Table:
-    """Starts with `rows`, header first, or else takes its columns from the first row written."""
+    """Starts with `rows`, header first. A column that it lacks is added when a row brings it."""
 
     def __init__(self, path: Path, rows: list[list[str]]) -> None:
         self._path = path
@@ -46,9 +49,11 @@ class Table:
         write_text(path, _as_csv(rows))
 
     def write(self, row: Row) -> None:
-        if not self._columns:
-            self._columns = list(row)
-            write_text(self._path, _as_csv([self._columns]))
+        if added := [column for column in row if column not in self._columns]:
+            self._columns = self._columns + added
+            with self._path.open(encoding="utf-8", newline="") as file:
+                earlier = [cells + [""] * len(added) for cells in csv.reader(file)][1:]
+            write_text(self._path, _as_csv([self._columns, *earlier]))
         with self._path.open("a", encoding="utf-8") as file:
             file.write(_as_csv([[row.get(column) for column in self._columns]]))
 

@@ -1,12 +1,17 @@
-"""The asset that tells what an export expects."""
+"""The asset that tells what an export expects, and the environment in which to play it."""
 
 import dataclasses
 import json
+import shlex
 from pathlib import Path
 
-from tf_curiosity.envs.spec import PIPELINES, EnvironmentSpec
+from tf_curiosity.config.commands import EvaluateSettings
+from tf_curiosity.config.settings import json_object
+from tf_curiosity.envs.emulator import wants_pipeline
+from tf_curiosity.envs.spec import GYMNASIUM, PIPELINES, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.spaces import Spaces, summarise
 
 ASSET_NAME = "tf_curiosity.json"
 
@@ -15,24 +20,61 @@ def is_export(path: Path) -> bool:
     return (path / "saved_model.pb").is_file() and (path / "assets" / ASSET_NAME).is_file()
 
 
-def describe(algorithm: str, env_steps: int, environment: EnvironmentSpec) -> str:
+def describe(algorithm: str, env_steps: int, environment: EnvironmentSpec, spaces: Spaces) -> str:
     description = {
         "format_version": FORMAT_VERSION,
         "algorithm": algorithm,
         "env_steps": env_steps,
         "environment": dataclasses.asdict(environment),
         "preprocessing": PIPELINES[environment.pipeline].__doc__,
+        "spaces": summarise(spaces),
     }
     return json.dumps(description, indent=2) + "\n"
 
 
-def expected_environment(export: Path) -> EnvironmentSpec:
+def environment_for_export(export: Path, options: EvaluateSettings) -> EnvironmentSpec:
     path = export / "assets" / ASSET_NAME
     try:
         description = json.loads(path.read_bytes())
         check_version(description["format_version"], path)
-        environment = EnvironmentSpec(**description["environment"])
-        environment.make(seed=0)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        trained_in = EnvironmentSpec(**description["environment"])
+        if ":" in trained_in.env_id and options.env is None:
+            raise UserError(
+                f"{export} was trained in a module's environment, and an export may not import "
+                f"code; if you trust that module, add --env={shlex.quote(trained_in.env_id)}"
+            )
+        return environment_for_play(trained_in, dict(description["spaces"]), options)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise UserError(f"{path} is damaged ({error!r}); export the run again.") from error
-    return environment
+
+
+def environment_for_play(
+    trained_in: EnvironmentSpec, spaces: dict[str, str], options: EvaluateSettings
+) -> EnvironmentSpec:
+    """The one of training, or that of --env and --env_kwargs if the agent fits it."""
+    environment = dataclasses.replace(trained_in, env_id=options.env or trained_in.env_id)
+    if environment.pipeline == GYMNASIUM:
+        if options.env_kwargs is not None or environment.env_id != trained_in.env_id:
+            environment = environment.with_kwargs(json_object("env_kwargs", options.env_kwargs))
+    elif options.env_kwargs is not None or not wants_pipeline(environment.env_id):
+        raise UserError(
+            f"the agent was trained on {trained_in.env_id}; give --env another Atari id of that "
+            "form, and no --env_kwargs."
+        )
+
+    for name, found in summarise(environment.spaces()).items():
+        if found != spaces[name]:
+            raise UserError(
+                f"--env={environment.env_id!r} has {name} in {found}; choose one with "
+                f"{spaces[name]}, which the agent was trained on."
+            )
+    if options.video is None:
+        return environment
+    try:
+        environment.for_filming().spaces()
+    except UserError as error:
+        raise UserError(
+            "--video needs an environment that renders, but this one cannot be made with "
+            "render_mode='rgb_array'; leave it out."
+        ) from error
+    return environment.for_filming()

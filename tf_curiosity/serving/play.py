@@ -1,5 +1,6 @@
 """Playing episodes through an export's signatures."""
 
+import contextlib
 import itertools
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ import tensorflow as tf
 from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.envs.environment import Environment, Episode
 from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.errors import environment_faults
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.saved_model import Signatures
 from tf_curiosity.serving.video import recording
@@ -20,7 +22,7 @@ def play(
     rng = np.random.default_rng(settings.seed)
     env = environment.make(seed=int(rng.integers(2**31)))
     act = signatures["serving_default" if settings.greedy else "sample"]
-    with recording(settings.video, env) as record:
+    with contextlib.closing(env), recording(settings.video, env) as record:
         episodes = [_episode(act, env, rng, record) for _ in range(settings.episodes)]
     return Evaluation([e.total_reward for e in episodes], [e.length for e in episodes])
 
@@ -34,7 +36,8 @@ def _episode(
     specs = act.structured_input_signature[1]
     state = tf.zeros((1, specs["state"].shape[1])) if "state" in specs else None
     episode_seed = int(rng.integers(2**31))
-    observation, episode = env.reset(), None
+    with environment_faults():
+        observation, episode = env.reset(), None
     record()
     steps = itertools.count()
     while episode is None:
@@ -49,6 +52,7 @@ def _episode(
             **{k: tf.convert_to_tensor(inputs[k], spec.dtype) for k, spec in specs.items()}
         )
         state = outputs.get("state")
-        observation, _, episode = env.step(outputs["action"].numpy()[0])
+        with environment_faults():
+            observation, _, episode = env.step(outputs["action"].numpy()[0].tolist())
         record()
     return episode

@@ -6,11 +6,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_curiosity.envs.environment import Spaces
+from tf_curiosity.bonuses.bonus import Transitions
 from tf_curiosity.errors import UserError
-from tf_curiosity.policies.policy import PolicyOutput, sample
+from tf_curiosity.networks.inputs import action_dtype
+from tf_curiosity.policies.policy import PolicyOutput
 from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.description import ASSET_NAME
+from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Agent
 
 Tensors = dict[str, tf.Tensor]
@@ -18,7 +20,7 @@ Signatures = Mapping[str, Any]  # concrete functions from named tensors to named
 
 
 def build_signatures(agent: Agent, spaces: Spaces) -> Signatures:
-    policy = agent.policy
+    policy, head = agent.policy, agent.policy.head
 
     def run_policy(inputs: Tensors) -> tuple[PolicyOutput, Tensors]:
         observation = inputs["observation"]
@@ -31,19 +33,18 @@ def build_signatures(agent: Agent, spaces: Spaces) -> Signatures:
     def greedy(**inputs: tf.Tensor) -> Tensors:
         (distribution, values, _), state = run_policy(inputs)
         named_values = dict(zip(policy.value_names, tf.unstack(values, axis=-1), strict=True))
-        logits = distribution.logits_parameter()
-        return {"action": distribution.mode(), "logits": logits, **named_values, **state}
+        outputs = {head.output_name: head.outputs(distribution), **named_values, **state}
+        return {"action": head.executed(distribution.mode()), **outputs}
 
     def sampled(**inputs: tf.Tensor) -> Tensors:
         (distribution, _, _), state = run_policy(inputs)
-        shape = tf.shape(distribution.logits_parameter())
-        uniform = tf.random.stateless_uniform(shape, inputs["seed"])
-        return {"action": sample(distribution, uniform), **state}
+        noise = head.draw_in_graph(inputs["seed"], tf.shape(inputs["observation"])[0])
+        return {"action": head.executed(head.sample(distribution, noise)), **state}
 
     def intrinsic_reward(**inputs: tf.Tensor) -> Tensors:
-        return {"intrinsic_reward": agent.bonus(**inputs)}
+        return {"intrinsic_reward": agent.bonus(*(inputs[name] for name in Transitions._fields))}
 
-    space = spaces.observation_space
+    space, actions = spaces.observation_space, spaces.action_space
     observation = (None, *space.shape), space.dtype
     acting = {"observation": observation}
     if policy.recurrent:
@@ -54,7 +55,7 @@ def build_signatures(agent: Agent, spaces: Spaces) -> Signatures:
         "intrinsic_reward": _trace(
             intrinsic_reward,
             observation=observation,
-            action=((None,), tf.int32),
+            action=((None, *actions.shape), action_dtype(actions)),
             next_observation=observation,
         ),
     }

@@ -1,15 +1,16 @@
 """Recording what an environment shows."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import imageio_ffmpeg
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.errors import RunError, UserError
-from tf_curiosity.runs.files import staged
+from tf_curiosity.runs.files import check_writable, staged
 
 # A codec and a pixel format that browsers play.
 _FORMATS = {
@@ -22,6 +23,7 @@ _FORMATS = {
 def check_video(file: str) -> None:
     if Path(file).suffix.lower() not in _FORMATS or Path(file).is_dir():
         raise UserError(f"--video={file!r} must name a file that ends in {' or '.join(_FORMATS)}.")
+    check_writable("--video", Path(file).expanduser())
 
 
 @contextlib.contextmanager
@@ -31,21 +33,48 @@ def recording(file: str | None, env: Environment) -> Iterator[Callable[[], None]
         yield lambda: None
         return
     path = Path(file).expanduser()
-    codec, pixel_format = _FORMATS[path.suffix.lower()]
-    height, width, _ = env.render().shape
     with staged(path) as draft:
-        writer = imageio_ffmpeg.write_frames(
-            str(draft),
-            (width, height),
-            fps=env.steps_per_second,
-            codec=codec,
-            pix_fmt_out=pixel_format,
-            quality=None,
-            macro_block_size=2,
-            ffmpeg_log_level="error",
-        )
-        with contextlib.closing(writer):
-            writer.send(None)
-            yield lambda: writer.send(np.ascontiguousarray(env.render()))
+        with contextlib.ExitStack() as stack:
+            writer = None
+
+            def record() -> None:
+                nonlocal writer
+                picture = _picture(env)
+                if writer is None:  # Only now is the size known.
+                    writer = _open_writer(draft, picture, env.steps_per_second)
+                    stack.callback(writer.close)
+                writer.send(picture)
+
+            yield record
         if not draft.exists():
             raise RunError(f"ffmpeg did not write {path}")
+
+
+def _picture(env: Environment) -> np.ndarray:
+    try:
+        picture = np.ascontiguousarray(env.render(), np.uint8)
+        if picture.ndim != 3 or picture.shape[-1] != 3:
+            raise ValueError(f"its picture has shape {picture.shape}")
+    except Exception as error:
+        raise UserError(
+            f"--video needs an environment that renders in RGB, but this one does not ({error!r}); "
+            "leave it out."
+        ) from error
+    return picture
+
+
+def _open_writer(path: Path, picture: np.ndarray, fps: float) -> Generator[None, Any, None]:
+    codec, pixel_format = _FORMATS[path.suffix.lower()]
+    height, width, _ = picture.shape
+    writer = imageio_ffmpeg.write_frames(
+        str(path),
+        (width, height),
+        fps=fps,
+        codec=codec,
+        pix_fmt_out=pixel_format,
+        quality=None,
+        macro_block_size=2,
+        ffmpeg_log_level="error",
+    )
+    writer.send(None)
+    return writer

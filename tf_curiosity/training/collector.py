@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.envs.environment import Episode
+from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.networks.buffers import shareable_empty
 from tf_curiosity.networks.compiling import compile_once
-from tf_curiosity.networks.slices import map_slices, slice_size
-from tf_curiosity.policies.policy import Policy, sample
+from tf_curiosity.networks.inputs import action_dtype
+from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
+from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
+from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import State
 
 # Acting has few observations to share between the cores, so each counts as this many samples.
@@ -45,11 +47,9 @@ class Collector:
 
     def collect(self, rng: np.random.Generator) -> Collected:
         rollout = self._start_rollout()
-        uniform = rng.random(
-            (self.nsteps, self.envs.num_envs, self._policy.num_actions), np.float32
-        )
+        noise = self._policy.head.draw(rng, (self.nsteps, self.envs.num_envs))
         episodes: list[tuple[int, Episode]] = []
-        policy_seconds = sum(self._begin_step(rollout, rows, 0, uniform) for rows in self._groups)
+        policy_seconds = sum(self._begin_step(rollout, rows, 0, noise) for rows in self._groups)
         for t in range(self.nsteps):
             self.env_steps += self.envs.num_envs
             for rows in self._groups:
@@ -58,20 +58,20 @@ class Collector:
                 rollout.observations[rows, t + 1] = step.observations
                 rollout.news[rows, t + 1] = step.dones
                 episodes += [(self.env_steps, episode) for episode in step.episodes]
-                policy_seconds += self._begin_step(rollout, rows, t + 1, uniform)
+                policy_seconds += self._begin_step(rollout, rows, t + 1, noise)
 
         self._observations = rollout.observations[:, -1].copy()
         self._news = rollout.news[:, -1].copy()
         return Collected(rollout, episodes, policy_seconds)
 
-    def _begin_step(self, rollout: Rollout, rows: slice, t: int, uniform: np.ndarray) -> float:
+    def _begin_step(self, rollout: Rollout, rows: slice, t: int, noise: np.ndarray) -> float:
         """Act on a group's observations at time `t`, and return the seconds that it took."""
         started = time.perf_counter()
         outputs = self._act(
             rollout.observations[rows, t],
             rollout.news[rows, t],
             self.policy_state[rows],
-            uniform[min(t, self.nsteps - 1), rows],
+            noise[min(t, self.nsteps - 1), rows],
         )
         actions, neglogp, values, state = (output.numpy() for output in outputs)
         rollout.values[rows, t] = values
@@ -84,21 +84,22 @@ class Collector:
 
     def _act_in_slices(self, *inputs: tf.Tensor) -> tuple[tf.Tensor, ...]:
         def act(part: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
-            observation, new, state, uniform = part
+            observation, new, state, noise = part
             distribution, values, state = self._policy.one_step(observation, new, state)
-            action = sample(distribution, uniform)
+            action = self._policy.head.sample(distribution, noise)
             return action, -distribution.log_prob(action), values, state
 
-        return map_slices(act, inputs, slice_size(inputs[0].shape[0], _ACTING_WEIGHT))
+        rows, *shape = inputs[0].shape
+        return map_slices(act, inputs, slice_size(rows, _ACTING_WEIGHT * sample_weight(shape)))
 
     def _start_rollout(self) -> Rollout:
         steps = self.envs.num_envs, self.nsteps
         with_last = self.envs.num_envs, self.nsteps + 1
-        space = self.envs.observation_space
+        space, actions = self.envs.observation_space, self.envs.action_space
         rollout = Rollout(
             observations=shareable_empty((*with_last, *space.shape), space.dtype),
             news=np.empty(with_last, np.float32),
-            actions=np.empty(steps, np.int32),
+            actions=np.empty((*steps, *actions.shape), action_dtype(actions)),
             rewards=np.empty(steps, np.float32),
             neglogp=np.empty(steps, np.float32),
             values=np.empty((*with_last, len(self._policy.value_names)), np.float32),
@@ -119,7 +120,14 @@ class Collector:
         }
 
     def set_state(self, state: State) -> None:
-        self.envs.set_state(state["envs"])
         self.env_steps = state["env_steps"]
         self._observations, self._news = state["observations"], state["news"]
         self.policy_state = state["policy_state"]
+        try:
+            self.envs.set_state(state["envs"])
+        except NotRestoredError:
+            warn(
+                "the environments cannot be restored, as a seed and actions do not repeat their "
+                "episodes; new episodes start, so the run will differ from an unbroken one."
+            )
+            self.start_episodes()

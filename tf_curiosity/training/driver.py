@@ -6,6 +6,8 @@ import statistics
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import RunError
 from tf_curiosity.runs.folder import RunFolder
@@ -26,7 +28,16 @@ class Driver:
         self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
 
     def train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
-        """Go on from `checkpoint`, or from the start, until the run is done or should stop."""
+        """Go on from `checkpoint`, whose weights the agent has, or else from the start."""
+        try:
+            self._train(checkpoint, should_stop)
+        except RunError as error:
+            raise RunError(
+                f"stopped after step {self._env_steps:,}: {error}. Mend that in a new run or, if "
+                f"no flag is at fault, go on from the last checkpoint: {self._run.resume_command}"
+            ) from error
+
+    def _train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
         if checkpoint is not None:
             self._restore(checkpoint)
         last_step = self._announce_plan()
@@ -78,13 +89,10 @@ class Driver:
     def _iterate(self, logs: Logs) -> float:
         """Run and log one iteration, and return the mean return of recent episodes."""
         started, before = time.perf_counter(), self._env_steps
-        try:
-            row, episodes = self._loop.iterate()
-        except RunError as error:
-            raise RunError(f"stopped after step {before:,}: {error}") from error
+        row, episodes = self._loop.iterate()
         self._env_steps += self._loop.steps_per_iteration
 
-        for step, (total_reward, length, rooms) in episodes:
+        for step, (total_reward, length, rooms, _) in episodes:
             logs.write_episode(step, total_reward, length, format_rooms(rooms))
             self._recent_returns.append(total_reward)
         episode_return = statistics.fmean(self._recent_returns or [math.nan])
@@ -98,10 +106,13 @@ class Driver:
         return episode_return
 
     def _snapshot(self) -> State:
+        weights = self._agent.get_weights()
+        if broken := [name for name, array in weights.items() if not np.isfinite(array).all()]:
+            raise RunError(f"{broken[0]} is no longer finite")
         return {
             "env_steps": self._env_steps,
             "settings": self._settings.fixed_values(),
-            "weights": self._agent.get_weights(),
+            "weights": weights,
         }
 
     def _save(self) -> None:
@@ -112,5 +123,4 @@ class Driver:
         self._env_steps = checkpoint["env_steps"]
         self._recent_returns.extend(checkpoint["recent_returns"])
         # Popped, so that the caller's copy does not stay in memory for the whole run.
-        self._agent.set_weights(checkpoint.pop("weights"))
         self._loop.set_state(checkpoint.pop("loop"))

@@ -15,15 +15,13 @@ from tf_curiosity.training.loop import Iteration
 
 
 class Learner(Stateful, Protocol):
-    @property
-    def steps_per_update(self) -> int: ...
+    steps_per_update: int
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]: ...
 
 
 class WarmUp(Protocol):
-    @property
-    def total_steps(self) -> int: ...
+    total_steps: int
 
     def run(self, rng: np.random.Generator) -> Iterator[int]: ...
 
@@ -64,7 +62,8 @@ class OnPolicyLoop:
         started = time.perf_counter()
         rollout, episodes, policy_seconds = self.collector.collect(self._rng)
         collected = time.perf_counter()
-        scalars = self.learner.update(rollout, self._rng)
+        with np.errstate(all="ignore"):  # The learner reports a loss that is not finite.
+            scalars = self.learner.update(rollout, self._rng)
         ended = time.perf_counter()
         seconds = Seconds(total=ended - started, policy=policy_seconds, update=ended - collected)
         return Iteration({**scalars, **self._columns.row(episodes, seconds)}, episodes)

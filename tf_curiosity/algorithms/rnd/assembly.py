@@ -8,38 +8,39 @@ import numpy as np
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.bonuses.custom import build_custom_bonus
 from tf_curiosity.bonuses.distillation import DynamicsBonus, RndBonus
-from tf_curiosity.envs.environment import Spaces
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
 from tf_curiosity.policies.dual_value import DualValuePolicy
+from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Agent
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
-# A run's seed gives each of these an independent stream.
-_POLICY, _BONUS, _DRAWS = range(3)
-
 
 def build_agent(settings: RndSettings, spaces: Spaces) -> Agent:
-    shape, num_actions = spaces.observation_space.shape, int(spaces.action_space.n)
+    seeds = split_seed(settings.seed)
     policy = DualValuePolicy(
-        shape,
-        num_actions,
+        spaces,
         recurrent=settings.policy == "rnn",
         hidden_size=settings.width * settings.hidsize,
         state_size=settings.width * settings.memsize,
         extra_hidden=settings.extrahid,
         gate_bias=settings.rec_gate_init,
-        seed=_seed(settings, _POLICY),
+        seed=seeds.policy,
     )
+    if settings.bonus:
+        return Agent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
     bonus = (DynamicsBonus if settings.dynamics_bonus else RndBonus)(
-        shape,
-        num_actions,
+        spaces.observation_space,
+        spaces.action_space,
         width=settings.width,
         proportion=settings.proportion_of_exp_used_for_predictor_update,
-        seed=_seed(settings, _BONUS),
+        stacked_frames=settings.plays_atari,
+        seed=seeds.bonus,
     )
     return Agent(policy, bonus)
 
@@ -84,10 +85,7 @@ def build_loop(
 
 @contextlib.contextmanager
 def open_loop(settings: RndSettings, agent: Agent) -> Iterator[OnPolicyLoop]:
-    first = 10_000 * settings.seed  # as in the original, so the sticky actions fall alike
-    with VectorEnv(settings.environment(), range(first, first + settings.num_env)) as envs:
-        yield build_loop(settings, agent, envs, np.random.default_rng(_seed(settings, _DRAWS)))
-
-
-def _seed(settings: RndSettings, stream: int) -> int:
-    return int(np.random.SeedSequence([settings.seed, stream]).generate_state(1)[0])
+    seeds = split_seed(settings.seed)
+    env_seeds = range(seeds.first_env, seeds.first_env + settings.num_env)
+    with VectorEnv(settings.environment(), env_seeds) as envs:
+        yield build_loop(settings, agent, envs, np.random.default_rng(seeds.draws))

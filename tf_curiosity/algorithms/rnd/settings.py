@@ -2,28 +2,26 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from tf_curiosity.config.on_policy import OnPolicySettings
 from tf_curiosity.config.settings import setting
-from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.config.training import ENV_HELP
 from tf_curiosity.errors import UserError
 
 WARM_UP_BATCH = 128
 
 _WIDTHS = {"small": 1, "normal": 2, "large": 4}
-_BYTES_PER_STEP = 2 * 84 * 84 * 4 + 512 * 4  # an observation twice, and the target's features
-_BYTES_PER_ENV = 2_000_000  # an emulator, and its frames in the warm-up
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class RndSettings(TrainSettings):
+class RndSettings(OnPolicySettings):
     aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam", "env_name": "env", "log_dir": "logdir"}
+    rollout_flags = ("num_env", "nsteps")
 
     # Environments
-    env: str = setting("MontezumaRevengeNoFrameskip-v4", "An Atari id, <Game>NoFrameskip-v4.")
+    env: str = setting("MontezumaRevengeNoFrameskip-v4", ENV_HELP)
     num_env: int = setting(32, "Environments played side by side.", low=1, high=65536)
-    max_episode_steps: int = setting(4500, "An episode's time limit, in agent steps.", low=1)
 
     # Networks
     policy: str = setting("rnn", "With a GRU or without.", choices=("rnn", "cnn"))
@@ -32,7 +30,7 @@ class RndSettings(TrainSettings):
         "Multiplies hidsize, memsize and the bonus's hidden layers by 1, 2 or 4.",
         choices=tuple(_WIDTHS),
     )
-    hidsize: int = setting(128, "Units after the policy's convolutions.", low=1, high=2048)
+    hidsize: int = setting(128, "Units at the end of the policy's trunk.", low=1, high=2048)
     memsize: int = setting(128, "Units of the GRU.", low=1, high=1024)
     extrahid: bool = setting(True, "Put a residual layer before the action and value heads.")
     rec_gate_init: float = setting(0.0, "The initial bias of the GRU's gates.")
@@ -94,24 +92,11 @@ class RndSettings(TrainSettings):
     def random_steps(self) -> int:
         return self.warmup_steps if self.update_ob_stats_from_random_agent else 0
 
-    def environment(self) -> EnvironmentSpec:
-        options = {
-            "max_episode_steps": self.max_episode_steps,
-            "frame_stack": 4,
-            "sticky_probability": 0.25,
-        }
-        return EnvironmentSpec(self.env, "rnd_atari", options)
-
-    def check_memory(self, available_bytes: int) -> None:
-        needed = self.num_env * (self.nsteps * _BYTES_PER_STEP + _BYTES_PER_ENV)
-        if needed > available_bytes:
-            raise UserError(
-                f"--num_env={self.num_env} with --nsteps={self.nsteps} needs {needed / 1e9:,.0f} "
-                f"GB, but this machine has {available_bytes / 1e9:,.0f} GB; lower one of them."
-            )
+    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
+        return "rnd_atari", {"frame_stack": 4, "sticky_probability": 0.25}
 
     def warnings(self) -> list[str]:
-        warnings = []
+        warnings = super().warnings()
         if self.max_grad_norm:
             warnings.append(
                 "--max_grad_norm has no effect: as in the original, nothing is clipped."

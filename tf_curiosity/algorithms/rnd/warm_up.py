@@ -7,6 +7,7 @@ import numpy as np
 from tf_curiosity.algorithms.rnd.settings import WARM_UP_BATCH
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.spaces import random_actions
 
 
 class RandomWarmUp:
@@ -21,7 +22,7 @@ class RandomWarmUp:
         batch = np.empty((WARM_UP_BATCH, *observations.shape), observations.dtype)
         batch[0] = observations
         for step in range(1, self._steps_per_env + 1):
-            actions = rng.integers(self._envs.action_space.n, size=self._envs.num_envs)
+            actions = random_actions(self._envs.action_space, rng, self._envs.num_envs)
             batch[step % WARM_UP_BATCH] = self._envs.step(actions).observations
             # As in the original, an unfinished batch is dropped.
             if (step + 1) % WARM_UP_BATCH == 0:

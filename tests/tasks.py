@@ -1,0 +1,54 @@
+"""Environments and bonuses as users write them. Workers import this, so it has no TensorFlow."""
+
+import os
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
+
+
+class Counting(gymnasium.Env):
+    """Shows its episode and its step, and pays 100 * episode + step + action / 2."""
+
+    def __init__(self, terminate_at=0):
+        self.observation_space, self.action_space = Box(0, 1000, (2,)), Discrete(2)
+        self._terminate_at, self._episode = terminate_at, 0
+
+    def reset(self, *, seed=None, options=None):
+        self._episode, self._step = self._episode + 1, 0
+        return np.float32([self._episode, self._step]), {}
+
+    def step(self, action):
+        self._step += 1
+        reward = 100 * self._episode + self._step + action / 2
+        observation = np.float32([self._episode, self._step])
+        return observation, reward, self._step == self._terminate_at, False, {}
+
+
+class Noise(gymnasium.Env):
+    """Random observations of any shape. It checks its actions, and can misbehave."""
+
+    def __init__(self, shape=(3,), dtype="float32", actions="discrete", fault=None):
+        self.observation_space = Box(0, 255, tuple(shape), np.dtype(dtype).type)
+        self.action_space = {
+            "discrete": Discrete(3),
+            "box": Box(np.float32([-0.1, 2]), np.float32([0.1, 3])),
+            "multi": MultiDiscrete([2, 2]),
+            "offset": Discrete(3, start=-1),
+        }[actions]
+        self._fault = fault
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(os.getpid() if self._fault == "unseeded" else seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        if self._fault == "raises":
+            raise KeyError("a fault of the task")
+        observation = self.observation_space.sample()
+        return observation[:1] if self._fault == "shape" else observation, 0.0, False, False, {}
+
+
+gymnasium.register("Counting-v0", Counting)
+gymnasium.register("Noise-v0", Noise)

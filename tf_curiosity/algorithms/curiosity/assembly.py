@@ -1,0 +1,104 @@
+"""How curiosity's parts are put together."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tf_curiosity.algorithms.curiosity.columns import CuriosityColumns
+from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
+from tf_curiosity.algorithms.curiosity.warm_up import LoneWarmUp
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.bonuses.curiosity import CuriosityBonus
+from tf_curiosity.bonuses.custom import build_custom_bonus
+from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.learners.curiosity_ppo import CuriosityPpo
+from tf_curiosity.learners.mixed_advantages import MixedAdvantages
+from tf_curiosity.policies.single_value import SingleValuePolicy
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.collector import Collector
+from tf_curiosity.training.on_policy import OnPolicyLoop
+
+
+def build_agent(settings: CuriositySettings, spaces: Spaces) -> Agent:
+    seeds = split_seed(settings.seed)
+    policy = SingleValuePolicy(
+        spaces,
+        hidsize=settings.hidsize,
+        feat_dim=settings.feat_dim,
+        layernorm=settings.policy_layernormalize,
+        statistics_from=settings.warmup_steps + 1,
+        seed=seeds.policy,
+    )
+    if settings.bonus:
+        return Agent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
+    bonus = CuriosityBonus(
+        spaces.observation_space,
+        spaces.action_space,
+        feat_learning=settings.feat_learning,
+        hidsize=settings.hidsize,
+        feat_dim=settings.feat_dim,
+        layernorm=settings.layernorm,
+        dyn_from_pixels=settings.dyn_from_pixels,
+        statistics_from=settings.warmup_steps + 1,
+        shared_trunk=policy.trunk if settings.features_shared_with_policy else None,
+        seed=seeds.bonus,
+    )
+    return Agent(policy, bonus)
+
+
+def build_learner(settings: CuriositySettings, agent: Agent) -> CuriosityPpo:
+    advantages = MixedAdvantages(
+        settings.envs_per_process,
+        gamma=settings.gamma,
+        lam=settings.lam,
+        use_news=settings.use_news,
+        int_coeff=settings.int_coeff,
+        ext_coeff=settings.ext_coeff,
+        reward_clip=1.0 if settings.plays_atari else math.inf,
+        norm_rew=settings.norm_rew,
+        norm_adv=settings.norm_adv,
+    )
+    return CuriosityPpo(
+        agent.policy,
+        agent.bonus,
+        advantages,
+        num_envs=settings.envs_per_process,
+        nepochs=settings.nepochs,
+        nminibatches=settings.nminibatches,
+        lr=settings.lr,
+        cliprange=settings.cliprange,
+        ent_coef=settings.ent_coeff,
+    )
+
+
+def build_warm_up(
+    settings: CuriositySettings, agent: Agent, make_env: Callable[[], Environment]
+) -> LoneWarmUp:
+    observers = agent.policy.normaliser.update, agent.bonus.observe
+    return LoneWarmUp(make_env, observers, settings.warmup_steps)
+
+
+def build_loop(
+    settings: CuriositySettings, agent: Agent, envs: VectorEnv, rng: np.random.Generator
+) -> OnPolicyLoop:
+    spare_seed = split_seed(settings.seed).first_env + envs.num_envs
+    has_rooms = settings.plays_atari and "Montezuma" in settings.env
+    return OnPolicyLoop(
+        Collector(envs, agent.policy, settings.nsteps_per_seg),
+        build_learner(settings, agent),
+        build_warm_up(settings, agent, lambda: settings.environment().make(spare_seed)),
+        CuriosityColumns(envs.num_envs, settings.nsteps_per_seg, has_rooms),
+        rng,
+    )
+
+
+@contextlib.contextmanager
+def open_loop(settings: CuriositySettings, agent: Agent) -> Iterator[OnPolicyLoop]:
+    seeds = split_seed(settings.seed)
+    env_seeds = range(seeds.first_env, seeds.first_env + settings.envs_per_process)
+    with VectorEnv(settings.environment(), env_seeds) as envs:
+        yield build_loop(settings, agent, envs, np.random.default_rng(seeds.draws))

@@ -1,0 +1,39 @@
+"""The settings that the on-policy algorithms with a bonus share."""
+
+import dataclasses
+import math
+from typing import ClassVar
+
+from tf_curiosity.config.settings import setting
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces
+
+_BYTES_OF_FEATURES = 512 * 4  # kept for each step
+_STEPS_OF_OVERHEAD = 100  # An emulator and its frames in a warm-up weigh about this many steps.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OnPolicySettings(TrainSettings):
+    rollout_flags: ClassVar[tuple[str, str]]  # the flags for environments, and for steps of each
+
+    bonus: str = setting(
+        "", "A subclass of tf_curiosity.Bonus, as module:Class, in place of the algorithm's own."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bonus and not all(self.bonus.partition(":")):
+            raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
+
+    def check_memory(self, spaces: Spaces, available_bytes: int) -> None:
+        envs, steps = (getattr(self, name) for name in self.rollout_flags)
+        space = spaces.observation_space
+        per_step = 2 * math.prod(space.shape) * space.dtype.itemsize + _BYTES_OF_FEATURES
+        needed = envs * (steps + _STEPS_OF_OVERHEAD) * per_step
+        if needed > available_bytes:
+            raise UserError(
+                f"--{self.rollout_flags[0]}={envs} with --{self.rollout_flags[1]}={steps} needs "
+                f"{needed / 1e9:,.0f} GB, but this machine has {available_bytes / 1e9:,.0f} GB; "
+                "lower one of them."
+            )

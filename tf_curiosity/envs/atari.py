@@ -1,0 +1,77 @@
+"""What the Atari pipelines share: no FIRE on reset, and a lost life ends nothing."""
+
+import collections
+
+import cv2
+import gymnasium
+import numpy as np
+
+from tf_curiosity.envs.emulator import Emulator
+from tf_curiosity.state import State
+
+FRAME_SHAPE = (84, 84)
+_FRAME_SKIP = 4
+
+
+class Atari:
+    """Four frames a step, seen as a stack of small grey frames. A pipeline adds the rest."""
+
+    steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
+
+    def __init__(self, env_id: str, seed: int, frame_stack: int) -> None:
+        self._emulator = Emulator(env_id, seed)
+        self.observation_space = gymnasium.spaces.Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
+        self.action_space: gymnasium.spaces.Discrete = gymnasium.spaces.Discrete(
+            self._emulator.num_actions
+        )
+        self._frames: collections.deque[np.ndarray] = collections.deque(
+            np.zeros((frame_stack, *FRAME_SHAPE), np.uint8), maxlen=frame_stack
+        )
+        self._screen = self._emulator.screen()
+        self._total_reward = 0.0
+        self._length = 0
+
+    def render(self) -> np.ndarray:
+        return self._screen
+
+    def close(self) -> None:
+        pass
+
+    def _play_frame(self, action: int) -> int:
+        return self._emulator.act(action)
+
+    def _game_over(self) -> bool:
+        return self._emulator.game_over()
+
+    def _play_step(self, action: int) -> int:
+        """The screen becomes the maximum of the step's last two frames, against flicker."""
+        reward, screens = 0, []
+        for frame in range(_FRAME_SKIP):
+            reward += self._play_frame(action)
+            game_over = self._game_over()
+            if game_over or frame >= _FRAME_SKIP - 2:
+                screens.append(self._emulator.screen())
+            if game_over:
+                break
+        self._screen = np.maximum(screens[0], screens[-1])
+        self._total_reward += reward
+        self._length += 1
+        return reward
+
+    def _stack(self, *newest: np.ndarray) -> np.ndarray:
+        self._frames.extend(newest)
+        return cv2.merge(list(self._frames)).reshape(self.observation_space.shape)
+
+    def get_state(self) -> State:
+        return {
+            "emulator": self._emulator.get_state(),
+            "frames": np.stack(self._frames),
+            "total_reward": self._total_reward,
+            "length": self._length,
+        }
+
+    def set_state(self, state: State) -> None:
+        self._emulator.set_state(state["emulator"])
+        self._frames.extend(state["frames"])
+        self._total_reward = state["total_reward"]
+        self._length = state["length"]

@@ -1,0 +1,82 @@
+"""Atari as the large-scale study of curiosity sees it."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from tf_curiosity.envs.atari import FRAME_SHAPE, Atari
+from tf_curiosity.envs.environment import Episode, Step
+from tf_curiosity.state import State
+
+_FRAME_STACK = 4
+_POSITION_ADDRESSES = [3, 42, 43]  # Montezuma's room, x and y
+_RED, _GREEN, _BLUE = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class CuriosityAtari(Atari):
+    """Random no-ops, four frames a step, and a stack of small grey frames, newest last."""
+
+    def __init__(
+        self, env_id: str, seed: int, *, max_episode_steps: int = 4500, noop_max: int = 30
+    ) -> None:
+        super().__init__(env_id, seed, _FRAME_STACK)
+        self.noop_draws = np.random.default_rng(seed)
+        self._max_episode_steps, self._noop_max = max_episode_steps, noop_max
+        self._max_frames = 300_000 if "SpaceInvaders" in env_id else 400_000  # the old gym's
+        self._has_rooms = "Montezuma" in env_id
+        self._frames_played = 0
+        self._positions: set[tuple[int, ...]] = set()
+
+    def reset(self) -> np.ndarray:
+        self._restart()
+        for _ in range(self.noop_draws.integers(1, self._noop_max + 1)):
+            self._play_frame(0)
+            if self._game_over():
+                self._restart()
+        self._screen = self._emulator.screen()
+        return self._stack(*[_shrink(self._screen)] * _FRAME_STACK)
+
+    def step(self, action: int) -> Step:
+        reward = self._play_step(action)
+        if self._has_rooms:
+            self._positions.add(tuple(self._emulator.ram()[_POSITION_ADDRESSES].tolist()))
+
+        episode = None
+        # As in the original, the time limit comes one step late.
+        if self._game_over() or self._length > self._max_episode_steps:
+            rooms = sorted({room for room, *_ in self._positions})
+            episode = Episode(self._total_reward, self._length, rooms, len(self._positions))
+        return Step(self._stack(_shrink(self._screen)), float(reward), episode)
+
+    def _restart(self) -> None:
+        self._emulator.reset()
+        self._frames_played, self._total_reward, self._length = 0, 0.0, 0
+        self._positions.clear()
+
+    def _play_frame(self, action: int) -> int:
+        self._frames_played += 1
+        return self._emulator.act(action)
+
+    def _game_over(self) -> bool:
+        return self._emulator.game_over() or self._frames_played >= self._max_frames
+
+    def get_state(self) -> State:
+        return super().get_state() | {
+            "noop_draws": self.noop_draws.bit_generator.state,
+            "frames_played": self._frames_played,
+            "positions": np.array(sorted(self._positions), np.uint8),
+        }
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        self.noop_draws.bit_generator.state = state["noop_draws"]
+        self._frames_played = state["frames_played"]
+        self._positions = set(map(tuple, state["positions"].tolist()))
+
+
+def _shrink(screen: np.ndarray) -> np.ndarray:
+    """The result is truncated, so every float32 step must be the original's, in its order."""
+    red, green, blue = cv2.split(screen)
+    grey = red * _RED + green * _GREEN + blue * _BLUE
+    small = Image.fromarray(grey).resize(FRAME_SHAPE, Image.Resampling.BILINEAR)
+    return np.asarray(small).astype(np.uint8)

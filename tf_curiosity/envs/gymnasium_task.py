@@ -1,0 +1,116 @@
+"""Any Gymnasium environment, as training needs it."""
+
+import warnings
+import zlib
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tf_curiosity.envs import noisy_tv
+from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import check_spaces
+from tf_curiosity.state import State
+from tf_curiosity.user_code import import_named
+
+gymnasium.register(
+    "NoisyTV-v0", f"{noisy_tv.__name__}:NoisyTv", max_episode_steps=noisy_tv.TIME_LIMIT
+)
+
+
+class GymnasiumTask:
+    """The environment's own observations, unchanged. A time limit ends an episode."""
+
+    def __init__(
+        self,
+        env_id: str,
+        seed: int,
+        *,
+        kwargs: dict[str, Any],
+        max_episode_steps: int,
+        reward_scale: float,
+    ) -> None:
+        self._env = _make(env_id, kwargs)
+        self.observation_space: Any = self._env.observation_space
+        self.action_space: Any = self._env.action_space
+        check_spaces(self.observation_space, self.action_space, f"--env={env_id!r}")
+        self.steps_per_second: float = self._env.metadata.get("render_fps") or 30
+        self._max_episode_steps, self._reward_scale = max_episode_steps, reward_scale
+
+        # Gymnasium cannot save an environment, but an episode's seed and actions can replay it.
+        self._episode_seeds = np.random.default_rng(seed)
+        self._episode_seed = 0
+        self._actions: list[Any] = []
+        self._checksum = 0  # of all that the episode has shown and paid
+        self._total_reward = 0.0
+
+    def reset(self) -> np.ndarray:
+        return self._start(int(self._episode_seeds.integers(2**31)))
+
+    def step(self, action: Any) -> Step:
+        self._actions.append(action)
+        space = self.action_space
+        if isinstance(space, gymnasium.spaces.Box):
+            action = np.clip(np.asarray(action, space.dtype), space.low, space.high)
+        observation, reward, terminated, truncated, _ = self._env.step(action)
+        self._total_reward += float(reward)
+
+        episode = None
+        if terminated or truncated or len(self._actions) >= self._max_episode_steps:
+            episode = Episode(self._total_reward, len(self._actions), rooms=[])
+        return Step(self._observe(observation), self._reward_scale * float(reward), episode)
+
+    def render(self) -> np.ndarray:
+        return np.asarray(self._env.render())
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _start(self, episode_seed: int) -> np.ndarray:
+        self._episode_seed, self._actions = episode_seed, []
+        self._checksum, self._total_reward = 0, 0.0
+        return self._observe(self._env.reset(seed=episode_seed)[0])
+
+    def _observe(self, raw: Any) -> np.ndarray:
+        space = self.observation_space
+        observation = np.array(raw, space.dtype)  # a copy: some tasks reuse their array
+        if observation.shape != space.shape:
+            raise ValueError(f"an observation has shape {observation.shape}, not {space.shape}")
+        shown = observation.tobytes() + self._total_reward.hex().encode()
+        self._checksum = zlib.crc32(shown, self._checksum)
+        return observation
+
+    def get_state(self) -> State:
+        return {
+            "episode_seeds": self._episode_seeds.bit_generator.state,
+            "episode_seed": self._episode_seed,
+            "actions": np.array(self._actions),
+            "checksum": self._checksum,
+        }
+
+    def set_state(self, state: State) -> None:
+        self._episode_seeds.bit_generator.state = state["episode_seeds"]
+        self._start(state["episode_seed"])
+        try:
+            ended = any(self.step(action).episode for action in state["actions"].tolist())
+        except Exception as error:  # In another episode, the same actions may be illegal.
+            raise NotRestoredError from error
+        if ended or self._checksum != state["checksum"]:
+            raise NotRestoredError
+
+
+def _make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+    module, colon, name = env_id.rpartition(":")
+    if colon:
+        import_named(module, f"--env={env_id!r}")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Every worker would repeat them.
+            return gymnasium.make(name, **{"disable_env_checker": True} | kwargs)
+    except Exception as error:
+        # Gymnasium's own message names a near id, a retired id's successor or a missing package.
+        reason = " ".join(str(error).split())[:300].rstrip(".?") or repr(error)
+        raise UserError(
+            f"--env={env_id!r} cannot be made ({reason}); check it and --env_kwargs, and write "
+            "module:Id for an environment of your own."
+        ) from error

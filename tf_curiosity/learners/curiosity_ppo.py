@@ -1,0 +1,76 @@
+"""PPO as the study of curiosity runs it: one reward, one value, and shuffled environments."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.learners.mixed_advantages import MixedAdvantages
+from tf_curiosity.learners.ppo import Losses, Ppo, Terms, finite_columns, share
+from tf_curiosity.networks.buffers import as_tensor
+from tf_curiosity.networks.compiling import compile_once
+from tf_curiosity.policies.policy import Policy
+from tf_curiosity.rollout import Rollout
+
+
+class CuriosityPpo(Ppo[MixedAdvantages]):
+    def __init__(
+        self,
+        policy: Policy,
+        bonus: Bonus,
+        advantages: MixedAdvantages,
+        *,
+        num_envs: int,
+        nepochs: int,
+        nminibatches: int,
+        **options: Any,
+    ) -> None:
+        super().__init__(policy, bonus, advantages, **options)
+        self._nepochs = nepochs
+        # As in the original, a remainder makes further minibatches, the last perhaps shorter.
+        size = max(num_envs // nminibatches, 1)
+        self._minibatches = [slice(start, start + size) for start in range(0, num_envs, size)]
+        self.steps_per_update = nepochs * len(self._minibatches)
+        self._take = tf.function(_take, autograph=False)
+        self._diagnostics = compile_once(bonus.diagnostics)
+
+    def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
+        """Learn from one rollout, and return the scalars to log."""
+        for observations in rollout.observations:
+            self.bonus.observe(observations[:-1])
+        batch = tf.nest.map_structure(as_tensor, rollout)
+        batch = batch.with_extras(self._bonus_extras(batch))
+
+        estimates = self.advantages.estimate(rollout, self._bonus_rewards(batch).numpy())
+        targets = {"advantages": estimates.for_loss, "returns": estimates.returns[..., None]}
+        batch = batch.with_extras(tf.nest.map_structure(as_tensor, targets))
+
+        first = None
+        for _ in range(self._nepochs):
+            order = rng.permutation(len(rollout.rewards))
+            for rows in self._minibatches:
+                minibatch = self._take(batch, order[rows])
+                draws = self.bonus.draw(rng, tuple(minibatch.rewards.shape))
+                minibatch = minibatch.with_extras(tf.nest.map_structure(as_tensor, draws))
+                # Like the original, report the first minibatch alone, from before its step.
+                diagnostics = {} if first else self._diagnostics(minibatch)
+                terms = self.step(minibatch) | diagnostics
+                first = first or terms
+
+        finite_columns(terms)
+        return estimates.summary() | finite_columns(first or {})
+
+    def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Terms:
+        # As in the original, `tot` leaves out the bonus, and `clipfrac` counts the steps beyond
+        # the range where the clip does not apply. A bonus's diagnostics may split `dyn_loss` up.
+        unclipped = tf.abs(losses.by_step["clipped_pg"] - losses.by_step["pg"]) > 1e-6
+        return losses.means() | {
+            "tot": losses.ppo,
+            "clipfrac": share(unclipped),
+            "dyn_loss": losses.bonus,
+        }
+
+
+def _take(batch: Rollout, rows: tf.Tensor) -> Rollout:
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), batch)

@@ -1,0 +1,73 @@
+"""Raw observations and actions, as networks read them."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from gymnasium.spaces import Box, Discrete
+
+from tf_curiosity.spaces import centre_and_radius
+
+_MAX_LEADING_CHANNELS = 4
+
+
+class ObservationFormat:
+    """A space's observations as pictures [H, W, C] or as vectors, one-hot if it is discrete."""
+
+    def __init__(self, space: Any) -> None:
+        self._space = space
+        self.is_one_hot = isinstance(space, Discrete)
+        self.is_bytes = isinstance(space, Box) and space.dtype == np.uint8
+        shape: tuple[int, ...] = self._space.shape
+        self.is_picture = len(shape) == 3 or (len(shape) == 2 and self.is_bytes)
+        # Gymnasium's frame stacks, and tasks made for PyTorch, put the channels first.
+        self._channels_first = len(shape) == 3 and shape[0] <= _MAX_LEADING_CHANNELS < shape[2]
+        if self.is_one_hot:
+            shape = (int(self._space.n),)
+        elif not self.is_picture:
+            shape = (int(np.prod(shape)),)
+        elif self._channels_first:
+            shape = (*shape[1:], shape[0])
+        self.shape: tuple[int, ...] = shape if len(shape) != 2 else (*shape, 1)
+
+    def blank(self) -> tf.Tensor:
+        """A batch of one raw observation, with which Keras can make a model's variables."""
+        return tf.zeros((1, *self._space.shape), self._space.dtype)
+
+    def arrange(self, raw: Any) -> Any:
+        """[N, *shape], with the values unchanged. What has that shape already is not copied."""
+        if self.is_one_hot:
+            return tf.one_hot(tf.cast(raw, tf.int64) - self._space.start, self.shape[0])
+        if self._channels_first:
+            return tf.transpose(raw, [0, 2, 3, 1])
+        return raw if self._space.shape == self.shape else tf.reshape(raw, (-1, *self.shape))
+
+    def within_bounds(self, raw: tf.Tensor) -> tf.Tensor:
+        """Arranged, with each bounded element's range mapped to [-1, 1]."""
+        if isinstance(self._space, Box):
+            raw = _within_bounds(self._space, raw)
+        return self.arrange(raw)
+
+
+def action_size(space: Box | Discrete) -> int:
+    return int(space.n) if isinstance(space, Discrete) else space.shape[0]
+
+
+def action_dtype(space: Box | Discrete) -> type:
+    return np.int32 if isinstance(space, Discrete) else np.float32
+
+
+def encode_action(space: Box | Discrete, action: tf.Tensor) -> tf.Tensor:
+    """[N, size]: one-hot, or what the environment executed, with its bounds mapped to ±1."""
+    if isinstance(space, Discrete):
+        return tf.one_hot(action, action_size(space))
+    return _within_bounds(space, clip_action(space, action))
+
+
+def clip_action(space: Box, action: tf.Tensor) -> tf.Tensor:
+    return tf.clip_by_value(action, space.low.astype(np.float32), space.high.astype(np.float32))
+
+
+def _within_bounds(space: Box, values: tf.Tensor) -> tf.Tensor:
+    centre, radius = centre_and_radius(space)
+    return (tf.cast(values, tf.float32) - centre) / radius

@@ -1,0 +1,98 @@
+"""From a policy's last layer to a distribution over actions, and from that to an action."""
+
+from typing import Any, TypeAlias
+
+import keras
+import numpy as np
+import tensorflow as tf
+import tensorflow_probability as tfp
+from gymnasium.spaces import Box, Discrete
+
+from tf_curiosity.networks.inputs import action_size, clip_action
+
+Distribution: TypeAlias = tfp.distributions.Distribution
+
+
+class ActionHead(keras.Layer):
+    output_name: str  # what the last layer gives
+
+    def __init__(self, space: Box | Discrete) -> None:
+        super().__init__(name="actions")
+        self.space: Any = space
+        self.size = action_size(space)
+        self.built = True  # It is never called as a layer.
+
+    def distribution(self, outputs: tf.Tensor) -> Distribution:
+        raise NotImplementedError
+
+    def outputs(self, distribution: Distribution) -> tf.Tensor:
+        """The inverse of `distribution`."""
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """Noise [*shape, size] for `sample`."""
+        raise NotImplementedError
+
+    def draw_in_graph(self, seed: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        raise NotImplementedError
+
+    def sample(self, distribution: Distribution, noise: tf.Tensor) -> tf.Tensor:
+        raise NotImplementedError
+
+    def executed(self, action: tf.Tensor) -> tf.Tensor:
+        """What the environment makes of an action."""
+        return action
+
+
+class CategoricalHead(ActionHead):
+    output_name = "logits"
+
+    def distribution(self, outputs: tf.Tensor) -> Distribution:
+        return tfp.distributions.Categorical(outputs)
+
+    def outputs(self, distribution: Distribution) -> tf.Tensor:
+        return distribution.logits_parameter()
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        return rng.random((*shape, self.size), np.float32)
+
+    def draw_in_graph(self, seed: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        return tf.random.stateless_uniform((rows, self.size), seed)
+
+    def sample(self, distribution: Distribution, noise: tf.Tensor) -> tf.Tensor:
+        """The Gumbel-max trick."""
+        gumbel = -tf.math.log(-tf.math.log(noise))
+        return tf.argmax(self.outputs(distribution) + gumbel, axis=-1, output_type=tf.int32)
+
+
+class GaussianHead(ActionHead):
+    """A learned spread for each element, the same in every state, that starts at 1."""
+
+    output_name = "mean"
+
+    def __init__(self, space: Box) -> None:
+        super().__init__(space)
+        self.log_std = self.add_weight((self.size,), "zeros", name="log_std")
+
+    def distribution(self, outputs: tf.Tensor) -> Distribution:
+        normal = tfp.distributions.Normal(outputs, tf.exp(self.log_std))
+        return tfp.distributions.Independent(normal, reinterpreted_batch_ndims=1)
+
+    def outputs(self, distribution: Distribution) -> tf.Tensor:
+        return distribution.distribution.loc
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        return rng.standard_normal((*shape, self.size), np.float32)
+
+    def draw_in_graph(self, seed: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        return tf.random.stateless_normal((rows, self.size), seed)
+
+    def sample(self, distribution: Distribution, noise: tf.Tensor) -> tf.Tensor:
+        return self.outputs(distribution) + distribution.distribution.scale * noise
+
+    def executed(self, action: tf.Tensor) -> tf.Tensor:
+        return clip_action(self.space, action)
+
+
+def action_head(space: Box | Discrete) -> ActionHead:
+    return CategoricalHead(space) if isinstance(space, Discrete) else GaussianHead(space)

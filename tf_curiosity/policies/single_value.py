@@ -1,0 +1,46 @@
+"""Curiosity's policy: a trunk, two hidden layers, and heads for actions and for one value."""
+
+import tensorflow as tf
+
+from tf_curiosity.networks.layers import GlorotLayers
+from tf_curiosity.networks.normaliser import FixedNormaliser
+from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.trunk import trunk
+from tf_curiosity.policies.policy import Policy, PolicyOutput
+from tf_curiosity.spaces import Spaces
+
+
+class SingleValuePolicy(Policy):
+    value_names = ("value",)
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        *,
+        hidsize: int,
+        feat_dim: int,
+        layernorm: bool,
+        statistics_from: int,
+        seed: int,
+    ) -> None:
+        super().__init__(spaces)
+        layers = GlorotLayers(seed)
+        self.normaliser = FixedNormaliser(self.observations, statistics_from)
+        self.trunk = trunk(
+            layers, self.observations, hidden_size=hidsize, outputs=feat_dim, layernorm=layernorm
+        )
+        self.hidden = [
+            layers.dense(name, hidsize, tf.nn.relu, normc=True) for name in ("dense", "dense_1")
+        ]
+        # As in the original, the action layer is not scaled down.
+        self.action = layers.dense("pd", self.head.size, normc=True)
+        self.value = layers.dense("value_function_output", 1, normc=True)
+        self.make_variables()
+
+    def call(self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor) -> PolicyOutput:
+        hidden = self.trunk(self.normaliser(merge_axes(observations)))
+        for layer in self.hidden:
+            hidden = layer(hidden)
+        steps = observations.shape[1]
+        distribution = self.head.distribution(by_step(self.action(hidden), steps))
+        return PolicyOutput(distribution, by_step(self.value(hidden), steps), state)

@@ -1,0 +1,63 @@
+"""The spaces of observations and actions that can be served."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from tf_curiosity.errors import UserError
+
+_MAX_CHOICES = 65_536  # Each becomes an input or an output of the networks.
+_NO_BOUND = 1e6  # Tasks write float32's largest value for "none".
+
+
+class Spaces(Protocol):
+    observation_space: Any  # Box or Discrete
+    action_space: Any  # the same
+
+
+def check_spaces(observations: Any, actions: Any, owner: str) -> None:
+    discrete = isinstance(observations, Discrete) and observations.n <= _MAX_CHOICES
+    if not discrete and not (isinstance(observations, Box) and observations.low.size):
+        raise UserError(
+            f"{owner} has observations in {_name(observations)}; wrap it to give a Box or a "
+            f"Discrete of up to {_MAX_CHOICES:,}, as gymnasium.wrappers.FlattenObservation does."
+        )
+    discrete = isinstance(actions, Discrete) and actions.start == 0 and actions.n <= _MAX_CHOICES
+    continuous = isinstance(actions, Box) and len(actions.shape) == 1 and actions.dtype.kind == "f"
+    if not discrete and not continuous:
+        raise UserError(
+            f"{owner} has actions in {_name(actions)}; wrap it to take a vector Box of floats, or "
+            f"a Discrete from 0 of up to {_MAX_CHOICES:,}."
+        )
+
+
+def summarise(spaces: Spaces) -> dict[str, str]:
+    """What must be equal in two environments for one agent to play both."""
+    return {
+        "observations": _name(spaces.observation_space),
+        "actions": _name(spaces.action_space),
+    }
+
+
+def centre_and_radius(space: Box) -> tuple[np.ndarray, np.ndarray]:
+    """Of each element's range; 0 and 1 where it has none."""
+    bounded = (space.low > -_NO_BOUND) & (space.high < _NO_BOUND) & (space.low < space.high)
+    low = np.where(bounded, space.low.astype(np.float64), -1)
+    high = np.where(bounded, space.high.astype(np.float64), 1)
+    return ((high + low) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
+
+
+def random_actions(space: Any, rng: np.random.Generator, count: int) -> np.ndarray:
+    if isinstance(space, Discrete):
+        return rng.integers(space.n, size=count)
+    centre, radius = centre_and_radius(space)
+    return centre + radius * rng.uniform(-1, 1, (count, *space.shape))
+
+
+def _name(space: Any) -> str:
+    if isinstance(space, Box):
+        return f"Box({list(space.shape)}, {space.dtype})"
+    if isinstance(space, Discrete):
+        return f"Discrete({space.n}, start={space.start})".replace(", start=0", "")
+    return f"a {type(space).__name__} space"

@@ -1,0 +1,60 @@
+"""Counting episodes for an original's log columns."""
+
+import dataclasses
+import math
+import statistics
+from collections.abc import Callable
+
+from tf_curiosity.envs.environment import Episode
+from tf_curiosity.state import State
+
+_RECENT_EPISODES = 100
+
+
+@dataclasses.dataclass
+class EpisodeTally:
+    """Totals over a run. The originals notice an episode's end `delay` agent steps late."""
+
+    steps_per_iteration: int
+    delay: int
+    iterations: int = 0
+    episodes: int = 0
+    steps: int = 0
+    total_reward: float = 0.0
+    best_return: float = -math.inf
+    rooms: list[int] = dataclasses.field(default_factory=list)
+    recent: list[Episode] = dataclasses.field(default_factory=list)
+    latest: list[Episode] = dataclasses.field(
+        default_factory=list
+    )  # of the last iteration with any
+    waiting: list[tuple[int, Episode]] = dataclasses.field(default_factory=list)
+
+    def add_iteration(self, episodes: list[tuple[int, Episode]]) -> list[Episode]:
+        """Take an iteration's episodes, and return those that it counts."""
+        self.iterations += 1
+        until = self.iterations * self.steps_per_iteration - self.delay
+        ended = self.waiting + episodes
+        counted = [episode for step, episode in ended if step <= until]
+        self.waiting = ended[len(counted) :]
+        for episode in counted:
+            self.episodes += 1
+            self.steps += episode.length
+            self.total_reward += episode.total_reward
+            self.best_return = max(self.best_return, episode.total_reward)
+            self.rooms = sorted({*self.rooms, *episode.rooms})
+        self.recent = [*self.recent, *counted][-_RECENT_EPISODES:]
+        self.latest = counted or self.latest
+        return counted
+
+    def get_state(self) -> State:
+        return dataclasses.asdict(self)
+
+    def set_state(self, state: State) -> None:
+        vars(self).update(state)
+        self.recent = [Episode(*episode) for episode in state["recent"]]
+        self.latest = [Episode(*episode) for episode in state["latest"]]
+        self.waiting = [(step, Episode(*episode)) for step, episode in state["waiting"]]
+
+
+def mean_of(measure: Callable[[Episode], float], episodes: list[Episode]) -> float | None:
+    return statistics.fmean(map(measure, episodes)) if episodes else None
