@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import csv
+import math
 import os
 import statistics
 import subprocess
@@ -14,17 +15,35 @@ from typing import NamedTuple
 
 import psutil
 
+from tf_curiosity.features.options import FEATURE_SPACES
+
 RND = [
     "rnd",
     "--num_env=16",
     "--proportion_of_exp_used_for_predictor_update=0.25",
     "--warmup_steps=128",
 ]
-# The command, the steps in an iteration, and the original's agent steps/s for each GFLOP/s.
+CURIOSITY = ["curiosity", "--warmup_steps=500"]
+
+
+class Work(NamedTuple):
+    arguments: list[str]
+    steps_per_iteration: int
+    iterations: int
+    original: float = math.nan  # its agent steps/s for each GFLOP/s, where that was measured
+
+
 WORK = {
-    "rnd_cnn": ([*RND, "--policy=cnn"], 2048, 0.48),
-    "rnd_gru": ([*RND, "--policy=rnn"], 2048, 0.43),
+    "rnd_cnn": Work([*RND, "--policy=cnn"], 2048, 10, 0.48),
+    "rnd_gru": Work([*RND, "--policy=rnn"], 2048, 10, 0.43),
+    "curiosity_none": Work([*CURIOSITY, "--envs_per_process=8"], 1024, 20, 0.82),
 }
+HEADLINE = list(WORK)
+for space in FEATURE_SPACES:
+    flags = [*CURIOSITY, f"--feat_learning={space}"]
+    WORK.setdefault(f"curiosity_{space}", Work([*flags, "--envs_per_process=8"], 1024, 4))
+    # For the memory at the default 128 environments, which further epochs do not add to.
+    WORK[f"memory_{space}"] = Work([*flags, "--nepochs=1"], 128 * 128, 2)
 
 
 class Measurement(NamedTuple):
@@ -66,20 +85,19 @@ def measure(arguments: list[str], steps: int) -> Measurement:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", nargs="*", default=list(WORK), help=", ".join(WORK))
-    parser.add_argument("--iterations", type=int, default=10)
+    parser.add_argument("work", nargs="*", default=HEADLINE, help=", ".join(WORK))
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
-    print("work                steps/s  GFLOP/s  ratio  times original  peak MB  MB by iteration")
+    print("work                  steps/s  GFLOP/s  ratio  times original  peak MB  MB by iteration")
     for _ in range(options.repeats):
         for name in options.work:
-            arguments, steps, original = WORK[name]
-            speed, gflops, megabytes = measure(arguments, steps * options.iterations)
+            arguments, steps, iterations, original = WORK[name]
+            speed, gflops, megabytes = measure(arguments, steps * iterations)
             ratio = speed / gflops
             print(
-                f"{name:18}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / original:16.2f}"
+                f"{name:20}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / original:16.2f}"
                 f"{max(megabytes):9.0f}  {' '.join(f'{each:.0f}' for each in megabytes)}",
                 flush=True,
             )

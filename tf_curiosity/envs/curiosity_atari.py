@@ -24,6 +24,7 @@ class CuriosityAtari(Atari):
         self._max_episode_steps, self._noop_max = max_episode_steps, noop_max
         self._max_frames = 300_000 if "SpaceInvaders" in env_id else 400_000  # the old gym's
         self._has_rooms = "Montezuma" in env_id
+        self._shrink = _Shrinker(self._screen.shape)
         self._frames_played = 0
         self._positions: set[tuple[int, ...]] = set()
 
@@ -34,7 +35,7 @@ class CuriosityAtari(Atari):
             if self._game_over():
                 self._restart()
         self._screen = self._emulator.screen()
-        return self._stack(*[_shrink(self._screen)] * _FRAME_STACK)
+        return self._stack(*[self._shrink(self._screen)] * _FRAME_STACK)
 
     def step(self, action: int) -> Step:
         reward = self._play_step(action)
@@ -46,7 +47,7 @@ class CuriosityAtari(Atari):
         if self._game_over() or self._length > self._max_episode_steps:
             rooms = sorted({room for room, *_ in self._positions})
             episode = Episode(self._total_reward, self._length, rooms, len(self._positions))
-        return Step(self._stack(_shrink(self._screen)), float(reward), episode)
+        return Step(self._stack(self._shrink(self._screen)), float(reward), episode)
 
     def _restart(self) -> None:
         self._emulator.reset()
@@ -74,9 +75,27 @@ class CuriosityAtari(Atari):
         self._positions = set(map(tuple, state["positions"].tolist()))
 
 
-def _shrink(screen: np.ndarray) -> np.ndarray:
-    """The result is truncated, so every float32 step must be the original's, in its order."""
-    red, green, blue = cv2.split(screen)
-    grey = red * _RED + green * _GREEN + blue * _BLUE
-    small = Image.fromarray(grey).resize(FRAME_SHAPE, Image.Resampling.BILINEAR)
-    return np.asarray(small).astype(np.uint8)
+class _Shrinker:
+    """Grey, and then Pillow's resize: first the width, row by row, and then the height.
+
+    The result is truncated, so every float32 step must be the original's, in its order. Most rows
+    are as in the last screen, and keep their narrow form.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._last_screen = np.zeros(shape, np.uint8)
+        self._narrow = np.zeros((shape[0], FRAME_SHAPE[1]), np.float32)
+
+    def __call__(self, screen: np.ndarray) -> np.ndarray:
+        changed = (screen != self._last_screen).reshape(len(screen), -1).any(axis=1)
+        self._last_screen = screen
+        if changed.any():
+            red, green, blue = cv2.split(screen[changed])
+            grey = red * _RED + green * _GREEN + blue * _BLUE
+            self._narrow[changed] = _resize(grey, len(grey))
+        return _resize(self._narrow, FRAME_SHAPE[0]).astype(np.uint8)
+
+
+def _resize(grey: np.ndarray, height: int) -> np.ndarray:
+    size = FRAME_SHAPE[1], height
+    return np.asarray(Image.fromarray(grey).resize(size, Image.Resampling.BILINEAR))

@@ -32,8 +32,9 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         size = max(num_envs // nminibatches, 1)
         self._minibatches = [slice(start, start + size) for start in range(0, num_envs, size)]
         self.steps_per_update = nepochs * len(self._minibatches)
-        self._take = tf.function(_take, autograph=False)
-        self._diagnostics = compile_once(bonus.diagnostics)
+        # Traced for each size of minibatch.
+        self.step = tf.function(lambda *parts: self._step(_minibatch(*parts)), autograph=False)
+        self._diagnostics = compile_once(lambda *parts: bonus.diagnostics(_minibatch(*parts)))
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from one rollout, and return the scalars to log."""
@@ -49,13 +50,12 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         first = None
         for _ in range(self._nepochs):
             order = rng.permutation(len(rollout.rewards))
-            for rows in self._minibatches:
-                minibatch = self._take(batch, order[rows])
-                draws = self.bonus.draw(rng, tuple(minibatch.rewards.shape))
-                minibatch = minibatch.with_extras(tf.nest.map_structure(as_tensor, draws))
+            for rows in (order[each] for each in self._minibatches):
+                draws = self.bonus.draw(rng, (len(rows), rollout.steps))
+                minibatch = batch, rows, tf.nest.map_structure(as_tensor, draws)
                 # Like the original, report the first minibatch alone, from before its step.
-                diagnostics = {} if first else self._diagnostics(minibatch)
-                terms = self.step(minibatch) | diagnostics
+                diagnostics = {} if first else self._diagnostics(*minibatch)
+                terms = self.step(*minibatch) | diagnostics
                 first = first or terms
 
         finite_columns(terms)
@@ -72,5 +72,5 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         }
 
 
-def _take(batch: Rollout, rows: tf.Tensor) -> Rollout:
-    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), batch)
+def _minibatch(batch: Rollout, rows: tf.Tensor, draws: dict[str, Any]) -> Rollout:
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), batch).with_extras(draws)

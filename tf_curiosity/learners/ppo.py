@@ -55,7 +55,6 @@ class Ppo(Generic[Advantages]):
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
         self._bonus_rewards = compile_once(functools.partial(map_rollout, bonus.rewards))
         self._bonus_extras = compile_once(functools.partial(map_rollout, bonus.prepare))
-        self.step = tf.function(self._step, autograph=False)  # traced for each size of minibatch
 
     def gradients(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Terms]:
         """The loss's gradient for each of the optimiser's variables, and the terms to log."""

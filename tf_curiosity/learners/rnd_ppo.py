@@ -9,6 +9,7 @@ from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.ppo import Losses, Ppo, Terms, finite_columns, share
 from tf_curiosity.networks.buffers import as_tensor
+from tf_curiosity.networks.compiling import compile_once
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 
@@ -27,6 +28,7 @@ class RndPpo(Ppo[DualAdvantages]):
         super().__init__(policy, bonus, advantages, **options)
         self._nepochs, self._nminibatches = nepochs, nminibatches
         self.steps_per_update = nepochs * nminibatches
+        self.step = compile_once(self._step)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from one rollout, and return the scalars to log."""

@@ -89,7 +89,7 @@ class GlorotLayers(Layers):
         self, name: str, units: int, activation: Activation = None, *, normc: bool = False
     ) -> keras.layers.Dense:
         initialiser = UnitColumns(self._next_seed()) if normc else self._default()
-        return keras.layers.Dense(units, activation, kernel_initializer=initialiser, name=name)
+        return UnfusedDense(units, activation, kernel_initializer=initialiser, name=name)
 
     def down(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2D:
         """Divides a picture's sides by `stride`."""
@@ -105,6 +105,14 @@ class GlorotLayers(Layers):
 
     def _default(self) -> keras.initializers.Initializer:
         return keras.initializers.GlorotUniform(self._next_seed())
+
+
+class UnfusedDense(keras.layers.Dense):
+    """oneDNN's fused product and bias is slower than the two apart. An extra axis prevents it."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        products = tf.expand_dims(tf.matmul(inputs, self.kernel), 0)
+        return self.activation(tf.squeeze(tf.nn.bias_add(products, self.bias), 0))
 
 
 class UnitColumns(keras.initializers.Initializer):

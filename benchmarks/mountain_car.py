@@ -1,0 +1,67 @@
+"""Do the bonuses explore? Each MountainCar preset against itself with --int_coeff=0.
+
+Writes logs/mountain_car.json, and the plot in docs/.
+"""
+
+import csv
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import marks
+import matplotlib.pyplot as plt
+
+import tf_curiosity
+
+RESULTS = marks.HERE / "logs" / "mountain_car.json"
+PLOT = marks.HERE.parent / "docs" / "mountain_car.png"
+ALGORITHMS = "rnd", "curiosity"
+ARMS = {"bonus": {}, "control": {"int_coeff": 0}}
+SEEDS = range(5)  # The presets were tuned on seeds from 100 on.
+EPISODES = 20
+TIME_LIMIT = 200  # An episode that ends sooner has reached the flag.
+
+
+def measure(algorithm: str, arm: str, seed: int) -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.monotonic()
+        flags = {"config": f"{algorithm}_mountain_car", "seed": seed, **ARMS[arm]}
+        run = tf_curiosity.train(algorithm, logdir=Path(folder, "run"), **flags)
+        seconds = time.monotonic() - started
+        export = tf_curiosity.export(run, Path(folder, "export"))
+        played = tf_curiosity.evaluate(export, episodes=EPISODES)
+        rows = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))[1::2]
+    return {
+        "algorithm": algorithm,
+        "arm": arm,
+        "seed": seed,
+        "seconds": round(seconds),
+        "successes": sum(length < TIME_LIMIT for length in played.lengths),
+        "env_steps": [int(row["env_steps"]) for row in rows],
+        "episode_return": [float(row["episode_return"]) for row in rows],
+    }
+
+
+def report(results: list[dict]) -> None:
+    figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+    for algorithm, panel in zip(ALGORITHMS, panels, strict=True):
+        for arm, colour in zip(ARMS, ("tab:blue", "tab:orange"), strict=True):
+            runs = [run for run in results if (run["algorithm"], run["arm"]) == (algorithm, arm)]
+            for run in runs:
+                steps = [step / 1000 for step in run["env_steps"]]
+                (line,) = panel.plot(steps, run["episode_return"], color=colour, alpha=0.7)
+            line.set_label(f"{arm}, {len(runs)} seeds")
+            successes, seconds = ([run[key] for run in runs] for key in ("successes", "seconds"))
+            print(f"{algorithm}, {arm}: {successes} of {EPISODES} episodes; {seconds} seconds")
+        panel.set(title=f"{algorithm}_mountain_car", xlabel="thousands of agent steps")
+        panel.legend(loc="upper left")
+    panels[0].set_ylabel("mean return of the last 100 episodes")
+    figure.savefig(PLOT, dpi=100)
+
+
+if __name__ == "__main__":
+    if marks.wants_training(__doc__):
+        runs = [measure(name, arm, seed) for name in ALGORITHMS for arm in ARMS for seed in SEEDS]
+        RESULTS.write_text("[\n" + ",\n".join(map(json.dumps, runs)) + "\n]\n")
+    report(json.loads(RESULTS.read_text()))
