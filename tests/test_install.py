@@ -15,8 +15,9 @@ ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
 
 
-def test_the_readmes_commands_and_snippets_run(tmp_path):
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+def test_the_docs_commands_and_snippets_run(tmp_path):
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
     blocks = [(language, code) for language, code in blocks if not code.startswith("make")]
     assert len(blocks) >= 3
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
