@@ -1,4 +1,4 @@
-"""Environments and bonuses as users write them. Workers import this, so it has no TensorFlow."""
+"""Environments as users write them. Workers import this, so it has no TensorFlow."""
 
 import os
 
@@ -40,14 +40,26 @@ class Noise(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         self.observation_space.seed(os.getpid() if self._fault == "unseeded" else seed)
+        self._steps = 0
         return self.observation_space.sample(), {}
 
     def step(self, action):
         assert action in self.action_space
-        if self._fault == "raises":
-            raise KeyError("a fault of the task")
+        assert action.dtype == self.action_space.dtype
+        self._steps += 1
         observation = self.observation_space.sample()
-        return observation[:1] if self._fault == "shape" else observation, 0.0, False, False, {}
+        match self._fault, self._steps:
+            case "raises", 3:
+                raise KeyError("a fault of the task")
+            case "shape", 3:
+                observation = observation[:1]
+            case "scaled", _:
+                observation = observation / 255
+            case "old gym", _:
+                return observation, 0.0, False, {}
+            case "prints", _:
+                print("a remark")
+        return observation, 0.0, False, False, {}
 
 
 gymnasium.register("Counting-v0", Counting)

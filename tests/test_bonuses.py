@@ -8,18 +8,19 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tf_curiosity
 from tests.helpers import files_under
 from tests.tasks import Noise
-from tf_curiosity import Bonus, BonusTrainer, CuriosityBonus, DynamicsBonus, RndBonus, UserError
+from tf_curiosity import Bonus, BonusTrainer, CuriosityBonus, RndBonus, RndDynamicsBonus, UserError
 from tf_curiosity.features.options import FEATURE_SPACES
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SMALL = {"hidsize": 32, "feat_dim": 16}
 BONUSES = {
     "rnd": (RndBonus, {"width": 1, "proportion": 0.5}),
-    "dynamics": (DynamicsBonus, {"width": 1}),
+    "dynamics": (RndDynamicsBonus, {"width": 1}),
     **{name: (CuriosityBonus, {"feat_learning": name, **SMALL}) for name in FEATURE_SPACES},
 }
 
@@ -86,6 +87,10 @@ def test_batches_have_any_leading_axes_and_mistakes_are_named(tmp_path):
         trainer.update(observations, actions + 1, following)
     with pytest.raises(UserError, match="Dict space"):
         RndBonus(gymnasium.spaces.Dict(a=env.observation_space), env.action_space)
+    with pytest.raises(UserError, match="add_weight"):
+        BonusTrainer(PlainVariable(Noise().observation_space, env.action_space))
+    with pytest.raises(UserError, match="proportion=25"):
+        RndBonus(env.observation_space, env.action_space, proportion=25)
     build("dynamics", env).save(tmp_path / "other.npz")
     with pytest.raises(UserError, match="another bonus"):
         trainer.restore(tmp_path / "other.npz")
@@ -133,15 +138,56 @@ def test_the_example_of_a_loop_of_ones_own(tmp_path):
     assert (tmp_path / "bonus.npz").exists()
 
 
-def test_the_example_of_a_bonus_of_ones_own(tmp_path):
+def test_the_example_of_a_bonus_of_ones_own(tmp_path, refused):
     assert float(run_example("your_own_bonus.py", tmp_path).split()[-1]) >= 8
     (checkpoint, _) = sorted(tmp_path.glob("runs/*/checkpoints/*"))
-    assert b"bonus/dense_1/kernel" in checkpoint.read_bytes()
+    run = checkpoint.parents[1]
+    assert "replace __main__" in refused("evaluate", run)
+    flags = (run / "flags.cfg").read_text()
+    (run / "flags.cfg").write_text(flags.replace("__main__", "examples.your_own_bonus"))
+    assert tf_curiosity.evaluate(run, episodes=1).mean_return >= 8
 
 
 class Misshapen(Bonus):
     def call(self, observation, action, next_observation):
         return next_observation
+
+
+class Eager(Bonus):
+    def call(self, observation, action, next_observation):
+        return tf.constant(next_observation.numpy()[:, 0])
+
+
+class FixedBatch(Bonus):
+    def call(self, observation, action, next_observation):
+        return tf.ones(action.shape[0])
+
+
+class CountsInPython(Bonus):
+    count = 0
+
+    def observe(self, observations):
+        self.count += len(observations)
+
+    def call(self, observation, action, next_observation):
+        return next_observation[:, 0] + self.count
+
+
+class PlainVariable(Bonus):
+    def __init__(self, *spaces):
+        super().__init__(*spaces)
+        self.scale = tf.Variable(1.0)
+
+    def call(self, observation, action, next_observation):
+        return next_observation[:, 0] * self.scale
+
+
+class LossByStep(Bonus):
+    def call(self, observation, action, next_observation):
+        return next_observation[:, 0]
+
+    def training_loss(self, rollout):
+        return self.rewards(rollout)
 
 
 @pytest.mark.parametrize(
@@ -151,6 +197,11 @@ class Misshapen(Bonus):
         ("absent:Bonus", "No module named 'absent'"),
         ("json:JSONDecoder", "no subclass"),
         (Misshapen, r"float32 \(1, 4\)"),
+        (Eager, "numpy"),
+        (FixedBatch, "test_bonuses.py, line"),
+        (CountsInPython, "add_weight"),
+        (PlainVariable, "add_weight"),
+        (LossByStep, "scalars"),
     ],
 )
 def test_a_bonus_that_cannot_work_is_refused_before_the_run_starts(bonus, words, tmp_path):

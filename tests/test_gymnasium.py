@@ -16,6 +16,7 @@ from tests.tasks import Noise
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.algorithms.rnd import assembly
 from tf_curiosity.algorithms.rnd.settings import RndSettings
+from tf_curiosity.bin.main import main
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.features.options import FEATURE_SPACES
 from tf_curiosity.networks.convolution import fitting_windows
@@ -95,7 +96,8 @@ def test_resume_says_so_when_episodes_cannot_be_restored(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"), [("raises", "a fault of the task"), ("shape", r"shape \(1,\)")]
+    ("fault", "words"),
+    [("raises", "a fault of the task.* at .*tasks.py, line"), ("shape", r"shape \(1,\)")],
 )
 @pytest.mark.parametrize("algorithm", ["rnd", "curiosity"])
 def test_a_task_that_misbehaves_stops_the_run_with_the_cause(algorithm, fault, words, tmp_path):
@@ -111,6 +113,7 @@ def test_a_task_that_misbehaves_stops_the_run_with_the_cause(algorithm, fault, w
         ((7, 7, 3), "uint8", (7, 7, 3)),
         ((9, 30), "uint8", (9, 30, 1)),
         ((3, 25, 37), "float32", (25, 37, 3)),
+        ((2, 9, 8, 3), "uint8", (9, 8, 6)),
     ],
 )
 def test_every_network_fits_itself_to_the_observations(shape, dtype, read_as):
@@ -143,10 +146,20 @@ def test_convolutions_fit_a_picture_of_any_size():
         assert left <= 17
 
 
-def test_channels_first_pictures_keep_their_pixels():
-    space = gymnasium.spaces.Box(0, 255, (2, 5, 6), np.uint8)
-    picture = space.sample()
-    np.testing.assert_equal(ObservationFormat(space).arrange(picture[None])[0, ..., 1], picture[1])
+@pytest.mark.parametrize("shape", [(2, 5, 6), (8, 20, 30), (2, 5, 6, 3)])
+def test_a_stack_of_pictures_becomes_channels(shape):
+    space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
+    stack = space.sample()
+    np.testing.assert_array_equal(
+        ObservationFormat(space).arrange(stack[None])[0], np.dstack(stack)
+    )
+
+
+def test_json_is_all_that_evaluate_prints_whatever_the_task_does(tmp_path, capsys):
+    run = train(tmp_path, env_kwargs={"fault": "prints"}, num_timesteps=1)
+    capsys.readouterr()
+    assert main(["evaluate", str(run), "--json", "--episodes=1"]) == 0
+    assert json.loads(capsys.readouterr().out)["lengths"] == [5]
 
 
 def test_an_export_imports_nothing_unless_asked_and_keeps_actions_in_bounds(tmp_path, refused):
@@ -160,6 +173,7 @@ def test_an_export_imports_nothing_unless_asked_and_keeps_actions_in_bounds(tmp_
     sample = tf.saved_model.load(str(export)).signatures["sample"]
     actions = sample(observation=tf.zeros((200, 3)), seed=tf.constant([0, 1]))["action"].numpy()
     assert all(action in Noise(actions="box").action_space for action in actions)
+    assert ((actions > [-0.1, 2]) & (actions < [0.1, 3])).mean(axis=0).min() > 0.2
 
     asset = export / "assets" / "tf_curiosity.json"
     asset.write_text(asset.read_text().replace("tests.tasks", "wave"))
@@ -188,7 +202,8 @@ class Mine(gymnasium.Env):
         print("closed", flush=True)
 
 gymnasium.register("Mine-v0", Mine)
-with VectorEnv(RndSettings(env="Mine-v0").environment(), [0]) as envs:
+gymnasium.register("Wrapped-v0", lambda: gymnasium.make("Mine-v0", disable_env_checker=True))
+with VectorEnv(RndSettings(env="Wrapped").environment(), [0]) as envs:
     print(envs.reset(), flush=True)
 """
     (tmp_path / "script.py").write_text(script)

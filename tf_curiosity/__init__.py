@@ -14,7 +14,7 @@ from tf_curiosity.version import __version__
 if TYPE_CHECKING:
     from tf_curiosity.bonuses.bonus import Bonus
     from tf_curiosity.bonuses.curiosity import CuriosityBonus
-    from tf_curiosity.bonuses.distillation import DynamicsBonus, RndBonus
+    from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
     from tf_curiosity.training.standalone import BonusTrainer
 
 # These need TensorFlow, so they are imported at their first use.
@@ -22,7 +22,7 @@ _MODULES = {
     "Bonus": "bonuses.bonus",
     "BonusTrainer": "training.standalone",
     "CuriosityBonus": "bonuses.curiosity",
-    "DynamicsBonus": "bonuses.distillation",
+    "RndDynamicsBonus": "bonuses.distillation",
     "RndBonus": "bonuses.distillation",
 }
 
@@ -30,9 +30,9 @@ __all__ = [
     "Bonus",
     "BonusTrainer",
     "CuriosityBonus",
-    "DynamicsBonus",
     "Evaluation",
     "RndBonus",
+    "RndDynamicsBonus",
     "RunError",
     "UserError",
     "__version__",

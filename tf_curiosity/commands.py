@@ -85,7 +85,7 @@ def export(path: Path, options: ExportSettings) -> Path:
     from tf_curiosity.serving import saved_model
 
     description = describe(run.algorithm(), snapshot["env_steps"], environment, spaces)
-    saved_model.save(agent, spaces, description, output)
+    saved_model.save(agent, description, output)
     say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
     return output
 
@@ -122,7 +122,7 @@ def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
     agent = _restore_agent(run, settings, spaces, run.snapshot(options.step))
     from tf_curiosity.serving import play, saved_model
 
-    return play.play(saved_model.build_signatures(agent, spaces), environment, options)
+    return play.play(saved_model.build_signatures(agent), environment, options)
 
 
 def _drive(
@@ -138,6 +138,7 @@ def _drive(
     from tf_curiosity.training.driver import Driver
 
     say(f"Training {run.algorithm()} on {settings.env} in {run.path}\nDevice: {device}")
+    say(f"Observations: {agent.policy.observations}")
     run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
     with find_algorithm(run.algorithm()).assembly().open_loop(settings, agent) as loop:
         Driver(run, settings, agent, loop).train(checkpoint, should_stop)
@@ -160,6 +161,7 @@ def _restore_agent(
 def _spaces_that_fit(settings: TrainSettings) -> Spaces:
     spaces = settings.environment().spaces()
     settings.check_memory(spaces, psutil.virtual_memory().total)
+    settings.environment().try_out()
     return spaces
 
 
@@ -168,8 +170,9 @@ def _read_settings(run: RunFolder) -> TrainSettings:
 
 
 def _check_unchanged(run: RunFolder, settings: TrainSettings, snapshot: State) -> None:
+    fixed = settings.fixed_values()
     for name, trained_with in snapshot["settings"].items():
-        if getattr(settings, name) != trained_with:
+        if fixed[name] != trained_with:
             raise UserError(
                 f"{run.flags} has --{name}={getattr(settings, name)}, but the run was trained "
                 f"with {trained_with}; put that back."

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import traceback
 from collections.abc import Iterable, Iterator
 
 
@@ -13,12 +14,28 @@ class RunError(Exception):
     """Training cannot go on. The run's last checkpoint is still good."""
 
 
+def place_of(error: BaseException, within: str = "") -> str:
+    """The innermost file and line of a traceback, perhaps only in one module, as " at ..."."""
+    places = [
+        f" at {frame.f_code.co_filename}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if within in ("", frame.f_globals.get("__name__"))
+    ]
+    return places[-1] if places else ""
+
+
+def check_range(name: str, value: float, low: float, high: float = float("inf")) -> None:
+    """For arguments of the Python classes, which pass through no flag."""
+    if not low <= value <= high:
+        raise UserError(f"{name}={value} is out of range; give a value from {low} to {high}.")
+
+
 @contextlib.contextmanager
 def environment_faults() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise RunError(f"the environment raised {error!r}") from error
+        raise RunError(f"the environment raised {error!r}{place_of(error)}") from error
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

@@ -40,6 +40,19 @@ def summarise(spaces: Spaces) -> dict[str, str]:
     }
 
 
+def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
+    """Any number of a space's values in its dtype, or a ValueError if that would change them."""
+    given = np.asarray(values)
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = given.astype(dtype or space.dtype)
+    if not (np.isfinite(converted) if converted.dtype.kind == "f" else converted == given).all():
+        # Such as pixels scaled to [0, 1], which would all become 0.
+        raise ValueError(f"a value is no finite {converted.dtype}")
+    if isinstance(space, Discrete) and not ((given - space.start) // space.n == 0).all():
+        raise ValueError(f"a value lies outside {_name(space)}")
+    return converted
+
+
 def centre_and_radius(space: Box) -> tuple[np.ndarray, np.ndarray]:
     """Of each element's range; 0 and 1 where it has none."""
     bounded = (space.low > -_NO_BOUND) & (space.high < _NO_BOUND) & (space.low < space.high)

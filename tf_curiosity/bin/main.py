@@ -1,7 +1,9 @@
 """The `tf-curiosity` program."""
 
+import contextlib
 import dataclasses
 import json
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -87,7 +89,9 @@ def _train(algorithm: str, arguments: list[str]) -> None:
 
 
 def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
-    result = commands.evaluate(source, settings)
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Else pygame looks for a screen, noisily.
+    with contextlib.redirect_stdout(sys.stderr):  # An environment may print.
+        result = commands.evaluate(source, settings)
     if settings.json:
         summary = {"mean_return": result.mean_return, "std_return": result.std_return}
         print(json.dumps(summary | dataclasses.asdict(result)))

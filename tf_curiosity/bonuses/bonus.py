@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.networks.inputs import ObservationFormat, action_dtype
+from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import check_spaces
@@ -51,7 +51,7 @@ class Bonus(keras.Model):
     """
 
     # The share of steps that `training_loss` computes on, so that slices get a good size.
-    proportion: float = 1.0
+    share_trained_on: float = 1.0
 
     def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
         super().__init__(name="bonus")
@@ -91,13 +91,21 @@ class Bonus(keras.Model):
         """Scalars to log about a whole minibatch."""
         return {}
 
+    def transition_specs(self) -> Transitions:
+        """The arguments of `call`, for a batch of any size."""
+        seen, taken = self.observation_space, self.action_space
+        observation = tf.TensorSpec((None, *seen.shape), seen.dtype)
+        action = tf.TensorSpec((None, *taken.shape), action_dtype(taken))
+        return Transitions(observation, action, observation)
+
     def make_variables(self) -> None:
         """Keras makes them at the first call, and some layers serve only the loss."""
-        blank = ObservationFormat(self.observation_space).blank()
-        action = tf.zeros((1, *self.action_space.shape), action_dtype(self.action_space))
+        blank, action, _ = (tf.zeros((1, *x.shape[1:]), x.dtype) for x in self.transition_specs())
         reward = self(blank, action, blank)
         if reward.shape != (1,) or reward.dtype != tf.float32:
-            raise ValueError(f"one transition's reward is {reward.dtype.name} {reward.shape}")
+            raise ValueError(
+                f"`call` gives {reward.dtype.name} {reward.shape} for one transition, not float32"
+            )
         rollout = as_rollout(blank, action, blank)
         draws = self.draw(np.random.default_rng(0), (1, 1))
         extras = self.prepare(rollout) | tf.nest.map_structure(tf.constant, draws)

@@ -8,6 +8,7 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.errors import check_range
 from tf_curiosity.features.dynamics import ResidualDynamics, UNet
 from tf_curiosity.features.inverse_dynamics import InverseDynamics
 from tf_curiosity.features.options import VAES, check_feature_options
@@ -44,6 +45,9 @@ class CuriosityBonus(Bonus):
         seed: int = 0,
     ) -> None:
         super().__init__(observation_space, action_space)
+        check_range("hidsize", hidsize, 1, 4096)
+        check_range("feat_dim", feat_dim, 1, 4096)
+        check_range("statistics_from", statistics_from, 2)
         shared = shared_trunk is not None
         check_feature_options(feat_learning, feat_dim, layernorm, dyn_from_pixels, shared)
         observations, layers = ObservationFormat(observation_space), GlorotLayers(seed)

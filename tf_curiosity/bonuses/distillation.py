@@ -9,6 +9,7 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
+from tf_curiosity.errors import check_range
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
 from tf_curiosity.networks.layers import OrthogonalLayers, leaky_relu
 from tf_curiosity.networks.normaliser import RunningNormaliser
@@ -38,7 +39,9 @@ class RndBonus(Bonus):
         seed: int = 0,
     ) -> None:
         super().__init__(observation_space, action_space)
-        self.proportion, self.format = proportion, ObservationFormat(observation_space)
+        check_range("width", width, 1, 64)
+        check_range("proportion", proportion, 0, 1)
+        self.share_trained_on, self.format = proportion, ObservationFormat(observation_space)
         *sides, channels = self.format.shape
         self.frame_channels = 1 if stacked_frames else channels
         self.normaliser = RunningNormaliser((*sides, self.frame_channels), clip=5.0)
@@ -72,7 +75,7 @@ class RndBonus(Bonus):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
         """Weights that turn a mean over all steps into the mean over a random subset."""
-        mask = rng.random(shape, np.float32) < self.proportion
+        mask = rng.random(shape, np.float32) < self.share_trained_on
         return {"predictor_weights": (mask * mask.size / max(mask.sum(), 1)).astype(np.float32)}
 
     def training_loss(self, rollout: Rollout) -> tf.Tensor:
@@ -108,7 +111,7 @@ class RndBonus(Bonus):
         return hidden
 
 
-class DynamicsBonus(RndBonus):
+class RndDynamicsBonus(RndBonus):
     """The RND paper's control: the predictor sees only the observation before, and the action."""
 
     def _predict(

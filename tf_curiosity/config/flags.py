@@ -35,7 +35,9 @@ def from_keywords(keywords: Mapping[str, object]) -> list[Assignment]:
 
 def _as_text(name: str, value: object) -> str:
     if isinstance(value, type):
-        return f"{value.__module__}:{value.__qualname__}"
+        # This is stored, and only the package's own names last.
+        ours = value.__module__.startswith("tf_curiosity.")
+        return f"{'tf_curiosity' if ours else value.__module__}:{value.__qualname__}"
     try:
         return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)
     except (TypeError, ValueError) as error:

@@ -75,4 +75,6 @@ class TrainSettings(Settings):
 
     def fixed_values(self) -> dict[str, Any]:
         """The settings that shape the results, which therefore hold for the whole run."""
-        return {k: v for k, v in dataclasses.asdict(self).items() if k not in _FREE_TO_CHANGE}
+        values = {k: v for k, v in dataclasses.asdict(self).items() if k not in _FREE_TO_CHANGE}
+        # The user's own code may move to another module.
+        return values | {k: values[k].rpartition(":")[2] for k in ("env", "bonus") if k in values}

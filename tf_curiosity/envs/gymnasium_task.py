@@ -10,7 +10,7 @@ import numpy as np
 from tf_curiosity.envs import noisy_tv
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import check_spaces
+from tf_curiosity.spaces import check_spaces, conform
 from tf_curiosity.state import State
 from tf_curiosity.user_code import import_named
 
@@ -53,6 +53,8 @@ class GymnasiumTask:
         space = self.action_space
         if isinstance(space, gymnasium.spaces.Box):
             action = np.clip(np.asarray(action, space.dtype), space.low, space.high)
+        else:
+            action = space.dtype.type(action)  # as `space.sample` gives it
         observation, reward, terminated, truncated, _ = self._env.step(action)
         self._total_reward += float(reward)
 
@@ -70,11 +72,12 @@ class GymnasiumTask:
     def _start(self, episode_seed: int) -> np.ndarray:
         self._episode_seed, self._actions = episode_seed, []
         self._checksum, self._total_reward = 0, 0.0
-        return self._observe(self._env.reset(seed=episode_seed)[0])
+        observation, _ = self._env.reset(seed=episode_seed)
+        return self._observe(observation)
 
     def _observe(self, raw: Any) -> np.ndarray:
         space = self.observation_space
-        observation = np.array(raw, space.dtype)  # a copy: some tasks reuse their array
+        observation = conform(raw, space)  # a copy: some tasks reuse their array
         if observation.shape != space.shape:
             raise ValueError(f"an observation has shape {observation.shape}, not {space.shape}")
         shown = observation.tobytes() + self._total_reward.hex().encode()

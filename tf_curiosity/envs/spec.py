@@ -5,11 +5,14 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
+
 from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.rnd_atari import RndAtari
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.errors import UserError, place_of
+from tf_curiosity.spaces import Spaces, random_actions
 
 GYMNASIUM = "gymnasium"
 
@@ -34,6 +37,19 @@ class EnvironmentSpec:
         """Also shows that the environment can be made."""
         with contextlib.closing(self.make(seed=0)) as env:
             return env
+
+    def try_out(self) -> None:
+        """Refuse an environment that fails at its first step."""
+        with contextlib.closing(self.make(seed=0)) as env:
+            (action,) = random_actions(env.action_space, np.random.default_rng(0), 1).tolist()
+            try:
+                env.reset()
+                env.step(action)
+            except Exception as error:
+                raise UserError(
+                    f"--env={self.env_id!r} raised {error!r}{place_of(error)}; its `reset` must "
+                    "give an observation and a dict, and its `step` Gymnasium's five values."
+                ) from error
 
     def with_kwargs(self, kwargs: dict[str, Any]) -> Self:
         """With these arguments for a Gymnasium environment, in place of its present ones."""

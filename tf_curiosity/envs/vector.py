@@ -19,7 +19,7 @@ import numpy as np
 
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
-from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
 from tf_curiosity.state import State
@@ -65,10 +65,8 @@ class VectorEnv:
         memory = context.RawArray(ctypes.c_uint8, math.prod(shape) * np.dtype(dtype).itemsize)
         self._observations = np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
-        # A script may have registered the id itself, and workers do not run that script.
-        name = spec.env_id.rpartition(":")[2]
-        entries = {key: entry for key, entry in gymnasium.registry.items() if key == name}
-        registration = cloudpickle.dumps(entries)
+        # A script may have registered ids itself, and workers do not run that script.
+        registration = cloudpickle.dumps(gymnasium.registry if spec.pipeline == GYMNASIUM else {})
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []

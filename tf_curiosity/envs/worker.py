@@ -16,7 +16,7 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.errors import RunError
+from tf_curiosity.errors import RunError, place_of
 from tf_curiosity.state import State
 
 
@@ -73,7 +73,7 @@ def serve(
             try:
                 reply: object = {row: getattr(slot(row), method)(*calls[row]) for row in calls}
             except Exception as error:
-                reply = RunError(f"the environment's {method} raised {error!r}")
+                reply = RunError(f"the environment's {method} raised {error!r}{place_of(error)}")
             pipe.send(reply)
 
 

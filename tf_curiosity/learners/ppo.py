@@ -63,7 +63,7 @@ class Ppo(Generic[Advantages]):
             lambda batch: (self.bonus.training_loss(batch), {}),
             self.bonus,
             minibatch,
-            self.bonus.proportion,
+            self.bonus.share_trained_on,
         )
         # A trunk that they share gets both.
         gradients = [
@@ -119,7 +119,7 @@ def finite_columns(terms: Terms) -> dict[str, float]:
     if broken := [name for name, scalar in columns.items() if not math.isfinite(scalar)]:
         raise RunError(
             f"the loss is no longer finite ({', '.join(broken)}), as happens with too large an "
-            "--lr, or observations or rewards that are not finite"
+            "--lr, or rewards or a --bonus that are not finite"
         )
     return columns
 

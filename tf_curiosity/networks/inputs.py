@@ -1,5 +1,6 @@
 """Raw observations and actions, as networks read them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,6 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.spaces import centre_and_radius
-
-_MAX_LEADING_CHANNELS = 4
 
 
 class ObservationFormat:
@@ -19,16 +18,20 @@ class ObservationFormat:
         self.is_one_hot = isinstance(space, Discrete)
         self.is_bytes = isinstance(space, Box) and space.dtype == np.uint8
         shape: tuple[int, ...] = self._space.shape
-        self.is_picture = len(shape) == 3 or (len(shape) == 2 and self.is_bytes)
-        # Gymnasium's frame stacks, and tasks made for PyTorch, put the channels first.
-        self._channels_first = len(shape) == 3 and shape[0] <= _MAX_LEADING_CHANNELS < shape[2]
         if self.is_one_hot:
             shape = (int(self._space.n),)
-        elif not self.is_picture:
-            shape = (int(np.prod(shape)),)
-        elif self._channels_first:
-            shape = (*shape[1:], shape[0])
-        self.shape: tuple[int, ...] = shape if len(shape) != 2 else (*shape, 1)
+        elif len(shape) == 2 and self.is_bytes:
+            shape = (*shape, 1)
+        self._stack_first = _is_stack_of_pictures(self._space.shape)
+        if self._stack_first:
+            shape = (*shape[1:3], shape[0] * math.prod(shape[3:]))
+        self.is_picture = len(shape) == 3
+        self.shape: tuple[int, ...] = shape if self.is_picture else (math.prod(shape),)
+
+    def __str__(self) -> str:
+        if self.is_picture:
+            return "pictures {} high and {} wide, of depth {}".format(*self.shape)
+        return f"{'one-hot ' if self.is_one_hot else ''}vectors of length {self.shape[0]}"
 
     def blank(self) -> tf.Tensor:
         """A batch of one raw observation, with which Keras can make a model's variables."""
@@ -38,8 +41,9 @@ class ObservationFormat:
         """[N, *shape], with the values unchanged. What has that shape already is not copied."""
         if self.is_one_hot:
             return tf.one_hot(tf.cast(raw, tf.int64) - self._space.start, self.shape[0])
-        if self._channels_first:
-            return tf.transpose(raw, [0, 2, 3, 1])
+        if self._stack_first:
+            moved = tf.transpose(raw, [0, 2, 3, 1, 4][: 1 + len(self._space.shape)])
+            return tf.reshape(moved, (-1, *self.shape))
         return raw if self._space.shape == self.shape else tf.reshape(raw, (-1, *self.shape))
 
     def within_bounds(self, raw: tf.Tensor) -> tf.Tensor:
@@ -66,6 +70,13 @@ def encode_action(space: Box | Discrete, action: tf.Tensor) -> tf.Tensor:
 
 def clip_action(space: Box, action: tf.Tensor) -> tf.Tensor:
     return tf.clip_by_value(action, space.low.astype(np.float32), space.high.astype(np.float32))
+
+
+def _is_stack_of_pictures(shape: tuple[int, ...]) -> bool:
+    """Gymnasium's frame stacks, and tasks made for PyTorch, put the short axis first."""
+    if len(shape) == 3:
+        return shape[0] <= 4 < shape[2] or shape[0] <= 16 < min(shape[1:])
+    return len(shape) == 4 and shape[3] <= 4
 
 
 def _within_bounds(space: Box, values: tf.Tensor) -> tf.Tensor:

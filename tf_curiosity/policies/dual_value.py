@@ -74,6 +74,6 @@ class DualValuePolicy(Policy):
         if self.extra_hidden:
             for_values = hidden + self.value_hidden(hidden)
             for_actions = hidden + self.action_hidden(hidden)
-        distribution = self.head.distribution(by_step(self.action(for_actions), steps))
+        distribution = self.head.from_layer(by_step(self.action(for_actions), steps))
         values = tf.concat([self.value_int(for_values), self.value_ext(for_values)], axis=-1)
         return PolicyOutput(distribution, by_step(values, steps), state)

@@ -9,18 +9,22 @@ import tensorflow_probability as tfp
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.networks.inputs import action_size, clip_action
+from tf_curiosity.spaces import centre_and_radius
 
 Distribution: TypeAlias = tfp.distributions.Distribution
 
 
 class ActionHead(keras.Layer):
-    output_name: str  # what the last layer gives
+    output_name: str  # what `distribution` takes, and an export shows
 
     def __init__(self, space: Box | Discrete) -> None:
         super().__init__(name="actions")
         self.space: Any = space
         self.size = action_size(space)
         self.built = True  # It is never called as a layer.
+
+    def from_layer(self, activations: tf.Tensor) -> Distribution:
+        return self.distribution(activations)
 
     def distribution(self, outputs: tf.Tensor) -> Distribution:
         raise NotImplementedError
@@ -66,16 +70,23 @@ class CategoricalHead(ActionHead):
 
 
 class GaussianHead(ActionHead):
-    """A learned spread for each element, the same in every state, that starts at 1."""
+    """A learned spread for each element, the same in every state.
+
+    The network and the spread work in units in which the bounds, where there are any, are ±1.
+    """
 
     output_name = "mean"
 
     def __init__(self, space: Box) -> None:
         super().__init__(space)
         self.log_std = self.add_weight((self.size,), "zeros", name="log_std")
+        self.centre, self.radius = centre_and_radius(space)
+
+    def from_layer(self, activations: tf.Tensor) -> Distribution:
+        return self.distribution(activations * self.radius + self.centre)
 
     def distribution(self, outputs: tf.Tensor) -> Distribution:
-        normal = tfp.distributions.Normal(outputs, tf.exp(self.log_std))
+        normal = tfp.distributions.Normal(outputs, tf.exp(self.log_std) * self.radius)
         return tfp.distributions.Independent(normal, reinterpreted_batch_ndims=1)
 
     def outputs(self, distribution: Distribution) -> tf.Tensor:

@@ -42,5 +42,5 @@ class SingleValuePolicy(Policy):
         for layer in self.hidden:
             hidden = layer(hidden)
         steps = observations.shape[1]
-        distribution = self.head.distribution(by_step(self.action(hidden), steps))
+        distribution = self.head.from_layer(by_step(self.action(hidden), steps))
         return PolicyOutput(distribution, by_step(self.value(hidden), steps), state)

@@ -8,18 +8,16 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Transitions
 from tf_curiosity.errors import UserError
-from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.policies.policy import PolicyOutput
 from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.description import ASSET_NAME
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Agent
 
 Tensors = dict[str, tf.Tensor]
 Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
 
 
-def build_signatures(agent: Agent, spaces: Spaces) -> Signatures:
+def build_signatures(agent: Agent) -> Signatures:
     policy, head = agent.policy, agent.policy.head
 
     def run_policy(inputs: Tensors) -> tuple[PolicyOutput, Tensors]:
@@ -44,31 +42,27 @@ def build_signatures(agent: Agent, spaces: Spaces) -> Signatures:
     def intrinsic_reward(**inputs: tf.Tensor) -> Tensors:
         return {"intrinsic_reward": agent.bonus(*(inputs[name] for name in Transitions._fields))}
 
-    space, actions = spaces.observation_space, spaces.action_space
-    observation = (None, *space.shape), space.dtype
-    acting = {"observation": observation}
+    transition = {
+        k: (v.shape, v.dtype) for k, v in agent.bonus.transition_specs()._asdict().items()
+    }
+    acting = {"observation": transition["observation"]}
     if policy.recurrent:
         acting |= {"state": ((None, policy.state_size), tf.float32), "new": ((None,), tf.float32)}
     return {
         "serving_default": _trace(greedy, **acting),
         "sample": _trace(sampled, **acting, seed=((2,), tf.int32)),
-        "intrinsic_reward": _trace(
-            intrinsic_reward,
-            observation=observation,
-            action=((None, *actions.shape), action_dtype(actions)),
-            next_observation=observation,
-        ),
+        "intrinsic_reward": _trace(intrinsic_reward, **transition),
     }
 
 
-def save(agent: Agent, spaces: Spaces, description: str, output: Path) -> None:
+def save(agent: Agent, description: str, output: Path) -> None:
     with staged(output) as draft:
         asset = draft.with_name(ASSET_NAME)
         asset.write_text(description, encoding="utf-8")
         module = tf.Module()
         module.weights = [variable.value for variable in agent.variables().values()]
         module.description = tf.saved_model.Asset(str(asset))
-        tf.saved_model.save(module, str(draft), build_signatures(agent, spaces))
+        tf.saved_model.save(module, str(draft), build_signatures(agent))
 
 
 def load(export: Path) -> Any:

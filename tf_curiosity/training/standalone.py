@@ -2,18 +2,20 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
-from gymnasium.spaces import Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, as_rollout
-from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.bonuses.custom import check_variables
+from tf_curiosity.errors import RunError, UserError, check_range
 from tf_curiosity.networks import weights
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.runs.archives import read_state, write_state
+from tf_curiosity.spaces import conform
 
 _ROWS_AT_ONCE = 256  # for `rewards`, so that its memory does not grow with the batch
 
@@ -22,26 +24,27 @@ class BonusTrainer:
     """Takes NumPy arrays of raw observations and actions, with any leading axes of any size."""
 
     def __init__(self, bonus: Bonus, *, lr: float = 1e-4, seed: int = 0) -> None:
+        if not isinstance(bonus, Bonus):
+            raise UserError(f"{bonus!r} is no bonus; build one from the two spaces, and give that.")
+        check_range("lr", lr, 0)
         bonus.make_variables()
         self.bonus = bonus
         self._variables = weights.named_variables(bonus)
         self._optimizer = Adam(weights.trainable(self._variables), lr)
         self._rng = np.random.default_rng(seed)
 
-        seen, taken = bonus.observation_space, bonus.action_space
-        self._observation = tf.TensorSpec((None, *seen.shape), seen.dtype)
-        self._action = tf.TensorSpec((None, *taken.shape), action_dtype(taken))
-        inputs = [self._observation, self._action, self._observation]
+        inputs = list(bonus.transition_specs())
         draws = tf.nest.map_structure(
             lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype),
             bonus.draw(np.random.default_rng(0), (1, 1)),
         )
         self._rewards = tf.function(lambda *batch: bonus(*batch), inputs, autograph=False)
         self._step = tf.function(self._minimise, [*inputs, draws], autograph=False)
+        check_variables(bonus, self._rewards.get_concrete_function())
 
     def observe(self, observations: npt.ArrayLike) -> None:
         """Add to the observation statistics. Some random play first makes early rewards sound."""
-        self.bonus.observe(_flatten("observations", observations, self._observation)[0])
+        self.bonus.observe(_flatten("observations", observations, self.bonus.observation_space)[0])
 
     def rewards(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
@@ -57,9 +60,9 @@ class BonusTrainer:
     def update(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
     ) -> float:
-        """Observe the batch and take one Adam step on it. Returns the loss before that step."""
+        """Observe `next_observations` and take one Adam step. Returns the loss before it."""
         batch, _ = self._batch(observations, actions, next_observations)
-        self.bonus.observe(batch[0])
+        self.bonus.observe(batch[2])
         loss = float(self._step(*batch, self.bonus.draw(self._rng, (len(batch[0]), 1))))
         if not np.isfinite(loss):
             raise RunError("the bonus's loss is no longer finite; restore it, and lower lr.")
@@ -99,32 +102,27 @@ class BonusTrainer:
     def _batch(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
     ) -> tuple[tuple[np.ndarray, ...], tuple[int, ...]]:
+        seen, taken = self.bonus.observation_space, self.bonus.action_space
         parts = [
-            _flatten("observations", observations, self._observation),
-            _flatten("actions", actions, self._action),
-            _flatten("next_observations", next_observations, self._observation),
+            _flatten("observations", observations, seen),
+            _flatten("actions", actions, taken, action_dtype(taken)),
+            _flatten("next_observations", next_observations, seen),
         ]
         batch, shapes = zip(*parts, strict=True)
         if len(set(shapes)) > 1:
             raise UserError(f"the batch's arrays have leading axes {shapes}; make them equal.")
-        space = self.bonus.action_space
-        if isinstance(space, Discrete) and not 0 <= batch[1].min() <= batch[1].max() < space.n:
-            raise UserError(f"actions has values outside {space}; give those that were taken.")
         return batch, shapes[0]
 
 
 def _flatten(
-    name: str, values: npt.ArrayLike, spec: tf.TensorSpec
+    name: str, values: npt.ArrayLike, space: Any, dtype: type | None = None
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     """The array with one leading axis, and the leading axes that it had."""
-    array, shape, dtype = np.asarray(values), tuple(spec.shape[1:]), spec.dtype.as_numpy_dtype
-    leading = array.shape[: array.ndim - len(shape)]
-    if array.shape != (*leading, *shape) or not array.size:
-        raise UserError(f"{name} has shape {array.shape}; give one or more of shape {shape}.")
-    with np.errstate(invalid="ignore"):
-        converted = array.astype(dtype, copy=False)
-    # Such as pixels scaled to [0, 1], which would all become 0.
-    faithful = np.isfinite(converted) if spec.dtype.is_floating else converted == array
-    if not faithful.all():
-        raise UserError(f"{name} has values that are no finite {spec.dtype.name}; give raw ones.")
-    return converted.reshape(-1, *shape), leading
+    try:
+        array = conform(values, space, dtype)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{name} do not fit their space ({error}); give raw ones.") from error
+    leading = array.shape[: array.ndim - len(space.shape)]
+    if array.shape != (*leading, *space.shape) or not array.size:
+        raise UserError(f"{name} has shape {array.shape}; give one or more of shape {space.shape}.")
+    return array.reshape(-1, *space.shape), leading

@@ -10,7 +10,7 @@ from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.custom import build_custom_bonus
-from tf_curiosity.bonuses.distillation import DynamicsBonus, RndBonus
+from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
@@ -34,7 +34,7 @@ def build_agent(settings: RndSettings, spaces: Spaces) -> Agent:
     )
     if settings.bonus:
         return Agent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
-    bonus = (DynamicsBonus if settings.dynamics_bonus else RndBonus)(
+    bonus = (RndDynamicsBonus if settings.dynamics_bonus else RndBonus)(
         spaces.observation_space,
         spaces.action_space,
         width=settings.width,
