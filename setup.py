@@ -36,6 +36,9 @@ setup(
         "tf-keras>=2.22,<3",
         "tqdm>=4.66,<5",
     ],
-    extras_require={"dev": ["import-linter", "matplotlib", "mypy", "pytest", "ruff"]},
+    extras_require={
+        "dev": ["import-linter", "matplotlib", "mypy", "pytest", "ruff", "scikit-image"],
+        "mujoco": ["gymnasium[mujoco]"],
+    },
     entry_points={"console_scripts": ["tf-curiosity = tf_curiosity.bin.main:main"]},
 )

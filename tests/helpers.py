@@ -26,6 +26,15 @@ _OTHER_FORMS = {
         "curiosity",
         {"env": "CartPole-v1", "bonus": "examples.your_own_bonus:Autoencoder"},
     ),
+    "ddpg_normalised_point": (
+        "ddpg",
+        {"env": "PointEnv-v0", "normalize_obs": 1, "normalize_reward": 1, "ou_noise": "per_env"},
+    ),
+    "td3_corrected": ("td3", {"delay_by": "step", "start_critics": "distinct"}),
+    "dqn_breakout": (
+        "dqn",
+        {"env": "BreakoutNoFrameskip-v4", "qf.dueling": 1, "qf.hidden_sizes": 16, "n_epochs": 8},
+    ),
 }
 VARIANTS = {name: (name, {}) for name in ALGORITHMS} | _OTHER_FORMS
 

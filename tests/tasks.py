@@ -57,6 +57,8 @@ class Noise(gymnasium.Env):
                 observation = observation / 255
             case "old gym", _:
                 return observation, 0.0, False, {}
+            case "nan reward", 3:
+                return observation, np.nan, False, False, {}
             case "prints", _:
                 print("a remark")
         return observation, 0.0, False, False, {}

@@ -11,6 +11,7 @@ import tf_curiosity
 from tests.helpers import files_under
 from tf_curiosity.runs.folder import RunFolder
 
+PONG = "--env=PongNoFrameskip-v4"
 NOISE = "--env=tests.tasks:Noise-v0"
 
 
@@ -64,6 +65,19 @@ NOISE = "--env=tests.tasks:Noise-v0"
         (["train", "rnd", "--update_ob_stats_every_step=1"], ["every_step", "leave it at 0"]),
         (["train", "rnd", "--logdir=notes"], ["--logdir", "not empty"]),
         (["train", "rnd", "--logdir=notes/run.json"], ["--logdir", "choose"]),
+        (["train", "ddpg", "--env=CartPole-v1"], ["--env", "Discrete(2)", "train dqn"]),
+        (["train", "dqn", "--env=Pendulum-v1"], ["--env", "Box", "ddpg or td3"]),
+        (["train", "td3", "--env=PongNoFrameskip-v4"], ["--env", "train dqn"]),
+        (["train", "dqn", PONG, "--capacity_in_transitions=1e9"], ["--capacity_in_tr", "GB"]),
+        (["train", "dqn", "--capacity_in_transitions=99"], ["--capacity", "--min_buffer_size"]),
+        (["train", "dqn", PONG, "--normalize", "--normalize_obs"], ["--normalize_obs", "floats"]),
+        (["train", "ddpg", "--normalize_obs"], ["--normalize_obs", "add --normalize"]),
+        (["train", "ddpg", "--x0=1,2"], ["--x0", "give 1"]),
+        (["train", "ddpg", "--qf.hidden_sizes=64,0"], ["--qf.hidden_sizes=64,0", "1 to"]),
+        (["train", "ddpg", "--qf.hidden_sizes=64x64"], ["--qf.hidden_sizes", "commas"]),
+        (["train", "ddpg", "--hidden_sizes=64"], ["--hidden_sizes", "mean --qf.hidden_sizes"]),
+        (["train", "dqn", "--qf.strides=4,2"], ["--qf.filters", "--qf.strides"]),
+        (["train", "dqn", "--config=dqn_tiny", "--env=NoisyTV-v0", "--qf.padding=valid"], ["SAME"]),
         (["resume"], ["one folder"]),
         (["resume", "notes"], ["notes", "not a run folder"]),
         (["resume", "absent"], ["absent", "not a run folder"]),

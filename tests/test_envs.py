@@ -4,6 +4,7 @@ import pytest
 
 from tf_curiosity import RunError
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
+from tf_curiosity.algorithms.garage.settings import DqnSettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.runs.archives import Archives
@@ -24,7 +25,7 @@ def play(env, actions):
     "game",
     ["MontezumaRevenge", "Breakout", "Gravitar", "Pitfall", "PrivateEye", "Solaris", "Venture"],
 )
-@pytest.mark.parametrize("settings", [RndSettings, CuriositySettings])
+@pytest.mark.parametrize("settings", [RndSettings, CuriositySettings, DqnSettings])
 def test_a_restored_game_goes_on_exactly(settings, game, tmp_path):
     spec = settings(env=f"{game}NoFrameskip-v4", max_episode_steps=130).environment()
     env, other = spec.make(seed=1), spec.make(seed=1)

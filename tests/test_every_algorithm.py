@@ -29,10 +29,13 @@ from tests.helpers import (
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
+from tf_curiosity.envs.normalize import Normalizer
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
-ONE_FOR_EACH_LOOP = {"rnd"}
+ONE_FOR_EACH_LOOP = {"rnd", "td3"}
 
 
 def every_variant_but_slow_except(quick):
@@ -64,8 +67,8 @@ def test_a_run_folder_has_its_files_and_columns(variant, unbroken):
 
     rows, episodes = read_rows(run / "progress.csv"), read_rows(run / "episodes.csv")
     assert len(rows) >= 4
-    assert int(rows[-2]["env_steps"]) < settings_of(variant, run).num_timesteps
-    assert int(rows[-1]["env_steps"]) >= settings_of(variant, run).num_timesteps
+    assert int(rows[-2]["env_steps"]) < settings_of(variant, run).total_steps
+    assert int(rows[-1]["env_steps"]) >= settings_of(variant, run).total_steps
     assert float(rows[-1]["steps_per_second"]) > 0
     assert list(episodes[0]) == ["step", "return", "length", "rooms"]
     recent = [float(episode["return"]) for episode in episodes[-100:]]
@@ -116,7 +119,7 @@ def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path
 @every_variant
 def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_path):
     """First while it starts, then in its warm-up, then at random moments of training."""
-    steps = 10 * settings_of(variant, unbroken(variant)).num_timesteps
+    steps = 10 * settings_of(variant, unbroken(variant)).total_steps
     algorithm, flags = tiny(variant, num_timesteps=steps, logdir=tmp_path / "whole")
     whole, run = tf_curiosity.train(algorithm, **flags), tmp_path / "killed"
 
@@ -143,8 +146,8 @@ def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypa
         loop.iterate()
         # Every trace makes a new graph.
         monkeypatch.setattr(tf.Graph, "__init__", lambda *_: pytest.fail("traced again"))
-        for _ in range(3):
-            assert loop.iterate().row
+        rows = [loop.iterate().row for _ in range(3)]
+    assert any(rows)
 
 
 @every_variant
@@ -170,15 +173,7 @@ def served(exports, tmp_path_factory):
     return folder
 
 
-@every_variant
-@pytest.mark.parametrize("batch", [1, 7])
-def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken, served):
-    _, agent = build_agent(variant, settings_of(variant, unbroken(variant)))
-    agent.set_weights(RunFolder(unbroken(variant)).snapshot(None)["weights"])
-    with np.load(served / f"{variant}_{batch}.npz") as archive:
-        given = {k.removeprefix("in/"): tf.constant(v) for k, v in archive.items() if "in/" in k}
-        answers = {k: v for k, v in archive.items() if "in/" not in k}
-
+def outputs_of_bonus_agent(agent, given, batch):
     policy, head = agent.policy, agent.policy.head
     assert ("state" in given) == ("new" in given) == policy.recurrent
     new = given.get("new", tf.zeros(batch))
@@ -202,6 +197,56 @@ def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken,
     }
     if policy.recurrent:
         expected |= {"serving_default/state": state, "sample/state": state}
+    return expected
+
+
+def as_in_training(agent, given):
+    saved, seen = agent.get_weights(), given["observation"].numpy()
+    if "normalize/mean" in saved:
+        return (seen - saved["normalize/mean"]) / np.sqrt(saved["normalize/var"])
+    return seen
+
+
+def outputs_of_actor(agent, given, batch):
+    seen, space = tf.constant(as_in_training(agent, given)), agent.spaces.action_space
+    own = agent.policy(seen)
+    mean = Normalizer(agent.normalization, batch, agent.spaces).actions(own.numpy())
+    action = np.clip(mean, space.low, space.high)
+    return {
+        "serving_default/action": action,
+        "serving_default/mean": mean,
+        "serving_default/value": agent.networks["qf"]([seen, own])[:, 0],
+        "sample/action": action,
+    }
+
+
+def outputs_of_q_agent(agent, given, batch):
+    seen = as_in_training(agent, given)
+    return {
+        "serving_default/action": agent.policy(seen),
+        "serving_default/q_values": agent.networks["qf"](seen),
+        "serving_default/value": np.max(agent.networks["qf"](seen), axis=1),
+        "sample/action": agent.policy(seen),
+    }
+
+
+LIVE_OUTPUTS = {
+    BonusAgent: outputs_of_bonus_agent,
+    ActorAgent: outputs_of_actor,
+    QAgent: outputs_of_q_agent,
+}
+
+
+@every_variant
+@pytest.mark.parametrize("batch", [1, 7])
+def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken, served):
+    _, agent = build_agent(variant, settings_of(variant, unbroken(variant)))
+    agent.set_weights(RunFolder(unbroken(variant)).snapshot(None)["weights"])
+    with np.load(served / f"{variant}_{batch}.npz") as archive:
+        given = {k.removeprefix("in/"): tf.constant(v) for k, v in archive.items() if "in/" in k}
+        answers = {k: v for k, v in archive.items() if "in/" not in k}
+
+    expected = LIVE_OUTPUTS[type(agent)](agent, given, batch)
     assert answers.keys() == expected.keys()
     for name, answer in answers.items():
         assert answer.shape == expected[name].shape, name

@@ -5,6 +5,8 @@ import pytest
 from tf_curiosity import UserError
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
+from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
+from tf_curiosity.algorithms.garage.settings import DqnSettings, Td3Settings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
@@ -32,6 +34,19 @@ def test_the_other_originals_command_line():
     assert parse(*line.split(), settings_class=CuriositySettings) == CuriositySettings(
         lam=0.9, max_episode_steps=99, norm_adv=False, noop_max=5
     )
+
+
+@pytest.mark.parametrize("sizes", ["400,300", "(400, 300)", "[400, 300,]", "4e2 300"])
+def test_a_list_as_people_write_it(sizes):
+    settings = parse("--qf.hidden-sizes", sizes, settings_class=Td3Settings)
+    assert (settings.qf.hidden_sizes, settings.policy.hidden_sizes) == ((400, 300), (64, 64))
+
+
+@pytest.mark.parametrize("sizes", [None, (), (5,)])
+def test_nested_empty_and_absent_values_survive_a_flagfile(sizes, tmp_path):
+    settings = DqnSettings(qf=DiscreteQSettings(hidden_sizes=sizes, filters=()))
+    (tmp_path / "flags.cfg").write_text(flagfiles.dumps(settings))
+    assert parse(f"--config={tmp_path}/flags.cfg", settings_class=DqnSettings) == settings
 
 
 def test_absls_switches():

@@ -9,7 +9,7 @@ import datetime
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -17,6 +17,7 @@ from tf_curiosity.algorithms import find_algorithm
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags
+from tf_curiosity.config.settings import as_text
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import start_tensorflow
@@ -38,50 +39,53 @@ from tf_curiosity.state import State
 if TYPE_CHECKING:
     from tf_curiosity.training.agent import Agent
 
+# In place of the algorithm's own, for a script that brings its networks.
+AgentBuilder = Callable[[Any, Spaces], "Agent"] | None
 
-def train(algorithm: str, settings: TrainSettings) -> Path:
+
+def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None) -> Path:
     logdir = settings.logdir or os.environ.get("OPENAI_LOGDIR") or _new_logdir(algorithm)
     settings = dataclasses.replace(settings, logdir=logdir)
     spaces = _spaces_that_fit(settings)
     run = RunFolder(Path(logdir).expanduser())
     run.check_vacant()
-    agent = _build_agent(algorithm, settings, spaces)
+    agent = _build_agent(algorithm, settings, spaces, builder)
     with deferred_signals() as should_stop, run.create(algorithm, flagfiles.dumps(settings)):
         _drive(run, settings, agent, None, should_stop)
     return run.path
 
 
-def resume(path: Path, options: ResumeSettings) -> Path:
+def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) -> Path:
     run = RunFolder(path.expanduser())
-    settings = _read_settings(run)
+    stored = read_settings(run)
+    total = options.num_timesteps or stored.num_timesteps
+    settings = dataclasses.replace(stored, num_timesteps=total)
     with deferred_signals() as should_stop, run.lock():
-        total = options.num_timesteps or settings.num_timesteps
         if checkpoint := run.checkpoint_to_resume():
             _check_unchanged(run, settings, checkpoint)
-            if (done := checkpoint["env_steps"]) >= total:
+            if (done := checkpoint["env_steps"]) >= settings.total_steps:
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
-        agent = _build_agent(run.algorithm(), settings, _spaces_that_fit(settings))
+        agent = _build_agent(run.algorithm(), settings, _spaces_that_fit(settings), builder)
         if checkpoint:
             agent.set_weights(checkpoint.pop("weights"))
-        if total != settings.num_timesteps:
-            settings = dataclasses.replace(settings, num_timesteps=total)
+        if settings != stored:
             write_text(run.flags, flagfiles.dumps(settings))
         _drive(run, settings, agent, checkpoint, should_stop)
     return run.path
 
 
-def export(path: Path, options: ExportSettings) -> Path:
+def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) -> Path:
     run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
-    settings = _read_settings(run)
+    settings = read_settings(run)
     # The finished folder takes the place of an empty one, which must not be anyone's current one.
     if output.exists() and (not output.is_dir() or any(output.iterdir()) or output.samefile(".")):
         raise UserError(f"--output={output} is taken; choose a new folder.")
     check_writable("--output", output)
     snapshot, environment = run.snapshot(options.step), settings.environment()
     spaces = environment.spaces()
-    agent = _restore_agent(run, settings, spaces, snapshot)
+    agent = _restore_agent(run, settings, spaces, snapshot, builder)
     from tf_curiosity.serving import saved_model
 
     description = describe(run.algorithm(), snapshot["env_steps"], environment, spaces)
@@ -116,13 +120,13 @@ def _evaluate_export(path: Path, options: EvaluateSettings) -> Evaluation:
 
 
 def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
-    settings = _read_settings(run)
+    settings = read_settings(run)
     spaces = settings.environment().spaces()
     environment = environment_for_play(settings.environment(), summarise(spaces), options)
     agent = _restore_agent(run, settings, spaces, run.snapshot(options.step))
-    from tf_curiosity.serving import play, saved_model
+    from tf_curiosity.serving import play
 
-    return play.play(saved_model.build_signatures(agent), environment, options)
+    return play.play(agent.signatures(), environment, options)
 
 
 def _drive(
@@ -138,34 +142,42 @@ def _drive(
     from tf_curiosity.training.driver import Driver
 
     say(f"Training {run.algorithm()} on {settings.env} in {run.path}\nDevice: {device}")
-    say(f"Observations: {agent.policy.observations}")
+    say(f"Observations: {agent.observations}")
+    if corrections := settings.corrections():
+        say(f"Corrections in force: {' '.join(corrections)} (--legacy gives the original's forms)")
     run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
     with find_algorithm(run.algorithm()).assembly().open_loop(settings, agent) as loop:
         Driver(run, settings, agent, loop).train(checkpoint, should_stop)
 
 
-def _build_agent(algorithm: str, settings: TrainSettings, spaces: Spaces) -> "Agent":
+def _build_agent(
+    algorithm: str, settings: TrainSettings, spaces: Spaces, builder: AgentBuilder
+) -> "Agent":
     start_tensorflow()
-    return find_algorithm(algorithm).assembly().build_agent(settings, spaces)
+    return (builder or find_algorithm(algorithm).assembly().build_agent)(settings, spaces)
 
 
 def _restore_agent(
-    run: RunFolder, settings: TrainSettings, spaces: Spaces, snapshot: State
+    run: RunFolder,
+    settings: TrainSettings,
+    spaces: Spaces,
+    snapshot: State,
+    builder: AgentBuilder = None,
 ) -> "Agent":
     _check_unchanged(run, settings, snapshot)
-    agent = _build_agent(run.algorithm(), settings, spaces)
+    agent = _build_agent(run.algorithm(), settings, spaces, builder)
     agent.set_weights(snapshot["weights"])
     return agent
 
 
 def _spaces_that_fit(settings: TrainSettings) -> Spaces:
     spaces = settings.environment().spaces()
-    settings.check_memory(spaces, psutil.virtual_memory().total)
+    settings.check_fit(spaces, psutil.virtual_memory().total)
     settings.environment().try_out()
     return spaces
 
 
-def _read_settings(run: RunFolder) -> TrainSettings:
+def read_settings(run: RunFolder) -> TrainSettings:
     return Flags(find_algorithm(run.algorithm()).settings_class).parse(flagfiles.read(run.flags))
 
 
@@ -174,8 +186,8 @@ def _check_unchanged(run: RunFolder, settings: TrainSettings, snapshot: State) -
     for name, trained_with in snapshot["settings"].items():
         if fixed[name] != trained_with:
             raise UserError(
-                f"{run.flags} has --{name}={getattr(settings, name)}, but the run was trained "
-                f"with {trained_with}; put that back."
+                f"{run.flags} has --{name}={as_text(settings.by_flag()[name])}, but the run "
+                f"was trained with {trained_with}; put that back."
             )
 
 

@@ -53,6 +53,11 @@ def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
     return converted
 
 
+def observation_dtype(space: Any) -> np.dtype:
+    """That in which a replay keeps observations. Networks have no use for float64."""
+    return np.dtype(np.float32) if space.dtype.kind == "f" else space.dtype
+
+
 def centre_and_radius(space: Box) -> tuple[np.ndarray, np.ndarray]:
     """Of each element's range; 0 and 1 where it has none."""
     bounded = (space.low > -_NO_BOUND) & (space.high < _NO_BOUND) & (space.low < space.high)

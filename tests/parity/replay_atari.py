@@ -20,7 +20,7 @@ def atari_frames(case):
     assert env.action_space.n == case.settings["num_actions"]
     frames, rewards, dones, rooms = [env.reset()[..., -1]], [], [], []
     for action in case["actions"]:
-        observation, reward, episode = env.step(action)
+        observation, reward, episode, *_ = env.step(action)
         rooms.append(env.room())
         frames.append((observation if episode is None else env.reset())[..., -1])
         rewards.append(reward)

@@ -20,7 +20,7 @@ from tf_curiosity.algorithms.curiosity.variable_names import original_variables
 from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.rollout import Rollout
-from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.bonus_agent import BonusAgent
 
 
 def settings_of(case, **more):
@@ -98,7 +98,7 @@ class NoBonus(Bonus):
 
 def curiosity_policy(case):
     (policy, bonus), variables = agent_of(case, only="pol/")
-    agent = Agent(policy, NoBonus(bonus.observation_space, bonus.action_space))
+    agent = BonusAgent(policy, NoBonus(bonus.observation_space, bonus.action_space))
     learner = assembly.build_learner(settings_of(case), agent)
     batch = rollout_of(case["obs"], case["obs"][:, :1], case["acs"], neglogp=case["oldnlp"])
     targets = {"advantages": case["adv"], "returns": case["ret"][..., None]}

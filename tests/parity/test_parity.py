@@ -1,10 +1,14 @@
 import pytest
 
-from tests.parity import replay_atari, replay_curiosity, replay_rnd
+from tests.parity import replay_atari, replay_curiosity, replay_off_policy, replay_rnd
 from tests.parity.case import ROOT, Case, case_paths
 from tf_curiosity.networks import slices
 
-REPLAYS = replay_atari.REPLAYS | replay_curiosity.REPLAYS | replay_rnd.REPLAYS
+REPLAYS = {
+    kind: replay
+    for module in (replay_atari, replay_curiosity, replay_off_policy, replay_rnd)
+    for kind, replay in module.REPLAYS.items()
+}
 
 
 def case_id(path):

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
+from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
@@ -20,7 +21,7 @@ class Assembly(Protocol):
 
     def build_agent(self, settings: Any, spaces: "Spaces") -> "Agent": ...
 
-    def open_loop(self, settings: Any, agent: "Agent") -> AbstractContextManager["Loop"]: ...
+    def open_loop(self, settings: Any, agent: Any) -> AbstractContextManager["Loop"]: ...
 
 
 class Algorithm(NamedTuple):
@@ -39,6 +40,9 @@ ALGORITHMS = {
         CuriositySettings,
         ".curiosity.assembly",
     ),
+    "ddpg": Algorithm("garage's deep deterministic policy gradient", DdpgSettings, ".garage.ddpg"),
+    "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, ".garage.td3"),
+    "dqn": Algorithm("garage's deep Q-network", DqnSettings, ".garage.dqn"),
 }
 
 

@@ -1,14 +1,13 @@
 """Presets and other flagfiles: one flag a line, as absl writes them or as people type them."""
 
 import contextlib
-import dataclasses
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from tf_curiosity.config.flags import Assignment, canonical
-from tf_curiosity.config.settings import Settings
+from tf_curiosity.config.settings import Settings, as_text
 from tf_curiosity.errors import UserError, closest
 
 PRESETS = Path(__file__).parents[1] / "presets"
@@ -72,7 +71,7 @@ def read(path: Path) -> list[Assignment]:
 
 def dumps(settings: Settings) -> str:
     """A flagfile that gives `settings` again."""
-    values = dataclasses.asdict(settings)
+    values = {name: value for name, value in settings.by_flag().items() if value is not None}
     return "".join(f"--{name}={_quote(value)}\n" for name, value in values.items())
 
 
@@ -93,7 +92,7 @@ def _quote(value: object) -> str:
     """Text that a line could not hold as it is becomes a JSON string."""
     if isinstance(value, bool):
         return str(value).lower()
-    text = str(value)
+    text = as_text(value)
     with contextlib.suppress(UserError):
         if text.isprintable() and _value(f"={text}".strip(), "") == text:
             return text

@@ -2,13 +2,16 @@
 
 import dataclasses
 import json
+import re
+import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
 from absl import flags
 
-from tf_curiosity.config.settings import Settings, describe_range
+from tf_curiosity.config.settings import Settings, describe_range, fields_by_flag, from_flags
 from tf_curiosity.errors import UserError, closest
 
 S = TypeVar("S", bound=Settings)
@@ -38,6 +41,8 @@ def _as_text(name: str, value: object) -> str:
         # This is stored, and only the package's own names last.
         ours = value.__module__.startswith("tf_curiosity.")
         return f"{'tf_curiosity' if ours else value.__module__}:{value.__qualname__}"
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
     try:
         return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)
     except (TypeError, ValueError) as error:
@@ -48,8 +53,8 @@ class Flags(Generic[S]):
     def __init__(self, settings_class: type[S]) -> None:
         self._settings_class = settings_class
         self._values = flags.FlagValues()  # Private: absl's global one has taken some names.
-        for field in dataclasses.fields(settings_class):
-            flags.DEFINE_flag(_flag(field), self._values, module_name=_GROUP)
+        for name, field in fields_by_flag(settings_class):
+            flags.DEFINE_flag(_flag(name, field), self._values, module_name=_GROUP)
 
     def help(self) -> str:
         return self._values.module_help(_GROUP)
@@ -82,7 +87,7 @@ class Flags(Generic[S]):
                 self._assign(self._settings_class.aliases.get(name, name), value)
             except UserError as error:
                 raise UserError(f"{origin}: {error}" if origin else str(error)) from None
-        return self._settings_class(**self._values.flag_values_dict())
+        return from_flags(self._settings_class, self._values.flag_values_dict())
 
     def _is_switch(self, name: str) -> bool:
         return name in self._values and self._values[name].boolean
@@ -121,22 +126,42 @@ class _CountParser(flags.IntegerParser):
         return int(float(argument))
 
 
-def _flag(field: dataclasses.Field[Any]) -> flags.Flag[Any]:
+class _ListParser(flags.ArgumentParser[Any]):
+    """Takes 64,64 and Python's (64, 64) alike. Nested brackets are flattened."""
+
+    syntactic_help = "numbers with commas between them"
+
+    def __init__(self, element: flags.ArgumentParser[Any]) -> None:
+        self._element = element
+
+    def parse(self, argument: Any) -> tuple[Any, ...]:
+        if isinstance(argument, tuple):
+            return argument
+        return tuple(map(self._element.parse, re.findall(r"[^\s,()\[\]]+", argument)))
+
+    def flag_type(self) -> str:
+        return "list"
+
+
+def _parser(kind: Any) -> flags.ArgumentParser[Any]:
+    if typing.get_origin(kind) is tuple:
+        return _ListParser(_parser(typing.get_args(kind)[0]))
+    parsers = {int: _CountParser, float: flags.FloatParser, str: flags.ArgumentParser}
+    return parsers[kind]()
+
+
+def _flag(name: str, field: dataclasses.Field[Any]) -> flags.Flag[Any]:
     default: Any = field.default
-    name, description = field.name, field.metadata["description"]
+    description = field.metadata["description"]
     if allowed := describe_range(field):
         description += f" Takes {allowed}."
-    kind = (typing.get_args(field.type) or [field.type])[0]  # `int | None` is an int.
+    optional = isinstance(field.type, types.UnionType)
+    kind = typing.get_args(field.type)[0] if optional else field.type
     if kind is bool:
         return flags.BooleanFlag(name, default, description)
     if choices := field.metadata["choices"]:
         return flags.EnumFlag(name, default, description, choices, case_sensitive=False)
-    parsers: dict[Any, Any] = {
-        int: _CountParser,
-        float: flags.FloatParser,
-        str: flags.ArgumentParser,
-    }
-    return flags.Flag(parsers[kind](), flags.ArgumentSerializer(), name, default, description)
+    return flags.Flag(_parser(kind), flags.ArgumentSerializer(), name, default, description)
 
 
 def _expected(flag: flags.Flag[Any]) -> str:

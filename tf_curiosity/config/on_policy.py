@@ -26,7 +26,7 @@ class OnPolicySettings(TrainSettings):
         if self.bonus and not all(self.bonus.partition(":")):
             raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
 
-    def check_memory(self, spaces: Spaces, available_bytes: int) -> None:
+    def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         envs, steps = (getattr(self, name) for name in self.rollout_flags)
         space = spaces.observation_space
         per_step = 2 * math.prod(space.shape) * space.dtype.itemsize + _BYTES_OF_FEATURES

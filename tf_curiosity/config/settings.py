@@ -3,7 +3,8 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from tf_curiosity.errors import UserError
@@ -17,22 +18,55 @@ def setting(
     high: float = math.inf,
     choices: Sequence[str] = (),
 ) -> Any:
-    """A field of a `Settings` class. A number must lie from `low` to `high`."""
+    """A field of a `Settings` class. Each number in it must lie from `low` to `high`."""
     metadata = {"description": description, "low": low, "high": high, "choices": choices}
     return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
+    """A field is a setting, or a dataclass of settings, whose flags get its name and a dot."""
+
     aliases: ClassVar[Mapping[str, str]] = {}  # other spellings, to the names of their fields
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            low, high = field.metadata["low"], field.metadata["high"]
-            if isinstance(value, int | float) and not (low <= value <= high and abs(value) < 1e38):
+        values = self.by_flag()
+        for name, field in fields_by_flag(type(self)):
+            value, low, high = values[name], field.metadata["low"], field.metadata["high"]
+            if value == field.default or not isinstance(value, int | float | tuple):
+                continue
+            numbers = value if isinstance(value, tuple) else [value]
+            if not all(low <= number <= high and abs(number) < 1e38 for number in numbers):
                 allowed = describe_range(field) or "a finite number"
-                raise UserError(f"--{field.name}={value} is out of range; give {allowed}.")
+                raise UserError(f"--{name}={as_text(value)} is out of range; give {allowed}.")
+
+    def by_flag(self) -> dict[str, Any]:
+        names = (name for name, _ in fields_by_flag(type(self)))
+        return {name: operator.attrgetter(name)(self) for name in names}
+
+
+def fields_by_flag(group: Any, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field[Any]]]:
+    for field in dataclasses.fields(group):
+        if dataclasses.is_dataclass(field.type):
+            yield from fields_by_flag(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field
+
+
+def from_flags(group: Any, values: Mapping[str, Any], prefix: str = "") -> Any:
+    """The inverse of `Settings.by_flag`."""
+    return group(
+        **{
+            field.name: from_flags(field.type, values, f"{prefix}{field.name}.")
+            if dataclasses.is_dataclass(field.type)
+            else values[prefix + field.name]
+            for field in dataclasses.fields(group)
+        }
+    )
+
+
+def as_text(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
 def describe_range(field: dataclasses.Field[Any]) -> str:

@@ -1,9 +1,9 @@
 """The settings that every algorithm has."""
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
-from tf_curiosity.config.settings import Settings, json_object, setting
+from tf_curiosity.config.settings import Settings, as_text, json_object, setting
 from tf_curiosity.envs.emulator import is_atari, wants_pipeline
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
@@ -13,11 +13,14 @@ MAX_STEPS = 10**15
 MAX_SEED = 2**31 - 1
 ENV_HELP = "An Atari <Game>NoFrameskip-v4, any Gymnasium id, or module:Id for one of your own."
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
-_FREE_TO_CHANGE = {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TrainSettings(Settings):
+    free_to_change: ClassVar[frozenset[str]] = frozenset(
+        {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
+    )
+
     env: str = setting("", ENV_HELP)
     env_kwargs: str = setting("", "A JSON object of arguments for a Gymnasium environment.")
     reward_scale: float = setting(1.0, "Multiplies a Gymnasium task's rewards, for learning only.")
@@ -50,6 +53,11 @@ class TrainSettings(Settings):
         """Whether the environment runs through the original's own pipeline."""
         return wants_pipeline(self.env)
 
+    @property
+    def total_steps(self) -> int:
+        """The run ends with the first iteration that reaches this many agent steps."""
+        return self.num_timesteps
+
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         """Its name and options."""
         raise NotImplementedError
@@ -61,8 +69,12 @@ class TrainSettings(Settings):
         limit = {"max_episode_steps": self.max_episode_steps}
         return EnvironmentSpec(self.env, pipeline, options | limit)
 
-    def check_memory(self, spaces: Spaces, available_bytes: int) -> None:
-        """Refuse sizes that cannot fit."""
+    def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
+        """Refuse spaces that the algorithm cannot serve, and sizes that the memory cannot hold."""
+
+    def corrections(self) -> list[str]:
+        """The flags in force that correct a fault of the original."""
+        return []
 
     def warnings(self) -> list[str]:
         """What the user should know about these settings before training starts."""
@@ -75,6 +87,10 @@ class TrainSettings(Settings):
 
     def fixed_values(self) -> dict[str, Any]:
         """The settings that shape the results, which therefore hold for the whole run."""
-        values = {k: v for k, v in dataclasses.asdict(self).items() if k not in _FREE_TO_CHANGE}
+        values = {
+            name: as_text(value) if isinstance(value, tuple) else value
+            for name, value in self.by_flag().items()
+            if name not in self.free_to_change
+        }
         # The user's own code may move to another module.
         return values | {k: values[k].rpartition(":")[2] for k in ("env", "bonus") if k in values}

@@ -1,4 +1,4 @@
-"""What the Atari pipelines share: no FIRE on reset, and a lost life ends nothing."""
+"""What the Atari pipelines share."""
 
 import collections
 

@@ -54,6 +54,13 @@ class Emulator:
     def num_actions(self) -> int:
         return len(self._actions)
 
+    @property
+    def has_fire(self) -> bool:
+        return ale_py.Action.FIRE in self._actions
+
+    def lives(self) -> int:
+        return self._ale.lives()
+
     def reset(self) -> None:
         self._ale.reset_game()
 

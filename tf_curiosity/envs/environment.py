@@ -19,10 +19,18 @@ class Step(NamedTuple):
     observation: np.ndarray
     reward: float
     episode: Episode | None  # the episode that this step ended
+    terminal: bool = False  # ended by the task and by no time limit, where a pipeline tells
+    success: bool | None = None  # where the task reports it
 
 
 class NotRestoredError(Exception):
     """From `set_state`: the saved episode cannot go on, but a new one can start."""
+
+    def __str__(self) -> str:
+        return (
+            "the environments cannot be restored, as a seed and actions do not repeat their "
+            "episodes; new episodes start, so the run will differ from an unbroken one."
+        )
 
 
 class Environment(Spaces, Stateful, Protocol):

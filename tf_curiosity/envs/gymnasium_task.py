@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tf_curiosity.envs import noisy_tv
+from tf_curiosity.envs import noisy_tv, point
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import check_spaces, conform
@@ -17,6 +17,7 @@ from tf_curiosity.user_code import import_named
 gymnasium.register(
     "NoisyTV-v0", f"{noisy_tv.__name__}:NoisyTv", max_episode_steps=noisy_tv.TIME_LIMIT
 )
+gymnasium.register("PointEnv-v0", f"{point.__name__}:PointEnv")
 
 
 class GymnasiumTask:
@@ -55,13 +56,20 @@ class GymnasiumTask:
             action = np.clip(np.asarray(action, space.dtype), space.low, space.high)
         else:
             action = space.dtype.type(action)  # as `space.sample` gives it
-        observation, reward, terminated, truncated, _ = self._env.step(action)
+        observation, reward, terminated, truncated, info = self._env.step(action)
         self._total_reward += float(reward)
 
         episode = None
-        if terminated or truncated or len(self._actions) >= self._max_episode_steps:
+        timeout = truncated or len(self._actions) >= self._max_episode_steps
+        if terminated or timeout:
             episode = Episode(self._total_reward, len(self._actions), rooms=[])
-        return Step(self._observe(observation), self._reward_scale * float(reward), episode)
+        return Step(
+            self._observe(observation),
+            self._reward_scale * float(reward),
+            episode,
+            terminal=bool(terminated and not timeout),  # garage's rule for both at once
+            success=bool(info["success"]) if "success" in info else None,
+        )
 
     def render(self) -> np.ndarray:
         return np.asarray(self._env.render())

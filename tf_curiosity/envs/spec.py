@@ -9,6 +9,7 @@ import numpy as np
 
 from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.garage_atari import GarageAtari
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.rnd_atari import RndAtari
 from tf_curiosity.errors import UserError, place_of
@@ -20,6 +21,7 @@ GYMNASIUM = "gymnasium"
 PIPELINES: dict[str, Callable[..., Environment]] = {
     "rnd_atari": RndAtari,
     "curiosity_atari": CuriosityAtari,
+    "garage_atari": GarageAtari,
     GYMNASIUM: GymnasiumTask,
 }
 

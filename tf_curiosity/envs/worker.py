@@ -32,7 +32,7 @@ class Slot:
 
     def step(self, action: Any) -> tuple[float, Episode | None]:
         """Resets within the step that ends an episode, so that every transition is a real one."""
-        observation, reward, episode = self._env.step(action)
+        observation, reward, episode, *_ = self._env.step(action)
         self._observation[...] = observation if episode is None else self._env.reset()
         return reward, episode
 

@@ -16,13 +16,15 @@ def shareable_empty(shape: tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
+def share(array: np.ndarray) -> tf.Tensor:
+    """A tensor on the CPU that shows every later change to an array from `shareable_empty`."""
+    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+
+
 def as_tensor(array: np.ndarray) -> tf.Tensor:
     """A tensor for an array that will not change again."""
     shareable = array.flags.c_contiguous and array.flags.writeable and array.size
-    if (
-        shareable
-        and array.ctypes.data % _ALIGNMENT == 0
-        and not tf.config.get_visible_devices("GPU")
-    ):
-        return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+    aligned = array.ctypes.data % _ALIGNMENT == 0
+    if shareable and aligned and not tf.config.get_visible_devices("GPU"):
+        return share(array)
     return tf.convert_to_tensor(array)

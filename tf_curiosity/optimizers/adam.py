@@ -13,10 +13,18 @@ _EPSILON = 1e-8  # Keras has 1e-7, which shows wherever gradients are small.
 class Adam:
     """Steps with the fused kernel that `tf.train.AdamOptimizer` ran."""
 
-    def __init__(self, variables: Mapping[str, tf.Variable], learning_rate: float) -> None:
+    def __init__(
+        self,
+        variables: Mapping[str, tf.Variable],
+        learning_rate: float,
+        count_with: "Adam | None" = None,
+    ) -> None:
+        """Optimisers that count their steps together share the bias correction."""
         self.variables: list[tf.Variable] = list(variables.values())
         self._learning_rate = learning_rate
-        self._steps = tf.Variable(0, dtype=tf.int64, trainable=False)
+        self._steps: tf.Variable = (
+            count_with._steps if count_with else tf.Variable(0, dtype=tf.int64, trainable=False)
+        )
         self._m, self._v = (
             {name: tf.Variable(tf.zeros_like(v), trainable=False) for name, v in variables.items()}
             for _ in range(2)

@@ -9,13 +9,16 @@ _EPISODE_COLUMNS = ["step", "return", "length", "rooms"]
 
 
 class Logs:
-    def __init__(self, run: RunFolder, last_step: int) -> None:
-        """Drop whatever was logged after `last_step`: the run is about to repeat it."""
+    def __init__(self, run: RunFolder, last_step: int, logged_step: int) -> None:
+        """Drop whatever was logged after `last_step`: the run is about to repeat it.
+
+        `logged_step` is that of the last row that should remain.
+        """
         progress, episodes = run.read_logs(last_step)
-        logged = float(progress[-1][0]) if len(progress) > 1 else 0
-        if logged < last_step:
+        found = float(progress[-1][0]) if len(progress) > 1 else 0
+        if found < logged_step:
             warn(
-                f"{run.progress} has lost its rows from after step {logged:,.0f} to {last_step:,}."
+                f"{run.progress} has lost its rows from after step {found:,.0f} to {logged_step:,}."
             )
         self._progress = Table(run.progress, progress)
         self._episodes = Table(run.episodes, episodes or [_EPISODE_COLUMNS])

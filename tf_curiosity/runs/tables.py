@@ -24,10 +24,10 @@ def read_until(path: Path, step_column: str, last_step: int) -> list[list[str]]:
         if not rows:
             return []
         header, *body = rows
-        header = [name.strip().lower() for name in header]
+        header = [name.strip() for name in header]
         if len(header) == 1:
             raise ValueError("its first line is no header with commas between the columns")
-        if header[0] != step_column:
+        if header[0].lower() != step_column:
             raise ValueError(f"its first column is not {step_column}")
         # A crash can cut the last row short, or pad it with zero bytes.
         if body and len(body[-1]) < len(header) and not text.endswith("\n"):
@@ -49,13 +49,16 @@ class Table:
         write_text(path, _as_csv(rows))
 
     def write(self, row: Row) -> None:
-        if added := [column for column in row if column not in self._columns]:
+        # A spreadsheet may have changed the header's letter case.
+        cells = {column.lower(): value for column, value in row.items()}
+        present = {column.lower() for column in self._columns}
+        if added := [column for column in row if column.lower() not in present]:
             self._columns = self._columns + added
             with self._path.open(encoding="utf-8", newline="") as file:
-                earlier = [cells + [""] * len(added) for cells in csv.reader(file)][1:]
+                earlier = [old + [""] * len(added) for old in csv.reader(file)][1:]
             write_text(self._path, _as_csv([self._columns, *earlier]))
         with self._path.open("a", encoding="utf-8") as file:
-            file.write(_as_csv([[row.get(column) for column in self._columns]]))
+            file.write(_as_csv([[cells.get(column.lower()) for column in self._columns]]))
 
     def sync(self) -> None:
         with self._path.open("ab") as file:

@@ -12,8 +12,8 @@ from tf_curiosity.envs.environment import Environment, Episode
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import environment_faults
 from tf_curiosity.serving.evaluation import Evaluation
-from tf_curiosity.serving.saved_model import Signatures
 from tf_curiosity.serving.video import recording
+from tf_curiosity.training.agent import Signatures
 
 
 def play(
@@ -53,6 +53,6 @@ def _episode(
         )
         state = outputs.get("state")
         with environment_faults():
-            observation, _, episode = env.step(outputs["action"].numpy()[0].tolist())
+            observation, _, episode, *_ = env.step(outputs["action"].numpy()[0].tolist())
         record()
     return episode

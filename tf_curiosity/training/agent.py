@@ -1,23 +1,30 @@
 """The part of a run that is exported."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks import weights
-from tf_curiosity.policies.policy import Policy
+from tf_curiosity.networks.inputs import ObservationFormat
+
+Tensors = dict[str, tf.Tensor]
+Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
 
 
-class Agent(NamedTuple):
-    policy: Policy
-    bonus: Bonus
+class Agent:
+    observations: ObservationFormat
 
     def variables(self) -> dict[str, keras.Variable]:
         """The weights and the observation statistics, by the names that checkpoints use."""
-        return weights.named_variables(self.policy) | weights.named_variables(self.bonus)
+        raise NotImplementedError
+
+    def signatures(self) -> Signatures:
+        """Those of its export."""
+        raise NotImplementedError
 
     def get_weights(self) -> dict[str, np.ndarray]:
         return weights.read(self.variables())
@@ -25,7 +32,14 @@ class Agent(NamedTuple):
     def set_weights(self, values: dict[str, np.ndarray]) -> None:
         if problem := weights.misfit(self.variables(), values):
             raise UserError(
-                f"the run's weights no longer fit ({problem}); put the code behind its --env or "
-                "--bonus back as it was."
+                f"the run's weights no longer fit ({problem}); put the code behind its "
+                "environment, bonus or networks back as it was."
             )
         weights.write(self.variables(), values)
+
+
+def signature(function: Callable[..., Tensors], **inputs: tuple[Any, Any]) -> Any:
+    """Traced for inputs that are each given as a shape and a dtype."""
+    specs = {name: tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in inputs.items()}
+    by_name = tf.function(lambda **named: function(**named), autograph=False)
+    return by_name.get_concrete_function(**specs)

@@ -125,9 +125,6 @@ class Collector:
         self.policy_state = state["policy_state"]
         try:
             self.envs.set_state(state["envs"])
-        except NotRestoredError:
-            warn(
-                "the environments cannot be restored, as a seed and actions do not repeat their "
-                "episodes; new episodes start, so the run will differ from an unbroken one."
-            )
+        except NotRestoredError as error:
+            warn(str(error))
             self.start_episodes()

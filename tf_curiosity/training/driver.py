@@ -25,6 +25,8 @@ class Driver:
     def __init__(self, run: RunFolder, settings: TrainSettings, agent: Agent, loop: Loop) -> None:
         self._run, self._settings, self._agent, self._loop = run, settings, agent, loop
         self._env_steps = 0
+        self._logged_step = 0  # of the latest row
+        self._since_row = 0, 0.0  # the steps, and the seconds, that the next row's speed is over
         self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
 
     def train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
@@ -47,7 +49,7 @@ class Driver:
                 return
             self._save()
 
-        logs = Logs(self._run, self._env_steps)
+        logs = Logs(self._run, self._env_steps, self._logged_step)
         with Progress("Training", self._env_steps, last_step) as progress:
             saved_at = time.monotonic()
             finished = should_stop()
@@ -69,7 +71,7 @@ class Driver:
     def _announce_plan(self) -> int:
         """Say what lies ahead, and return the step at which the run ends."""
         per_update = self._loop.steps_per_iteration
-        updates = -((self._env_steps - self._settings.num_timesteps) // per_update)
+        updates = -((self._env_steps - self._settings.total_steps) // per_update)
         start = f" from step {self._env_steps:,}" if self._env_steps else ""
         say(
             f"Planned{start}: {updates * per_update:,} steps in {updates:,} updates, each of "
@@ -92,13 +94,20 @@ class Driver:
         row, episodes = self._loop.iterate()
         self._env_steps += self._loop.steps_per_iteration
 
-        for step, (total_reward, length, rooms, _) in episodes:
-            logs.write_episode(step, total_reward, length, format_rooms(rooms))
-            self._recent_returns.append(total_reward)
+        for step, episode in episodes:
+            rooms = format_rooms(episode.rooms)
+            logs.write_episode(step, episode.total_reward, episode.length, rooms)
+            self._recent_returns.append(episode.total_reward)
         episode_return = statistics.fmean(self._recent_returns or [math.nan])
-        speed = self._loop.steps_per_iteration / (time.perf_counter() - started)
-        common = {"episode_return": episode_return, "steps_per_second": speed}
-        logs.write_iteration(self._env_steps, common | dict(sorted(row.items())))
+
+        steps, seconds = self._since_row
+        steps += self._loop.steps_per_iteration
+        seconds += time.perf_counter() - started
+        self._since_row = (steps, seconds) if row is None else (0, 0.0)
+        if row is not None:
+            common = {"episode_return": episode_return, "steps_per_second": steps / seconds}
+            logs.write_iteration(self._env_steps, common | dict(sorted(row.items())))
+            self._logged_step = self._env_steps
 
         every = self._settings.snapshot_every
         if every and self._env_steps // every > before // every:
@@ -116,11 +125,15 @@ class Driver:
         }
 
     def _save(self) -> None:
-        rest = {"loop": self._loop.get_state(), "recent_returns": list(self._recent_returns)}
+        rest = {
+            "loop": self._loop.get_state(),
+            "logged_step": self._logged_step,
+            "recent_returns": list(self._recent_returns),
+        }
         self._run.checkpoints.save(self._env_steps, self._snapshot() | rest)
 
     def _restore(self, checkpoint: State) -> None:
-        self._env_steps = checkpoint["env_steps"]
+        self._env_steps, self._logged_step = checkpoint["env_steps"], checkpoint["logged_step"]
         self._recent_returns.extend(checkpoint["recent_returns"])
         # Popped, so that the caller's copy does not stay in memory for the whole run.
         self._loop.set_state(checkpoint.pop("loop"))

@@ -9,7 +9,7 @@ from tf_curiosity.state import Stateful
 
 
 class Iteration(NamedTuple):
-    row: Row  # the algorithm's own log columns
+    row: Row | None  # the algorithm's own log columns, if this iteration logs
     episodes: list[tuple[int, Episode]]  # each with the count of agent steps at its end
 
 

@@ -18,12 +18,12 @@ from tf_curiosity.learners.curiosity_ppo import CuriosityPpo
 from tf_curiosity.learners.mixed_advantages import MixedAdvantages
 from tf_curiosity.policies.single_value import SingleValuePolicy
 from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
-def build_agent(settings: CuriositySettings, spaces: Spaces) -> Agent:
+def build_agent(settings: CuriositySettings, spaces: Spaces) -> BonusAgent:
     seeds = split_seed(settings.seed)
     policy = SingleValuePolicy(
         spaces,
@@ -34,7 +34,7 @@ def build_agent(settings: CuriositySettings, spaces: Spaces) -> Agent:
         seed=seeds.policy,
     )
     if settings.bonus:
-        return Agent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
+        return BonusAgent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
     bonus = CuriosityBonus(
         spaces.observation_space,
         spaces.action_space,
@@ -47,10 +47,10 @@ def build_agent(settings: CuriositySettings, spaces: Spaces) -> Agent:
         shared_trunk=policy.trunk if settings.features_shared_with_policy else None,
         seed=seeds.bonus,
     )
-    return Agent(policy, bonus)
+    return BonusAgent(policy, bonus)
 
 
-def build_learner(settings: CuriositySettings, agent: Agent) -> CuriosityPpo:
+def build_learner(settings: CuriositySettings, agent: BonusAgent) -> CuriosityPpo:
     advantages = MixedAdvantages(
         settings.envs_per_process,
         gamma=settings.gamma,
@@ -76,14 +76,14 @@ def build_learner(settings: CuriositySettings, agent: Agent) -> CuriosityPpo:
 
 
 def build_warm_up(
-    settings: CuriositySettings, agent: Agent, make_env: Callable[[], Environment]
+    settings: CuriositySettings, agent: BonusAgent, make_env: Callable[[], Environment]
 ) -> LoneWarmUp:
     observers = agent.policy.normaliser.update, agent.bonus.observe
     return LoneWarmUp(make_env, observers, settings.warmup_steps)
 
 
 def build_loop(
-    settings: CuriositySettings, agent: Agent, envs: VectorEnv, rng: np.random.Generator
+    settings: CuriositySettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     spare_seed = split_seed(settings.seed).first_env + envs.num_envs
     has_rooms = settings.plays_atari and "Montezuma" in settings.env
@@ -97,7 +97,7 @@ def build_loop(
 
 
 @contextlib.contextmanager
-def open_loop(settings: CuriositySettings, agent: Agent) -> Iterator[OnPolicyLoop]:
+def open_loop(settings: CuriositySettings, agent: BonusAgent) -> Iterator[OnPolicyLoop]:
     seeds = split_seed(settings.seed)
     env_seeds = range(seeds.first_env, seeds.first_env + settings.envs_per_process)
     with VectorEnv(settings.environment(), env_seeds) as envs:

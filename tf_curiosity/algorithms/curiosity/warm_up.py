@@ -37,5 +37,5 @@ class LoneWarmUp:
             yield env.reset()
             for _ in range(self.total_steps):
                 (action,) = random_actions(env.action_space, rng, 1).tolist()
-                observation, _, episode = env.step(action)
+                observation, _, episode, *_ = env.step(action)
                 yield observation if episode is None else env.reset()

@@ -16,12 +16,12 @@ from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
-def build_agent(settings: RndSettings, spaces: Spaces) -> Agent:
+def build_agent(settings: RndSettings, spaces: Spaces) -> BonusAgent:
     seeds = split_seed(settings.seed)
     policy = DualValuePolicy(
         spaces,
@@ -33,7 +33,7 @@ def build_agent(settings: RndSettings, spaces: Spaces) -> Agent:
         seed=seeds.policy,
     )
     if settings.bonus:
-        return Agent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
+        return BonusAgent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
     bonus = (RndDynamicsBonus if settings.dynamics_bonus else RndBonus)(
         spaces.observation_space,
         spaces.action_space,
@@ -42,7 +42,7 @@ def build_agent(settings: RndSettings, spaces: Spaces) -> Agent:
         stacked_frames=settings.plays_atari,
         seed=seeds.bonus,
     )
-    return Agent(policy, bonus)
+    return BonusAgent(policy, bonus)
 
 
 def build_advantages(settings: RndSettings) -> DualAdvantages:
@@ -57,7 +57,7 @@ def build_advantages(settings: RndSettings) -> DualAdvantages:
     )
 
 
-def build_learner(settings: RndSettings, agent: Agent) -> RndPpo:
+def build_learner(settings: RndSettings, agent: BonusAgent) -> RndPpo:
     return RndPpo(
         agent.policy,
         agent.bonus,
@@ -72,7 +72,7 @@ def build_learner(settings: RndSettings, agent: Agent) -> RndPpo:
 
 
 def build_loop(
-    settings: RndSettings, agent: Agent, envs: VectorEnv, rng: np.random.Generator
+    settings: RndSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     return OnPolicyLoop(
         Collector(envs, agent.policy, settings.nsteps),
@@ -84,7 +84,7 @@ def build_loop(
 
 
 @contextlib.contextmanager
-def open_loop(settings: RndSettings, agent: Agent) -> Iterator[OnPolicyLoop]:
+def open_loop(settings: RndSettings, agent: BonusAgent) -> Iterator[OnPolicyLoop]:
     seeds = split_seed(settings.seed)
     env_seeds = range(seeds.first_env, seeds.first_env + settings.num_env)
     with VectorEnv(settings.environment(), env_seeds) as envs:

@@ -2,13 +2,13 @@
 
 import keras
 
-from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.bonus_agent import BonusAgent
 
 _SCOPES = {"policy/gru/": "ppo/pol/rnn/gru_cell", "policy/": "ppo/pol", "bonus/": "ppo"}
 _KINDS = {"kernel": "w", "bias": "b"}
 
 
-def original_variables(agent: Agent) -> dict[str, keras.Variable]:
+def original_variables(agent: BonusAgent) -> dict[str, keras.Variable]:
     """Shapes are the original's too, but for a convolution's bias: there it is [1, n, 1, 1].
 
     The observation statistics are left out, as the original never stores them.

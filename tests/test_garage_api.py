@@ -1,0 +1,97 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_curiosity
+from tests.helpers import assert_same_run, read_rows, weights
+from tf_curiosity import UserError, garage
+
+SMALL = {"steps_per_epoch": 2, "n_train_steps": 2, "min_buffer_size": 8, "evaluation_episodes": 1}
+
+
+class Critic(keras.Model):
+    """It has no `get_config`, so Keras could not clone it."""
+
+    def __init__(self, units):
+        super().__init__()
+        self.stack = [keras.layers.Dense(units, "elu"), keras.layers.Dense(1)]
+
+    def call(self, inputs):
+        return self.stack[1](self.stack[0](tf.concat(inputs, axis=1)))
+
+
+def ddpg_of_own_models(logdir, action_size=2):
+    garage.set_seed(1)
+    env = garage.normalize(garage.PointEnv(goal=np.array([0.3, 0.3]), max_episode_length=5))
+    policy = keras.Sequential([keras.layers.Dense(8), keras.layers.Dense(action_size, "tanh")])
+    noise = garage.AddOrnsteinUhlenbeckNoise(env.spec, policy, sigma=0.2)
+    buffer = garage.PathBuffer(capacity_in_transitions=100)
+    algo = garage.DDPG(env.spec, policy, Critic(6), buffer, exploration_policy=noise, **SMALL)
+    trainer = garage.Trainer(logdir)
+    trainer.setup(algo, env)
+    return trainer, policy
+
+
+def test_a_scripts_own_models_train_resume_and_export(tmp_path, refused):
+    whole = ddpg_of_own_models(tmp_path / "whole")[0].train(n_epochs=3, batch_size=8)
+    run = ddpg_of_own_models(tmp_path / "run")[0].train(n_epochs=1, batch_size=8)
+    assert "Trainer" in refused("resume", run, "--num_timesteps=100")
+
+    trainer, policy = ddpg_of_own_models(run)
+    assert_same_run(trainer.resume(n_epochs=3), whole)
+    export = trainer.export(tmp_path / "export")
+    model, seen = tf.saved_model.load(str(export)), tf.ones((1, 3))
+    action = model.signatures["serving_default"](observation=seen)["action"]
+    np.testing.assert_allclose(action, 0.1 * policy(seen), rtol=1e-5)
+    assert tf_curiosity.evaluate(export, episodes=1).lengths[0] <= 5
+
+
+def test_a_model_that_does_not_fit_is_refused_before_the_run_is_made(tmp_path):
+    with pytest.raises(UserError, match=r"policy gives \(2, 3\).*\(2, 2\)"):
+        ddpg_of_own_models(tmp_path / "run", action_size=3)[0].train(n_epochs=1, batch_size=8)
+    assert not (tmp_path / "run").exists()
+
+
+def td3(env):
+    policy = garage.ContinuousMLPPolicy(env.spec, hidden_sizes=[5], hidden_nonlinearity=tf.nn.tanh)
+    qf, qf2 = (garage.ContinuousMLPQFunction(env.spec, action_merge_layer=0) for _ in range(2))
+    noise = garage.AddGaussianNoise(env.spec, policy, total_timesteps=64, min_sigma=0.5)
+    algo = garage.TD3(
+        env.spec, policy, qf, qf2, garage.PathBuffer(1e3), exploration_policy=noise, **SMALL
+    )
+    np.testing.assert_equal(qf.get_weights(), qf2.get_weights())
+    return algo, policy, "AddGaussianNoise/Sigma"
+
+
+def dqn(env):
+    qf = garage.DiscreteCNNQFunction(
+        env.spec, ((4, (3, 2)),), (2,), hidden_sizes=(8,), dueling=True, max_pooling=True
+    )
+    policy = garage.DiscreteQFArgmaxPolicy(env.spec, qf)
+    noise = garage.EpsilonGreedyPolicy(env.spec, policy, 64, min_epsilon=0.5, decay_ratio=1)
+    algo = garage.DQN(
+        env.spec, policy, qf, garage.PathBuffer(1e3), exploration_policy=noise, **SMALL
+    )
+    return algo, qf, "EpsilonGreedyPolicy/Epsilon"
+
+
+@pytest.mark.parametrize(("build", "env_id"), [(td3, "Pendulum-v1"), (dqn, "NoisyTV-v0")])
+def test_a_run_of_our_networks_needs_no_script_afterwards(build, env_id, tmp_path):
+    env = garage.GymEnv(env_id, max_episode_length=5)
+    algo, network, column = build(env)
+    trainer = garage.Trainer(tmp_path, seed=3)
+    trainer.setup(algo, env)
+    run = trainer.train(n_epochs=2, batch_size=8)
+    assert [float(row[column]) for row in read_rows(run / "progress.csv")] == [0.875, 0.75]
+    assert any(np.array_equal(network.get_weights()[0], each) for each in weights(run).values())
+    export = trainer.export(tmp_path / "export")
+    assert tf_curiosity.evaluate(run, episodes=2) == tf_curiosity.evaluate(export, episodes=2)
+
+
+def test_layers_that_share_an_initialiser_start_apart():
+    spec, shared = garage.GymEnv("CartPole-v1").spec, keras.initializers.RandomNormal(stddev=5)
+    qf = garage.DiscreteMLPDuelingQFunction(spec, hidden_sizes=(4, 4), hidden_w_init=shared)
+    kernels = [each for each in qf.get_weights() if each.shape == (4, 4)]
+    assert len(np.unique(kernels, axis=0)) == 4
+    assert np.std(kernels) > 3

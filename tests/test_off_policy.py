@@ -1,0 +1,249 @@
+"""What the reference cases leave open in DDPG, TD3 and DQN."""
+
+import contextlib
+import json
+
+import numpy as np
+import pytest
+import skimage
+import tensorflow as tf
+from gymnasium.spaces import Box
+
+import tf_curiosity
+from tests.helpers import assert_same_run, read_rows, tiny, weights
+from tf_curiosity.algorithms.garage import ddpg, td3
+from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
+from tf_curiosity.envs.copies import Copies
+from tf_curiosity.learners.off_policy import RunningSummary
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.training.driver import Driver
+from tf_curiosity.training.off_policy.evaluator import Evaluator
+
+EVALUATION = ["Iteration", "NumEpisodes", "AverageReturn", "AverageDiscountedReturn", "StdReturn"]
+EVALUATION += ["MaxReturn", "MinReturn", "TerminationRate"]
+CRITIC = ["AverageQFunctionLoss", "AverageQ", "MaxQ", "AverageAbsQ"]
+CRITIC += ["AverageY", "MaxY", "AverageAbsY"]
+ACTOR_CRITIC = ["Epoch", "Policy/AveragePolicyLoss", *(f"QFunction/{name}" for name in CRITIC)]
+
+
+def copies_of(settings, count=1):
+    copies = Copies(
+        [settings.environment().make(seed) for seed in range(count)], settings.normalization()
+    )
+    copies.reset()
+    return copies
+
+
+def agent_of(assembly, settings):
+    return assembly.build_agent(settings, settings.environment().spaces())
+
+
+@pytest.mark.parametrize(
+    ("variant", "own"),
+    [
+        ("ddpg", ACTOR_CRITIC),
+        ("td3", [*ACTOR_CRITIC, "AddGaussianNoise/Sigma"]),
+        ("dqn", ["DQN/QFLossMean", "DQN/QFLossStd", "EpsilonGreedyPolicy/Epsilon"]),
+    ],
+)
+def test_the_log_has_garages_columns(variant, own, unbroken):
+    common = {"env_steps", "episode_return", "steps_per_second", "TotalEnvSteps"}
+    row = read_rows(unbroken(variant) / "progress.csv")[0]
+    assert set(row) == {*common, *own, *(f"Evaluation/{name}" for name in EVALUATION)}
+    assert np.isfinite([float(row[name]) for name in own]).all()
+
+
+@pytest.mark.parametrize(
+    ("terminate_at", "limit", "terminal"), [(2, 9, True), (0, 2, False), (2, 2, False)]
+)
+def test_only_an_end_before_the_time_limit_is_terminal(terminate_at, limit, terminal):
+    kwargs = json.dumps({"terminate_at": terminate_at})
+    copies = copies_of(
+        DqnSettings(env="tests.tasks:Counting-v0", env_kwargs=kwargs, max_episode_steps=limit)
+    )
+    found = [[column[0] for column in copies.step(np.array([1])).transitions] for _ in range(3)]
+    np.testing.assert_equal(
+        found,
+        [
+            [[1, 0], 1, 101.5, [1, 1], False],
+            [[1, 1], 1, 102.5, [1, 2], terminal],
+            [[2, 0], 1, 201.5, [2, 1], False],
+        ],
+    )
+
+
+def test_normalize_maps_actions_to_uneven_bounds_and_stores_the_agents_own():
+    kwargs = '{"actions": "box"}'
+    settings = DdpgSettings(
+        env="tests.tasks:Noise-v0", env_kwargs=kwargs, normalize=True, expected_action_scale=2
+    )
+    copies = copies_of(settings)
+    own = np.array([[2.0, -1.0]])
+    np.testing.assert_allclose(copies.normalizer.actions(own), [[0.1, 2.25]], rtol=1e-6)
+    np.testing.assert_equal(copies.step(own).transitions.actions, own)
+
+
+def test_an_export_acts_in_the_tasks_bounds_and_holds_the_statistics(unbroken, tmp_path):
+    run = unbroken("ddpg_normalised_point")
+    moments = RunFolder(run).snapshot(None)["loop"]["sampler"]["copies"]["normalizer"]
+    for name, by_copy in moments["observations"].items():
+        assert np.ptp(by_copy, axis=0).any()
+        np.testing.assert_allclose(weights(run)[f"normalize/{name}"], by_copy.mean(0), rtol=1e-6)
+
+    model = tf.saved_model.load(str(tf_curiosity.export(run, tmp_path / "export")))
+    far = tf.constant(np.random.default_rng(0).normal(0, 1e3, (50, 3)), tf.float32)
+    actions = model.signatures["serving_default"](observation=far)["action"].numpy()
+    assert np.abs(actions).max() == pytest.approx(0.1)
+    assert "Evaluation/SuccessRate" in read_rows(run / "progress.csv")[0]
+
+
+def test_environments_are_seeded_apart(unbroken):
+    state = RunFolder(unbroken("ddpg")).snapshot(None)["loop"]
+    seen = [*state["sampler"]["copies"]["observations"], *state["evaluator"]["observations"]]
+    assert len(np.unique(seen, axis=0)) == 4 + 3
+
+
+@pytest.mark.parametrize(("form", "distinct"), [("shared", 1), ("per_env", 3)])
+def test_the_forms_of_the_ornstein_uhlenbeck_noise(form, distinct):
+    noise = ddpg.build_exploration(DdpgSettings(ou_noise=form, n_envs=3), Box(-1, 1, (2,)))
+    actions = noise.explore(lambda: np.zeros((3, 2)), 3, np.random.default_rng(0))
+    assert len(np.unique(actions, axis=0)) == distinct
+    noise.end_episodes([1])
+    assert noise.get_state()["x"].any(axis=1).sum() == distinct - 1
+
+
+@pytest.mark.parametrize(
+    ("form", "moves"), [("cycle", "100 111 000 111"), ("step", "101 010 101 010")]
+)
+def test_the_forms_of_td3s_delay(form, moves):
+    settings = Td3Settings(delay_by=form)
+    learner = td3.build_learner(settings, agent_of(td3, settings))
+    draws = [learner.draw(np.random.default_rng(0), cycle, (3, 8)) for cycle in (1, 2, 3, 4)]
+    assert " ".join("".join(str(int(x)) for x in each["moves_actor"]) for each in draws) == moves
+
+
+@pytest.mark.parametrize("form", ["equal", "distinct"])
+def test_how_td3s_networks_start(form):
+    start = agent_of(td3, Td3Settings(start_critics=form)).get_weights()
+    for name, values in start.items():
+        if name.endswith("bias"):
+            assert not values.any()
+            continue
+        glorot = np.sqrt(6 / sum(values.shape))
+        assert 0.8 * glorot < np.abs(values).max() <= glorot
+        if name.startswith("qf/"):
+            assert (values == start[name.replace("qf/", "qf2/")]).all() == (form == "equal")
+
+
+def test_legacy_selects_every_original_form():
+    assert DqnSettings().corrections() == ["--loss=per_sample"]
+    assert DqnSettings(legacy=True).loss == "broadcast"
+    assert Td3Settings().corrections() == []
+    corrected = {"delay_by": "step", "start_critics": "distinct", "ou_noise": "per_env"}
+    assert len(Td3Settings(**corrected).corrections()) == 3
+    assert Td3Settings(**corrected, legacy=True).corrections() == []
+
+
+def test_flags_without_effect_warn():
+    assert DdpgSettings(clip_return=1).warnings() == []
+    assert ["--clip_return" in line for line in Td3Settings(clip_return=1).warnings()] == [True]
+    assert ["--exploration=ou" in line for line in Td3Settings(sigma=1).warnings()] == [True]
+    assert [
+        "horizon" in line for line in DqnSettings(total_timesteps=9, num_timesteps=10**5).warnings()
+    ] == [True]
+
+
+def test_the_evaluation_equals_episodes_played_one_by_one():
+    settings = DdpgSettings(env="Pendulum-v1", normalize=True)
+    agent, spec = agent_of(ddpg, settings), settings.environment()
+    options = {"episodes": 5, "max_length": 7, "discount": 0.5, "jit_compile": False}
+    evaluator = Evaluator([spec.make(0), spec.make(1)], agent, **options)
+    evaluator.start_episodes()
+    columns = evaluator.columns(reward_factor=3)
+
+    rewards = []
+    for env, episodes in (spec.make(0), 3), (spec.make(1), 2):
+        for _ in range(episodes):
+            seen = env.reset()
+            for _ in range(7):
+                seen, reward, *_ = env.step(2 * agent.policy(seen[None]).numpy()[0])
+                rewards.append(3 * reward)
+    rewards = np.reshape(rewards, (5, 7))
+    returns = rewards.sum(1)
+    expected = [5, returns.mean(), np.mean(rewards @ 0.5 ** np.arange(7)), returns.std()]
+    expected += [returns.max(), returns.min(), 0]
+    found = [columns[f"Evaluation/{name}"] for name in EVALUATION[1:]]
+    assert found == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_summary_covers_all_values_so_far():
+    parts = [np.random.default_rng(n).normal(-3, 2, (n, 4)).astype("f") for n in (1, 5, 9)]
+    summary, values = RunningSummary(), np.concatenate(parts)
+    for part in parts:
+        summary.add(part)
+    expected = values.mean(), values.std(), np.abs(values).mean(), values.max()
+    assert (summary.mean, summary.std, summary.mean_abs, summary.max) == pytest.approx(expected)
+
+
+def test_a_stop_inside_an_epoch_and_before_any_row_loses_nothing(tmp_path, monkeypatch, capfd):
+    algorithm, flags = tiny("dqn", min_buffer_size=60, n_epochs=4)
+    whole = tf_curiosity.train(algorithm, logdir=tmp_path / "whole", **flags)
+    assert [row["env_steps"] for row in read_rows(whole / "progress.csv")] == ["96", "128"]
+
+    train = Driver.train
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Driver, "train", lambda d, saved, _: train(d, saved, lambda: d._env_steps >= 80)
+        )
+        run = tf_curiosity.train(algorithm, logdir=tmp_path / "run", **flags)
+    assert RunFolder(run).checkpoints.steps()[-1] == 80
+    capfd.readouterr()
+    assert_same_run(tf_curiosity.resume(run), whole)
+    assert "warning" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ({"env": "tests.tasks:Noise-v0", "env_kwargs": {"fault": "nan reward"}}, "reward"),
+        ({"env": "tests.tasks:Noise-v0", "env_kwargs": {"fault": "raises"}}, "fault of the task"),
+        ({"qf_lr": 1e30}, "no longer finite"),
+    ],
+)
+def test_a_fault_stops_the_run_at_a_good_checkpoint(flags, words, tmp_path):
+    with pytest.raises(tf_curiosity.RunError, match=words):
+        tf_curiosity.train("dqn", config="dqn_tiny", logdir=tmp_path, **flags)
+    assert RunFolder(tmp_path).checkpoints.steps() == [0]
+
+
+@pytest.mark.parametrize("game", ["Pong", "MsPacman", "AirRaid"])
+def test_garages_frames_are_scikit_images(game):
+    env = DqnSettings(env=f"{game}NoFrameskip-v4").environment().make(seed=0)
+    first = env.reset()
+    assert (first == first[..., :1]).all()
+    for action in range(60):
+        newest = env.step(action % 3).observation[..., -1]
+        grey = skimage.img_as_ubyte(skimage.color.rgb2gray(env.render()))
+        unrounded = 255 * skimage.transform.resize(grey, (84, 84))
+        np.testing.assert_allclose(newest, unrounded, rtol=0, atol=0.5 + 1e-9)  # Ties go either way.
+
+
+def test_a_lost_life_ends_an_episode_but_not_the_game():
+    env = DqnSettings(env="BreakoutNoFrameskip-v4").environment().make(seed=0)
+    lives = []
+    with contextlib.closing(env):
+        for _ in range(6):
+            env.reset()
+            lives.append(env.get_state()["lives"])
+            # Without the reset's FIRE, no ball would come for a paddle that stands still.
+            step = next(s for s in (env.step(0) for _ in range(1000)) if s.episode)
+            assert step.terminal
+    assert lives == [5, 4, 3, 2, 1, 5]
+
+
+def test_atari_rewards_are_clipped_for_learning_only():
+    env = DqnSettings(env="MsPacmanNoFrameskip-v4", max_episode_steps=100).environment().make(0)
+    env.reset()
+    steps = [env.step(0) for _ in range(100)]
+    assert steps[-1].episode.total_reward == 10 * sum(step.reward for step in steps) > 0
+    assert not steps[-1].terminal

@@ -1,0 +1,78 @@
+"""How the parts that DDPG, TD3 and DQN share are put together."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.config.off_policy import OffPolicySettings
+from tf_curiosity.envs.copies import Copies, open_copies
+from tf_curiosity.errors import UserError
+from tf_curiosity.learners.off_policy import OffPolicyLearner
+from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.training.off_policy.agent import GreedyAgent
+from tf_curiosity.training.off_policy.evaluator import Evaluator
+from tf_curiosity.training.off_policy.exploration import Exploration
+from tf_curiosity.training.off_policy.loop import OffPolicyLoop, Schedule
+from tf_curiosity.training.off_policy.replay import FrameReplay, Replay
+from tf_curiosity.training.off_policy.sampler import Sampler
+
+_MAX_EVALUATED_AT_ONCE = 25
+
+
+def network_seeds(settings: OffPolicySettings) -> np.random.Generator:
+    if settings.script_networks:
+        raise UserError(
+            "this run's networks came from a script (--script_networks); build them there again, "
+            "and call its Trainer's `train`, `resume` or `export`."
+        )
+    return np.random.default_rng(split_seed(settings.seed).policy)
+
+
+def uses_xla(settings: OffPolicySettings, agent: GreedyAgent) -> bool:
+    """On a CPU, oneDNN's convolutions are far faster than XLA's."""
+    return settings.jit_compile and not agent.observations.is_picture
+
+
+def build_replay(settings: OffPolicySettings, agent: GreedyAgent) -> Replay:
+    if settings.plays_atari:
+        return FrameReplay(agent.spaces, settings.capacity_in_transitions, settings.n_envs)
+    return Replay(agent.spaces, settings.capacity_in_transitions)
+
+
+@contextlib.contextmanager
+def open_loop(
+    settings: OffPolicySettings,
+    agent: GreedyAgent,
+    learner: OffPolicyLearner,
+    exploration: Exploration,
+) -> Iterator[OffPolicyLoop]:
+    seeds, xla = split_seed(settings.seed), uses_xla(settings, agent)
+    count = settings.n_envs + min(settings.evaluation_episodes, _MAX_EVALUATED_AT_ONCE)
+    with contextlib.ExitStack() as stack:
+        env_seeds = range(seeds.first_env, seeds.first_env + count)
+        envs = open_copies(settings.environment(), env_seeds, stack)
+        sampler = Sampler(
+            Copies(envs[: settings.n_envs], agent.normalization),
+            compile_for_arrays(agent.policy, xla),
+            exploration,
+            build_replay(settings, agent),
+        )
+        evaluator = Evaluator(
+            envs[settings.n_envs :],
+            agent,
+            episodes=settings.evaluation_episodes,
+            max_length=settings.max_episode_length_eval,
+            discount=settings.discount,
+            jit_compile=xla,
+        )
+        schedule = Schedule(
+            settings.steps_per_epoch,
+            settings.env_steps_per_cycle,
+            settings.n_train_steps,
+            settings.buffer_batch_size,
+            settings.min_buffer_size,
+        )
+        rng = np.random.default_rng(seeds.draws)
+        yield OffPolicyLoop(agent, sampler, learner, evaluator, schedule, rng)

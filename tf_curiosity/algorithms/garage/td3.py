@@ -1,0 +1,42 @@
+"""How TD3's parts are put together."""
+
+from contextlib import AbstractContextManager
+
+from tf_curiosity.algorithms.garage import ddpg, off_policy
+from tf_curiosity.algorithms.garage.settings import Td3Settings
+from tf_curiosity.learners.ddpg import Trained
+from tf_curiosity.learners.td3 import Td3
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.off_policy.agent import ActorAgent
+from tf_curiosity.training.off_policy.loop import OffPolicyLoop
+
+
+def build_agent(settings: Td3Settings, spaces: Spaces) -> ActorAgent:
+    agent = ddpg.build_agent(settings, spaces, critics=("qf", "qf2"))
+    if settings.start_critics == "equal":
+        agent.networks["qf2"].set_weights(agent.networks["qf"].get_weights())
+    return agent
+
+
+def build_learner(settings: Td3Settings, agent: ActorAgent) -> Td3:
+    first = Trained(agent.networks["qf"], "qf", settings.qf_lr)
+    # As in garage. Their bias corrections differ, which alone drives equal critics apart.
+    second = Trained(agent.networks["qf2"], "qf2", settings.qf_lr, count_with=first.optimizer)
+    return Td3(
+        Trained(agent.policy, "policy", settings.policy_lr),
+        (first, second),
+        action_size=agent.spaces.action_space.shape[0],
+        discount=settings.discount,
+        reward_scale=settings.reward_scale,
+        target_update_tau=settings.target_update_tau,
+        noise_sigma=settings.exploration_policy_sigma,
+        noise_clip=settings.exploration_policy_clip,
+        actor_update_period=settings.actor_update_period,
+        delay_by_step=settings.delay_by == "step",
+        jit_compile=off_policy.uses_xla(settings, agent),
+    )
+
+
+def open_loop(settings: Td3Settings, agent: ActorAgent) -> AbstractContextManager[OffPolicyLoop]:
+    exploration = ddpg.build_exploration(settings, agent.spaces.action_space)
+    return off_policy.open_loop(settings, agent, build_learner(settings, agent), exploration)

@@ -1,0 +1,180 @@
+"""The settings that the off-policy algorithms share, under garage's names and defaults."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from gymnasium.spaces import Box
+
+from tf_curiosity.config.settings import fields_by_flag, setting
+from tf_curiosity.config.training import MAX_STEPS, TrainSettings
+from tf_curiosity.envs.normalize import Normalization
+from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces, observation_dtype, summarise
+
+_OF_NORMALIZE = (
+    "scale_reward",
+    "normalize_obs",
+    "normalize_reward",
+    "expected_action_scale",
+    "obs_alpha",
+    "reward_alpha",
+)
+_MAX_BATCHED = 10**8  # transitions of one cycle's batches
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OffPolicySettings(TrainSettings):
+    aliases: ClassVar[Mapping[str, str]] = {
+        "max_episode_length": "max_episode_steps",
+        "log_dir": "logdir",
+    }
+    free_to_change = TrainSettings.free_to_change | {"n_epochs"}
+    action_space_class: ClassVar[Any]
+    original_forms: ClassVar[Mapping[str, object]] = {}  # of the flags that can correct a fault
+    ignored: ClassVar[tuple[str, ...]] = ()  # flags that garage takes and never reads
+
+    # Schedule
+    n_epochs: int = setting(500, "Epochs to train for.", low=1, high=10**9)
+    num_timesteps: int = setting(
+        0, "If not 0, train for the epochs that reach this many agent steps.", low=0, high=MAX_STEPS
+    )
+    steps_per_epoch: int = setting(20, "Cycles in an epoch.", low=1, high=10**6)
+    batch_size: int = setting(100, "The least agent steps of a cycle.", low=1, high=10**7)
+    n_envs: int = setting(8, "Environments played side by side.", low=1, high=4096)
+    n_train_steps: int = setting(50, "Gradient steps of a cycle.", low=1, high=10**6)
+    evaluation_episodes: int = setting(100, "Episodes without noise an epoch.", low=0, high=10**5)
+    max_episode_length_eval: int = setting(1000, "Cuts those episodes short.", low=1)
+
+    # Replay
+    capacity_in_transitions: int = setting(10**6, "The replay's size.", low=1, high=10**9)
+    min_buffer_size: int = setting(10_000, "Transitions before the first gradient step.", low=0)
+    buffer_batch_size: int = setting(64, "Transitions of a gradient step.", low=1, high=65536)
+
+    # Learning
+    discount: float = setting(0.99, "The discount.", low=0, high=1)
+    qf_lr: float = setting(1e-3, "Adam's learning rate for the Q-function.", low=0)
+    total_timesteps: int | None = setting(
+        None, "The horizon of the exploration's decay. Without it, the run's length.", low=0
+    )
+    decay_ratio: float = setting(1.0, "The share of that horizon that the decay takes.", low=0)
+
+    # normalize
+    normalize: bool = setting(False, "Wrap the task in garage's `normalize`, which scales actions.")
+    expected_action_scale: float = setting(1.0, "Actions within ± this span the bounds.", low=1e-9)
+    normalize_obs: bool = setting(False, "Standardise observations by moving statistics.")
+    normalize_reward: bool = setting(False, "Divide rewards by their moving deviation.")
+    obs_alpha: float = setting(0.001, "An observation's weight in those.", low=1e-12, high=1)
+    reward_alpha: float = setting(0.001, "A reward's weight in that.", low=1e-12, high=1)
+    scale_reward: float = setting(1.0, "Multiplies rewards after that.")
+
+    jit_compile: bool = setting(True, "Compile with XLA, unless the observations are pictures.")
+    script_networks: bool = setting(False, "Set by a script whose networks no flags can describe.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        derived = dict(self.original_forms) if self.legacy else {}
+        if self.total_timesteps is None:  # Once stored, it outlasts a change of the run's length.
+            planned = self.n_epochs * self.steps_per_epoch * self.batch_size
+            derived["total_timesteps"] = self.num_timesteps or planned
+        vars(self).update(derived)
+
+        if not self.normalize and (stray := self.changed(*_OF_NORMALIZE)):
+            raise UserError(f"--{stray[0]} is an option of garage's `normalize`; add --normalize.")
+        if self.capacity_in_transitions < max(self.min_buffer_size, self.n_envs):
+            flag = "min_buffer_size" if self.min_buffer_size > self.n_envs else "n_envs"
+            raise UserError(
+                f"--capacity_in_transitions={self.capacity_in_transitions} cannot hold "
+                f"--{flag}={getattr(self, flag)} transitions; raise the first or lower the second."
+            )
+        if self.n_train_steps * self.buffer_batch_size > _MAX_BATCHED:
+            raise UserError(
+                f"--n_train_steps times --buffer_batch_size is over {_MAX_BATCHED:,}; lower one."
+            )
+
+    @property
+    def env_steps_per_cycle(self) -> int:
+        return self.n_envs * math.ceil(self.batch_size / self.n_envs)
+
+    @property
+    def total_steps(self) -> int:
+        per_epoch = self.steps_per_epoch * self.env_steps_per_cycle
+        return per_epoch * (-(-self.num_timesteps // per_epoch) or self.n_epochs)
+
+    @property
+    def decay_steps(self) -> int:
+        return int((self.total_timesteps or 0) * self.decay_ratio)
+
+    def decays(self) -> bool:
+        """Whether the exploration follows a schedule."""
+        raise NotImplementedError
+
+    def changed(self, *names: str) -> list[str]:
+        """Those of the flags that differ from their defaults."""
+        values, fields = self.by_flag(), dict(fields_by_flag(type(self)))
+        return [name for name in names if values[name] != fields[name].default]
+
+    def normalization(self) -> Normalization:
+        return Normalization(
+            self.expected_action_scale if self.normalize else None,
+            self.obs_alpha if self.normalize_obs else None,
+            self.reward_alpha if self.normalize_reward else None,
+            self.scale_reward,
+        )
+
+    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
+        return "garage_atari", {}
+
+    def environment(self) -> EnvironmentSpec:
+        spec = super().environment()
+        if spec.pipeline != GYMNASIUM:
+            return spec
+        # Here --reward_scale is the learner's.
+        return dataclasses.replace(spec, options=spec.options | {"reward_scale": 1.0})
+
+    def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
+        seen, names = spaces.observation_space, summarise(spaces)
+        if not isinstance(spaces.action_space, self.action_space_class):
+            other = "dqn" if self.action_space_class is Box else "ddpg or td3"
+            raise UserError(
+                f"--env={self.env!r} has actions in {names['actions']}; choose one with a "
+                f"{self.action_space_class.__name__}, or train {other}."
+            )
+        if self.normalize_obs and seen.dtype.kind != "f":
+            raise UserError(
+                f"--normalize_obs needs observations of floats, but --env={self.env!r} has "
+                f"{names['observations']}; leave it out."
+            )
+        size = math.prod(seen.shape) * observation_dtype(seen).itemsize
+        observations = 1.2 * size / seen.shape[-1] if self.plays_atari else 2 * size
+        each = observations + 4 * (math.prod(spaces.action_space.shape) + 2)
+        if (needed := each * self.capacity_in_transitions) > available_bytes:
+            raise UserError(
+                f"--capacity_in_transitions={self.capacity_in_transitions} needs "
+                f"{needed / 1e9:,.1f} GB, but this machine has {available_bytes / 1e9:,.1f} GB; "
+                "lower it."
+            )
+
+    def corrections(self) -> list[str]:
+        values = self.by_flag()
+        return [
+            f"--{k}={values[k]}" for k, form in self.original_forms.items() if values[k] != form
+        ]
+
+    def warnings(self) -> list[str]:
+        warnings = [
+            f"--{name} has no effect, as in garage." for name in self.changed(*self.ignored)
+        ]
+        if self.total_steps < self.min_buffer_size:
+            warnings.append(
+                f"the run ends before --min_buffer_size={self.min_buffer_size} steps, so it "
+                "learns nothing unless it is resumed for longer."
+            )
+        if self.decays() and self.num_timesteps > (self.total_timesteps or 0):
+            warnings.append(
+                f"the exploration keeps its horizon of --total_timesteps={self.total_timesteps}, "
+                "and stays at its minimum from then on."
+            )
+        return super().warnings() + warnings

@@ -1,0 +1,80 @@
+"""Copies of a task that step together in this process.
+
+The off-policy algorithms spend their time on gradient steps, and a small task steps in less time
+than a message to a worker takes.
+"""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tf_curiosity.envs.environment import Environment, Step
+from tf_curiosity.envs.normalize import Normalization, Normalizer
+from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.errors import RunError, environment_faults
+from tf_curiosity.state import State
+from tf_curiosity.transitions import Transitions
+
+
+class Outcome(NamedTuple):
+    transitions: Transitions  # one for each copy, normalised
+    ended: list[int]  # the copies whose episodes it ended
+    steps: list[Step]  # as the task gave them
+
+
+def open_copies(
+    spec: EnvironmentSpec, seeds: Sequence[int], stack: contextlib.ExitStack
+) -> list[Environment]:
+    return [stack.enter_context(contextlib.closing(spec.make(seed))) for seed in seeds]
+
+
+class Copies:
+    def __init__(self, envs: Sequence[Environment], normalization: Normalization) -> None:
+        self._envs = envs
+        self.normalizer = Normalizer(normalization, len(envs), envs[0])
+        self.observations = np.empty(0)  # those to act on next
+
+    def __len__(self) -> int:
+        return len(self._envs)
+
+    def reset(self) -> None:
+        self.observations = self._start_episodes(list(range(len(self))))
+
+    def step(self, actions: np.ndarray) -> Outcome:
+        """A copy whose episode ends starts the next one at once."""
+        executed = self.normalizer.actions(actions).tolist()
+        with environment_faults():
+            steps = [env.step(action) for env, action in zip(self._envs, executed, strict=True)]
+        raw, rewards, episodes, terminals, _ = zip(*steps, strict=True)
+        if not math.isfinite(sum(rewards)):  # In the replay it would spoil every later checkpoint.
+            raise RunError("the environment gave a reward that is not finite")
+        following = self.normalizer.observations(np.array(raw))
+        paid = self.normalizer.rewards(np.array(rewards))
+        transitions = Transitions(self.observations, actions, paid, following, terminals)
+
+        self.observations = following
+        if ended := [row for row, episode in enumerate(episodes) if episode]:
+            self.observations = following.copy()
+            self.observations[ended] = self._start_episodes(ended)
+        return Outcome(transitions, ended, steps)
+
+    def _start_episodes(self, rows: list[int]) -> np.ndarray:
+        with environment_faults():
+            raw = np.array([self._envs[row].reset() for row in rows])
+        return self.normalizer.observations(raw, rows)
+
+    def get_state(self) -> State:
+        return {
+            "environments": [env.get_state() for env in self._envs],
+            "normalizer": self.normalizer.get_state(),
+            "observations": self.observations,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.normalizer.set_state(state["normalizer"])
+        self.observations = state["observations"]
+        for env, saved in zip(self._envs, state["environments"], strict=True):
+            env.set_state(saved)

@@ -1,0 +1,85 @@
+"""garage's `normalize`, for several copies of a task at once."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from tf_curiosity.spaces import Spaces, observation_dtype
+from tf_curiosity.state import State
+
+EPSILON = 1e-8
+
+
+@dataclasses.dataclass(frozen=True)
+class Normalization:
+    """By default it changes nothing."""
+
+    expected_action_scale: float | None = None  # Actions within ± this span the task's bounds.
+    obs_alpha: float | None = None  # the weight of each observation in its statistics
+    reward_alpha: float | None = None  # the same for rewards
+    scale_reward: float = 1.0
+
+    def action_map(self, space: Any) -> tuple[Any, Any]:
+        """A factor and a shift that give the task's actions, before they are clipped."""
+        if self.expected_action_scale is None or not (
+            isinstance(space, Box) and space.is_bounded()
+        ):
+            return 1, 0
+        low, high = space.low.astype(np.float32) / 2, space.high.astype(np.float32) / 2
+        return (high - low) / self.expected_action_scale, high + low
+
+
+class MovingMoments:
+    """Each copy's own exponentially weighted mean and variance."""
+
+    def __init__(self, shape: tuple[int, ...], alpha: float) -> None:
+        self.mean, self.var, self._alpha = np.zeros(shape), np.ones(shape), alpha
+
+    def update(self, values: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Gives the new mean and deviation of those copies."""
+        keep, alpha = 1 - self._alpha, self._alpha
+        self.mean[rows] = mean = keep * self.mean[rows] + alpha * values
+        self.var[rows] = var = keep * self.var[rows] + alpha * (values - mean) ** 2
+        return mean, np.sqrt(var) + EPSILON
+
+
+class Normalizer:
+    def __init__(self, normalization: Normalization, copies: int, spaces: Spaces) -> None:
+        self._options = normalization
+        self._dtype = observation_dtype(spaces.observation_space)
+        self._factor, self._shift = normalization.action_map(spaces.action_space)
+        shape = (copies, *spaces.observation_space.shape) if normalization.obs_alpha else (copies,)
+        self.observation_moments = MovingMoments(shape, normalization.obs_alpha or 0)
+        self._reward_moments = MovingMoments((copies,), normalization.reward_alpha or 0)
+
+    def actions(self, actions: np.ndarray) -> np.ndarray:
+        return actions * self._factor + self._shift
+
+    def observations(self, raw: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        if self._options.obs_alpha:
+            mean, deviation = self.observation_moments.update(raw, rows)
+            raw = (raw - mean) / deviation
+        return raw.astype(self._dtype, copy=False)
+
+    def rewards(self, raw: np.ndarray) -> np.ndarray:
+        if self._options.reward_alpha:
+            raw = raw / self._reward_moments.update(raw, slice(None))[1]
+        return raw * self._options.scale_reward
+
+    def reward_factor(self) -> float:
+        """What `rewards` multiplies by at present, with the copies' statistics pooled."""
+        if not self._options.reward_alpha:
+            return self._options.scale_reward
+        return self._options.scale_reward / (np.sqrt(self._reward_moments.var.mean()) + EPSILON)
+
+    def get_state(self) -> State:
+        return {name: {"mean": m.mean, "var": m.var} for name, m in self._moments().items()}
+
+    def set_state(self, state: State) -> None:
+        for name, moments in self._moments().items():
+            moments.mean, moments.var = state[name]["mean"], state[name]["var"]
+
+    def _moments(self) -> dict[str, MovingMoments]:
+        return {"observations": self.observation_moments, "rewards": self._reward_moments}

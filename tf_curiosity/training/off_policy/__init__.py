@@ -1,0 +1,1 @@
+"""The off-policy loop, with its replay, exploration and evaluation."""

@@ -1,0 +1,132 @@
+"""The agents of the off-policy loop, which act without noise."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
+from tf_curiosity.errors import UserError
+from tf_curiosity.networks.inputs import ObservationFormat, action_size, clip_action
+from tf_curiosity.networks.weights import named_variables
+from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
+from tf_curiosity.spaces import Spaces, observation_dtype
+from tf_curiosity.training.agent import Agent, Signatures, Tensors, signature
+
+
+class GreedyAgent(Agent):
+    """Its networks see what `normalize` gives. Its export does that part too."""
+
+    policy: keras.Model
+
+    def __init__(
+        self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
+    ) -> None:
+        self.spaces, self.normalization, self.networks = spaces, normalization, networks
+        self.observations = ObservationFormat(spaces.observation_space)
+        shape = spaces.observation_space.shape
+        self._moments = {
+            name: keras.Variable(start, shape, "float32", trainable=False)
+            for name, start in (("normalize/mean", "zeros"), ("normalize/var", "ones"))
+            if normalization.obs_alpha
+        }
+
+    def adopt_moments(self, moments: MovingMoments) -> None:
+        """Each copy of the task has its own statistics. The agent keeps their mean."""
+        for variable, by_copy in zip(
+            self._moments.values(), (moments.mean, moments.var), strict=False
+        ):
+            variable.assign(np.mean(by_copy, axis=0))
+
+    def try_out(self) -> None:
+        """Refuse a script's networks if they do not fit the spaces. This also builds them."""
+        space = self.spaces.observation_space
+        observations = tf.zeros((2, *space.shape), observation_dtype(space))
+        for role, network in self.networks.items():
+            inputs, shapes = self._example(role, observations)
+            try:
+                found = tuple(network(inputs).shape)
+            except Exception as error:
+                reason = " ".join(str(error).split())[:300]
+                given = tf.nest.map_structure(lambda x: x.shape, inputs)
+                raise UserError(
+                    f"{role} fails on a batch ({reason}); it must take {given}."
+                ) from error
+            if found not in shapes:
+                raise UserError(f"{role} gives {found} for a batch of 2; it must give {shapes[0]}.")
+
+    def variables(self) -> dict[str, keras.Variable]:
+        variables: dict[str, keras.Variable] = {}
+        for role, network in self.networks.items():
+            variables |= named_variables(network, role)
+        return variables | self._moments
+
+    def signatures(self) -> Signatures:
+        space = self.spaces.observation_space
+        observation = (None, *space.shape), space.dtype
+        return {
+            "serving_default": signature(self.serve, observation=observation),
+            "sample": signature(
+                lambda observation, seed: {"action": self.serve(observation)["action"]},
+                observation=observation,
+                seed=((2,), tf.int32),
+            ),
+        }
+
+    def serve(self, observation: tf.Tensor) -> Tensors:
+        """From the task's own observations to its own actions."""
+        observation = tf.cast(observation, observation_dtype(self.spaces.observation_space))
+        if self._moments:
+            mean, var = self._moments.values()
+            observation = (observation - mean) / (tf.sqrt(var) + EPSILON)
+        return self._outputs(observation)
+
+    def _outputs(self, observation: tf.Tensor) -> Tensors:
+        raise NotImplementedError
+
+    def _example(self, role: str, observations: tf.Tensor) -> tuple[Any, list[tuple[int, ...]]]:
+        """A network's input, and the shapes that its output may have."""
+        return observations, [(len(observations), action_size(self.spaces.action_space))]
+
+
+class ActorAgent(GreedyAgent):
+    """Has a `policy` and a `qf`, and perhaps more critics."""
+
+    def __init__(
+        self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
+    ) -> None:
+        super().__init__(spaces, normalization, networks)
+        self.policy = networks["policy"]
+
+    def _outputs(self, observation: tf.Tensor) -> Tensors:
+        own_action = self.policy(observation)
+        factor, shift = self.normalization.action_map(self.spaces.action_space)
+        mean = own_action * factor + shift
+        return {
+            "action": clip_action(self.spaces.action_space, mean),
+            "mean": mean,
+            "value": tf.reshape(self.networks["qf"]([observation, own_action]), [-1]),
+        }
+
+    def _example(self, role: str, observations: tf.Tensor) -> tuple[Any, list[tuple[int, ...]]]:
+        if role == "policy":
+            return super()._example(role, observations)
+        rows = len(observations)
+        actions = tf.zeros((rows, *self.spaces.action_space.shape))
+        return [observations, actions], [(rows, 1), (rows,)]
+
+
+class QAgent(GreedyAgent):
+    """Has a `qf` alone."""
+
+    def __init__(
+        self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
+    ) -> None:
+        super().__init__(spaces, normalization, networks)
+        self.policy = DiscreteQFArgmaxPolicy(spaces, networks["qf"])
+
+    def _outputs(self, observation: tf.Tensor) -> Tensors:
+        values = self.networks["qf"](observation)
+        action = tf.argmax(values, axis=1, output_type=tf.int32)
+        return {"action": action, "q_values": values, "value": tf.reduce_max(values, axis=1)}

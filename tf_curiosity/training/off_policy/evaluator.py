@@ -1,0 +1,102 @@
+"""garage's evaluation: episodes without noise, here several at a time."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from tf_curiosity.envs.environment import Environment, NotRestoredError, Step
+from tf_curiosity.errors import environment_faults
+from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.state import State
+from tf_curiosity.training.off_policy.agent import GreedyAgent
+
+
+@dataclasses.dataclass
+class _Tally:
+    length: int = 0
+    total: float = 0.0
+    discounted: float = 0.0
+    terminal: bool = False
+    success: bool | None = None
+
+    def add(self, step: Step, discount: float) -> None:
+        self.total += step.reward
+        self.discounted += discount**self.length * step.reward
+        self.length += 1
+        self.terminal = step.terminal
+        if step.success is not None:
+            self.success = self.success or step.success
+
+
+class Evaluator:
+    """Plays what the export would. Each copy plays a fixed share of the episodes.
+
+    Taking the first episodes to end would favour short ones.
+    """
+
+    def __init__(
+        self,
+        envs: Sequence[Environment],
+        agent: GreedyAgent,
+        *,
+        episodes: int,
+        max_length: int,
+        discount: float,
+        jit_compile: bool,
+    ) -> None:
+        self._envs, self._episodes = envs, episodes
+        self._max_length, self._discount = max_length, discount
+        self._act = compile_for_arrays(lambda seen: agent.serve(seen)["action"], jit_compile)
+        self._observations = np.empty(0)  # Between evaluations, each starts an episode.
+
+    def start_episodes(self) -> None:
+        with environment_faults():
+            self._observations = np.array([env.reset() for env in self._envs])
+
+    def columns(self, reward_factor: float) -> dict[str, float]:
+        """`reward_factor` gives the rewards that the agent learns from, which garage reports."""
+        if not self._episodes:
+            return {}
+        played = self._play()
+        returns = reward_factor * np.array([episode.total for episode in played])
+        columns = {
+            "AverageReturn": returns.mean(),
+            "AverageDiscountedReturn": reward_factor * np.mean([e.discounted for e in played]),
+            "StdReturn": returns.std(),
+            "MaxReturn": returns.max(),
+            "MinReturn": returns.min(),
+            "TerminationRate": np.mean([episode.terminal for episode in played]),
+        }
+        if any(episode.success is not None for episode in played):
+            columns["SuccessRate"] = np.mean([bool(episode.success) for episode in played])
+        named = {f"Evaluation/{name}": float(value) for name, value in columns.items()}
+        return named | {"Evaluation/NumEpisodes": len(played)}
+
+    def _play(self) -> list[_Tally]:
+        played = [_Tally() for _ in range(self._episodes)]
+        count = len(self._envs)
+        queues = {row: played[row::count] for row in range(count)}
+        while queues:
+            actions = self._act(self._observations).tolist()
+            with environment_faults():
+                for row, (tally, *rest) in queues.items():
+                    step = self._envs[row].step(actions[row])
+                    tally.add(step, self._discount)
+                    self._observations[row] = step.observation
+                    if step.episode or tally.length >= self._max_length:
+                        self._observations[row], queues[row] = self._envs[row].reset(), rest
+            queues = {row: queue for row, queue in queues.items() if queue}
+        return played
+
+    def get_state(self) -> State:
+        envs = [env.get_state() for env in self._envs]
+        return {"environments": envs, "observations": self._observations}
+
+    def set_state(self, state: State) -> None:
+        self._observations = state["observations"]
+        try:
+            for env, saved in zip(self._envs, state["environments"], strict=True):
+                env.set_state(saved)
+        except NotRestoredError:  # The sampler warns of it.
+            self.start_episodes()

@@ -1,0 +1,109 @@
+"""garage's ways of turning a policy's actions into exploring ones."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from tf_curiosity.state import State
+
+Greedy = Callable[[], np.ndarray]  # the policy's action in each environment
+
+
+class Exploration:
+    """None at all."""
+
+    def __init__(self) -> None:
+        self._steps = 0  # of single environments
+
+    def explore(self, greedy: Greedy, n_envs: int, rng: np.random.Generator) -> np.ndarray:
+        return greedy()
+
+    def end_episodes(self, envs: Sequence[int]) -> None:
+        pass
+
+    def columns(self) -> dict[str, float]:
+        return {}
+
+    def _advance(self, n_envs: int) -> np.ndarray:
+        """Each environment has a step of the schedule to itself."""
+        self._steps += n_envs
+        return np.arange(self._steps - n_envs, self._steps)
+
+    def get_state(self) -> State:
+        return {"steps": self._steps}
+
+    def set_state(self, state: State) -> None:
+        self._steps = state["steps"]
+
+
+def linear_decay(start: float, end: float, steps: int) -> Callable[[Any], Any]:
+    return lambda step: np.interp(step, (0, steps), (start if steps else end, end))
+
+
+class GaussianNoise(Exploration):
+    def __init__(self, space: Box, sigma: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self._space, self._sigma = space, sigma
+
+    def explore(self, greedy: Greedy, n_envs: int, rng: np.random.Generator) -> np.ndarray:
+        sigmas = self._sigma(self._advance(n_envs))[:, None]
+        noise = sigmas * rng.standard_normal((n_envs, *self._space.shape))
+        return _clip(greedy() + noise, self._space)
+
+    def columns(self) -> dict[str, float]:
+        return {"AddGaussianNoise/Sigma": float(self._sigma(self._steps))}
+
+
+class EpsilonGreedy(Exploration):
+    def __init__(self, space: Discrete, epsilon: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self._space, self._epsilon = space, epsilon
+
+    def explore(self, greedy: Greedy, n_envs: int, rng: np.random.Generator) -> np.ndarray:
+        explores = rng.random(n_envs) < self._epsilon(self._advance(n_envs))
+        uniform = rng.integers(self._space.n, size=n_envs)
+        return uniform if explores.all() else np.where(explores, uniform, greedy())
+
+    def columns(self) -> dict[str, float]:
+        return {"EpsilonGreedyPolicy/Epsilon": float(self._epsilon(self._steps))}
+
+
+class OrnsteinUhlenbeckNoise(Exploration):
+    """With one process, as in garage, all environments get the same noise and any end resets it."""
+
+    def __init__(
+        self,
+        space: Box,
+        processes: int,
+        *,
+        mu: float,
+        sigma: float,
+        theta: float,
+        dt: float,
+        x0: Sequence[float],
+    ) -> None:
+        self._space, self._x0 = space, np.array(x0)
+        self._mu, self._pull, self._kick = mu, theta * dt, sigma * math.sqrt(dt)
+        self._x = np.full((processes, *space.shape), self._x0, np.float64)
+
+    def explore(self, greedy: Greedy, n_envs: int, rng: np.random.Generator) -> np.ndarray:
+        draws = rng.standard_normal(self._x.shape)
+        self._x += self._pull * (self._mu - self._x) + self._kick * draws
+        return _clip(greedy() + self._x, self._space)
+
+    def end_episodes(self, envs: Sequence[int]) -> None:
+        self._x[np.mod(envs, len(self._x))] = self._x0
+
+    def get_state(self) -> State:
+        return {"x": self._x}
+
+    def set_state(self, state: State) -> None:
+        self._x = state["x"]
+
+
+def _clip(actions: np.ndarray, space: Box) -> np.ndarray:
+    """To the task's own bounds, as in garage, even where `normalize` expects ±1."""
+    return np.minimum(np.maximum(actions, space.low), space.high)

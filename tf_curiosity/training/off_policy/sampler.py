@@ -1,0 +1,69 @@
+"""Filling the replay, with one call of the policy for all environments."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tf_curiosity.envs.copies import Copies
+from tf_curiosity.envs.environment import Episode, NotRestoredError
+from tf_curiosity.runs.progress import warn
+from tf_curiosity.state import State
+from tf_curiosity.training.off_policy.exploration import Exploration
+from tf_curiosity.training.off_policy.replay import Replay
+
+
+class Sampler:
+    """garage's `FragmentWorker`: episodes carry on from one call to the next."""
+
+    def __init__(
+        self,
+        copies: Copies,
+        act: Callable[[np.ndarray], np.ndarray],
+        exploration: Exploration,
+        replay: Replay,
+    ) -> None:
+        self.copies, self._act = copies, act
+        self.exploration, self.replay = exploration, replay
+        self.env_steps = 0
+
+    def start_episodes(self) -> None:
+        self.copies.reset()
+        self._note_starts(list(range(len(self.copies))))
+
+    def sample(self, steps: int, rng: np.random.Generator) -> list[tuple[int, Episode]]:
+        """Gives the episodes that ended, each with the count of agent steps at its end."""
+        copies, episodes = self.copies, []
+        for _ in range(0, steps, len(copies)):
+            actions = self.exploration.explore(self._greedy, len(copies), rng)
+            transitions, ended, raw = copies.step(actions)
+            self.replay.add(transitions)
+            self.env_steps += len(copies)
+            if ended:
+                self._note_starts(ended)
+                episodes += [(self.env_steps, step.episode) for step in raw if step.episode]
+        return episodes
+
+    def _greedy(self) -> np.ndarray:
+        return self._act(self.copies.observations)
+
+    def _note_starts(self, envs: list[int]) -> None:
+        self.exploration.end_episodes(envs)
+        self.replay.start_episodes(envs, self.copies.observations[envs])
+
+    def get_state(self) -> State:
+        return {
+            "env_steps": self.env_steps,
+            "copies": self.copies.get_state(),
+            "exploration": self.exploration.get_state(),
+            "replay": self.replay.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        self.env_steps = state["env_steps"]
+        self.exploration.set_state(state["exploration"])
+        self.replay.set_state(state["replay"])
+        try:
+            self.copies.set_state(state["copies"])
+        except NotRestoredError as error:
+            warn(str(error))
+            self.start_episodes()

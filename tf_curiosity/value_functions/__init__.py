@@ -1,0 +1,1 @@
+"""Keras models that estimate returns."""
