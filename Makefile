@@ -20,10 +20,10 @@ demo: setup
 	$(BIN)/tf-curiosity evaluate $(DEMO)/export --episodes=2 --video=$(DEMO)/video.mp4
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-slow: setup
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m slow
 
 parity: setup
 	$(BIN)/pytest --quiet tests/parity

@@ -37,7 +37,15 @@ setup(
         "tqdm>=4.66,<5",
     ],
     extras_require={
-        "dev": ["import-linter", "matplotlib", "mypy", "pytest", "ruff", "scikit-image"],
+        "dev": [
+            "import-linter",
+            "matplotlib",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "scikit-image",
+        ],
         "mujoco": ["gymnasium[mujoco]"],
     },
     entry_points={"console_scripts": ["tf-curiosity = tf_curiosity.bin.main:main"]},

@@ -97,7 +97,7 @@ def test_batches_have_any_leading_axes_and_mistakes_are_named(tmp_path):
     np.testing.assert_equal(trainer.rewards(observations, actions, following), flat)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["rnd", "dynamics", "none"])
 def test_the_noisy_tv_holds_a_dynamics_bonus_but_not_rnds(name, seed):
     """The best forecast of the TV is its mean, which errs by the variance of its features.

@@ -1,5 +1,6 @@
 """What every algorithm owes its users. A new entry in ALGORITHMS inherits these tests."""
 
+import functools
 import json
 import math
 import random
@@ -34,15 +35,19 @@ from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
 
-every_variant = pytest.mark.parametrize("variant", VARIANTS)
-ONE_FOR_EACH_LOOP = {"rnd", "td3"}
+ONE_FOR_EACH_LOOP = ["rnd", "td3"]
+QUICK = [*ALGORITHMS, "ddpg_normalised_point"]
 
 
 def every_variant_but_slow_except(quick):
-    slow = pytest.mark.slow
-    return pytest.mark.parametrize(
-        "variant", [name if name in quick else pytest.param(name, marks=slow) for name in VARIANTS]
-    )
+    def marks(name):
+        # One worker takes all of a variant's tests, and so trains its unbroken run once.
+        return [pytest.mark.xdist_group(name), *([] if name in quick else [pytest.mark.slow])]
+
+    return pytest.mark.parametrize("variant", [pytest.param(v, marks=marks(v)) for v in VARIANTS])
+
+
+every_variant = every_variant_but_slow_except(QUICK)
 
 
 def settings_of(variant, run):
@@ -137,7 +142,7 @@ def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_pat
     assert_same_run(run, whole)
 
 
-@every_variant_but_slow_except({*ALGORITHMS, "curiosity_ragged_lake"})
+@every_variant_but_slow_except(ALGORITHMS)
 def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypatch):
     settings = settings_of(variant, unbroken(variant))
     assembly, agent = build_agent(variant, settings)
@@ -153,7 +158,7 @@ def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypa
 @every_variant
 def test_a_run_and_its_export_evaluate_alike(variant, unbroken, exports):
     of_run = tf_curiosity.evaluate(unbroken(variant), episodes=2, seed=3)
-    assert tf_curiosity.evaluate(exports[variant], episodes=2, seed=3) == of_run
+    assert tf_curiosity.evaluate(exports(variant), episodes=2, seed=3) == of_run
     assert len(of_run.returns) == len(of_run.lengths) == 2
     assert math.isfinite(of_run.mean_return)
 
@@ -161,16 +166,23 @@ def test_a_run_and_its_export_evaluate_alike(variant, unbroken, exports):
 @pytest.fixture(scope="module")
 def exports(unbroken, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
-    return {name: tf_curiosity.export(unbroken(name), folder / name) for name in VARIANTS}
+    return functools.cache(lambda name: tf_curiosity.export(unbroken(name), folder / name))
 
 
 @pytest.fixture(scope="module")
 def served(exports, tmp_path_factory):
-    """What the exports answer to random inputs, in one process that has TensorFlow alone."""
+    """What an export answers to random inputs, in a process that has TensorFlow alone."""
     folder = tmp_path_factory.mktemp("served")
     script = Path(__file__).with_name("serve_exports.py")
-    subprocess.run([sys.executable, "-I", script, folder, *exports.values()], check=True)
-    return folder
+
+    def answers(variant, batch):
+        path = folder / f"{variant}_{batch}.npz"
+        if not path.exists():
+            together = map(exports, QUICK if variant in QUICK else [variant])
+            subprocess.run([sys.executable, "-I", script, folder, *together], check=True)
+        return path
+
+    return answers
 
 
 def outputs_of_bonus_agent(agent, given, batch):
@@ -242,7 +254,7 @@ LIVE_OUTPUTS = {
 def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken, served):
     _, agent = build_agent(variant, settings_of(variant, unbroken(variant)))
     agent.set_weights(RunFolder(unbroken(variant)).snapshot(None)["weights"])
-    with np.load(served / f"{variant}_{batch}.npz") as archive:
+    with np.load(served(variant, batch)) as archive:
         given = {k.removeprefix("in/"): tf.constant(v) for k, v in archive.items() if "in/" in k}
         answers = {k: v for k, v in archive.items() if "in/" not in k}
 

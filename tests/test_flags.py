@@ -1,5 +1,6 @@
 import random
 
+import gymnasium
 import pytest
 
 from tf_curiosity import UserError
@@ -63,7 +64,10 @@ def test_every_preset_loads(preset):
     (algorithm,) = (each for name, each in ALGORITHMS.items() if preset.startswith(f"{name}_"))
     settings = parse(f"--config={preset}", settings_class=algorithm.settings_class)
     assert flagfiles.read(flagfiles.PRESETS / f"{preset}.cfg")
-    assert settings.environment().spaces().action_space
+    if settings.env == "InvertedDoublePendulum-v5":  # Making it needs the extra for MuJoCo.
+        assert settings.env in gymnasium.registry
+    else:
+        settings.check_fit(settings.environment().spaces(), available_bytes=8 * 10**9)
 
 
 def test_the_papers_controls_differ_in_the_bonus_alone():

@@ -225,7 +225,9 @@ def test_garages_frames_are_scikit_images(game):
         newest = env.step(action % 3).observation[..., -1]
         grey = skimage.img_as_ubyte(skimage.color.rgb2gray(env.render()))
         unrounded = 255 * skimage.transform.resize(grey, (84, 84))
-        np.testing.assert_allclose(newest, unrounded, rtol=0, atol=0.5 + 1e-9)  # Ties go either way.
+        np.testing.assert_allclose(
+            newest, unrounded, rtol=0, atol=0.5 + 1e-9
+        )  # Ties go either way.
 
 
 def test_a_lost_life_ends_an_episode_but_not_the_game():

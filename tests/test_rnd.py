@@ -114,7 +114,9 @@ class Replay:
 
 # Pitfall has rooms and large penalties; Breakout's games end before and at the time limit. Both
 # limits first fall in a rollout's last two steps.
-@pytest.mark.parametrize(("game", "limit"), [("Pitfall", 319), ("Breakout", 160)])
+@pytest.mark.parametrize(
+    ("game", "limit"), [("Pitfall", 319), pytest.param("Breakout", 160, marks=pytest.mark.slow)]
+)
 def test_episode_columns_match_an_independent_tally(game, limit):
     settings = RndSettings(
         env=f"{game}NoFrameskip-v4",

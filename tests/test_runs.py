@@ -39,7 +39,9 @@ def train(logdir, **flags):
     return tf_curiosity.train(algorithm, **flags)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM]
+)
 def test_a_signal_to_the_whole_group_saves_and_stops(number, tmp_path):
     process = start_training("rnd", logdir=tmp_path, num_timesteps=10**6, checkpoint_seconds=999)
     wait_until(lambda: read_rows(tmp_path / "progress.csv"))

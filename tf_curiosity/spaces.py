@@ -42,10 +42,14 @@ def summarise(spaces: Spaces) -> dict[str, str]:
 
 def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
     """Any number of a space's values in its dtype, or a ValueError if that would change them."""
-    given = np.asarray(values)
-    with np.errstate(invalid="ignore", over="ignore"):
-        converted = given.astype(dtype or space.dtype)
-    if not (np.isfinite(converted) if converted.dtype.kind == "f" else converted == given).all():
+    given, dtype = np.asarray(values), dtype or space.dtype
+    if given.dtype == dtype:  # Nothing can overflow, and a small task's step is over sooner.
+        converted = given.copy()
+    else:
+        with np.errstate(invalid="ignore", over="ignore"):
+            converted = given.astype(dtype)
+    kept = np.isfinite(converted) if converted.dtype.kind == "f" else converted == given
+    if np.count_nonzero(kept) < kept.size:  # `all` takes several times as long.
         # Such as pixels scaled to [0, 1], which would all become 0.
         raise ValueError(f"a value is no finite {converted.dtype}")
     if isinstance(space, Discrete) and not ((given - space.start) // space.n == 0).all():

@@ -53,7 +53,7 @@ class GymnasiumTask:
         self._actions.append(action)
         space = self.action_space
         if isinstance(space, gymnasium.spaces.Box):
-            action = np.clip(np.asarray(action, space.dtype), space.low, space.high)
+            action = np.minimum(np.maximum(np.array(action, space.dtype), space.low), space.high)
         else:
             action = space.dtype.type(action)  # as `space.sample` gives it
         observation, reward, terminated, truncated, info = self._env.step(action)

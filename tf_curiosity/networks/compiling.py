@@ -1,10 +1,13 @@
 """Compiling a function for one set of shapes."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+from tf_curiosity.networks.buffers import share, shareable_empty
 
 
 def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -22,17 +25,30 @@ def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def compile_for_arrays(
-    function: Callable[[tf.Tensor], tf.Tensor], jit_compile: bool
+    function: Callable[[tf.Tensor], tf.Tensor],
+    shape: tuple[int, ...],
+    dtype: Any,
+    jit_compile: bool,
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """The same from one array to another, with the least overhead: a small network costs less."""
-    concrete = None
+    """From one array to another, with the least overhead.
+
+    Making a tensor and binding it to an argument would take longer than a small network does.
+    """
+    argument = shareable_empty(shape, dtype)
+    tensor = share(argument)
+    compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
+    concrete = compiled.get_concrete_function(tensor)
+    inputs = tensor, *concrete.captured_inputs
 
     def call(array: np.ndarray) -> np.ndarray:
-        nonlocal concrete
-        tensor = tf.constant(array)
-        if concrete is None:
-            compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
-            concrete = compiled.get_concrete_function(tensor)
-        return concrete(tensor).numpy()
+        argument[...] = array
+        return concrete.inference_fn.call_flat(*inputs)[0].numpy()
 
     return call
+
+
+def inline_calls() -> contextlib.AbstractContextManager[None]:
+    """Run compiled functions in the calling thread. Under XLA each is one op in any case."""
+    if tf.config.get_visible_devices("GPU"):
+        return contextlib.nullcontext()
+    return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")

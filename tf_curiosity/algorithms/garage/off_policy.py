@@ -10,7 +10,7 @@ from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.networks.compiling import inline_calls
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.off_policy.evaluator import Evaluator
 from tf_curiosity.training.off_policy.exploration import Exploration
@@ -51,11 +51,13 @@ def open_loop(
     seeds, xla = split_seed(settings.seed), uses_xla(settings, agent)
     count = settings.n_envs + min(settings.evaluation_episodes, _MAX_EVALUATED_AT_ONCE)
     with contextlib.ExitStack() as stack:
+        if xla:
+            stack.enter_context(inline_calls())
         env_seeds = range(seeds.first_env, seeds.first_env + count)
         envs = open_copies(settings.environment(), env_seeds, stack)
         sampler = Sampler(
             Copies(envs[: settings.n_envs], agent.normalization),
-            compile_for_arrays(agent.policy, xla),
+            agent.compile(agent.policy, settings.n_envs, xla),
             exploration,
             build_replay(settings, agent),
         )

@@ -1,5 +1,6 @@
 """The agents of the off-policy loop, which act without noise."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,6 +9,7 @@ import tensorflow as tf
 
 from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
 from tf_curiosity.errors import UserError
+from tf_curiosity.networks.compiling import compile_for_arrays
 from tf_curiosity.networks.inputs import ObservationFormat, action_size, clip_action
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
@@ -38,6 +40,14 @@ class GreedyAgent(Agent):
             self._moments.values(), (moments.mean, moments.var), strict=False
         ):
             variable.assign(np.mean(by_copy, axis=0))
+
+    def compile(
+        self, act: Callable[[tf.Tensor], tf.Tensor], n_envs: int, jit_compile: bool
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """For the observations of that many environments."""
+        space = self.spaces.observation_space
+        shape, dtype = (n_envs, *space.shape), observation_dtype(space)
+        return compile_for_arrays(act, shape, dtype, jit_compile)
 
     def try_out(self) -> None:
         """Refuse a script's networks if they do not fit the spaces. This also builds them."""

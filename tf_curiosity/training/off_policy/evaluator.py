@@ -7,7 +7,6 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment, NotRestoredError, Step
 from tf_curiosity.errors import environment_faults
-from tf_curiosity.networks.compiling import compile_for_arrays
 from tf_curiosity.state import State
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 
@@ -47,7 +46,7 @@ class Evaluator:
     ) -> None:
         self._envs, self._episodes = envs, episodes
         self._max_length, self._discount = max_length, discount
-        self._act = compile_for_arrays(lambda seen: agent.serve(seen)["action"], jit_compile)
+        self._act = agent.compile(lambda seen: agent.serve(seen)["action"], len(envs), jit_compile)
         self._observations = np.empty(0)  # Between evaluations, each starts an episode.
 
     def start_episodes(self) -> None:
