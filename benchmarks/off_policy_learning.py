@@ -1,26 +1,42 @@
-"""Do DDPG, TD3 and DQN learn as garage does? Each _quick preset, on five seeds."""
+"""Do DDPG, TD3 and DQN learn as garage does? Each _quick preset, on seeds from 1 on."""
 
-import marks
+import argparse
+import contextlib
+import csv
+import io
+import tempfile
+
 import numpy as np
 
-# Flags beside the preset, and garage's mean of the last three returns on each of its seeds.
+import tf_curiosity
+
+# An algorithm, flags beside its preset, and garage's result on each of its seeds.
 RUNS = {
-    "ddpg quick": ({}, [-141.4, -127.4, -166.2, -123.1, -152.3]),
-    "td3 quick": ({}, [-115.8, -131.5, -128.6, -181.0, -160.8]),
-    "dqn quick": ({}, [147.3, 190.4, 167.2, 158.2, 131.3]),
-    "dqn broadcast": ({"loss": "broadcast"}, [9.2, 9.4, 9.5]),
+    "ddpg": ("ddpg", {}, [-141.4, -127.4, -166.2, -123.1, -152.3]),
+    "td3": ("td3", {}, [-115.8, -131.5, -128.6, -181.0, -160.8]),
+    "dqn": ("dqn", {}, [147.3, 190.4, 167.2, 158.2, 131.3]),
+    "dqn_broadcast": ("dqn", {"loss": "broadcast"}, [9.2, 9.4, 9.5]),
 }
 
+
+def mean_of_last_three_returns(algorithm: str, **flags: object) -> float:
+    with tempfile.TemporaryDirectory() as logdir, contextlib.redirect_stdout(io.StringIO()):
+        run = tf_curiosity.train(algorithm, config=f"{algorithm}_quick", logdir=logdir, **flags)
+        rows = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))
+    return float(np.mean([float(row["Evaluation/AverageReturn"]) for row in rows[-3:]]))
+
+
 if __name__ == "__main__":
-    if marks.wants_training(__doc__):
-        for name, (flags, originals) in RUNS.items():
-            algorithm, run = name.split()
-            for seed in range(1, len(originals) + 1):
-                marks.train(algorithm, run, seed, config=f"{algorithm}_quick", **flags)
-    for name, (_, originals) in RUNS.items():
-        returns = marks.ours(*name.split(), "Evaluation/AverageReturn")[:, -3:].mean(axis=1)
-        median = np.median(returns)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="*", default=RUNS, help=", ".join(RUNS))
+    parser.add_argument("--seeds", type=int, help="how many; by default as many as garage's")
+    options = parser.parse_args()
+    for name in options.runs:
+        algorithm, flags, originals = RUNS[name]
+        seeds = range(1, (options.seeds or len(originals)) + 1)
+        results = [mean_of_last_three_returns(algorithm, seed=seed, **flags) for seed in seeds]
         print(
-            f"{'met   ' if median >= min(originals) else 'MISSED'} {name}: median {median:.0f} of "
-            f"{returns.round()}; garage has {min(originals):.0f} to {max(originals):.0f}"
+            f"{'met   ' if np.median(results) >= min(originals) else 'MISSED'} {name}: median "
+            f"{np.median(results):.0f} of {np.round(results)}; garage has {min(originals):.0f} to "
+            f"{max(originals):.0f}"
         )

@@ -21,13 +21,17 @@ class Critic(keras.Model):
         return self.stack[1](self.stack[0](tf.concat(inputs, axis=1)))
 
 
-def ddpg_of_own_models(logdir, action_size=2):
+def ddpg_of_own_models(logdir, last_layers=None, **flags):
     garage.set_seed(1)
     env = garage.normalize(garage.PointEnv(goal=np.array([0.3, 0.3]), max_episode_length=5))
-    policy = keras.Sequential([keras.layers.Dense(8), keras.layers.Dense(action_size, "tanh")])
+    policy = keras.Sequential(
+        [keras.layers.Dense(8), *(last_layers or [keras.layers.Dense(2, "tanh")])]
+    )
     noise = garage.AddOrnsteinUhlenbeckNoise(env.spec, policy, sigma=0.2)
     buffer = garage.PathBuffer(capacity_in_transitions=100)
-    algo = garage.DDPG(env.spec, policy, Critic(6), buffer, exploration_policy=noise, **SMALL)
+    algo = garage.DDPG(
+        env.spec, policy, Critic(6), buffer, exploration_policy=noise, **SMALL | flags
+    )
     trainer = garage.Trainer(logdir)
     trainer.setup(algo, env)
     return trainer, policy
@@ -38,6 +42,9 @@ def test_a_scripts_own_models_train_resume_and_export(tmp_path, refused):
     run = ddpg_of_own_models(tmp_path / "run")[0].train(n_epochs=1, batch_size=8)
     assert "Trainer" in refused("resume", run, "--num_timesteps=100")
 
+    with pytest.raises(UserError, match=r"qf_lr=0\.5"):
+        ddpg_of_own_models(run, qf_lr=0.5)[0].resume(n_epochs=3)
+
     trainer, policy = ddpg_of_own_models(run)
     assert_same_run(trainer.resume(n_epochs=3), whole)
     export = trainer.export(tmp_path / "export")
@@ -47,10 +54,38 @@ def test_a_scripts_own_models_train_resume_and_export(tmp_path, refused):
     assert tf_curiosity.evaluate(export, episodes=1).lengths[0] <= 5
 
 
-def test_a_model_that_does_not_fit_is_refused_before_the_run_is_made(tmp_path):
-    with pytest.raises(UserError, match=r"policy gives \(2, 3\).*\(2, 2\)"):
-        ddpg_of_own_models(tmp_path / "run", action_size=3)[0].train(n_epochs=1, batch_size=8)
+def in_numpy(x):
+    return tf.ensure_shape(tf.numpy_function(np.tanh, [x[:, :2]], tf.float32), (None, 2))
+
+
+@pytest.mark.parametrize(
+    ("layer", "words"),
+    [
+        (lambda: keras.layers.Dense(3), r"policy gives float32 \(2, 3\).*\(2, 2\)"),
+        (lambda: keras.layers.Dense(2, dtype="float64"), "float64"),
+        (lambda: keras.layers.Lambda(in_numpy, (2,)), "jit_compile=False"),
+        (lambda: keras.layers.Lambda(lambda x: x[: len(x), :2], (2,)), "any size"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_refused_before_the_run_is_made(layer, words, tmp_path):
+    with pytest.raises(UserError, match=words):
+        ddpg_of_own_models(tmp_path / "run", [layer()])[0].train(n_epochs=1, batch_size=8)
     assert not (tmp_path / "run").exists()
+
+
+def test_mistakes_in_putting_parts_together_are_named(tmp_path):
+    env = garage.GymEnv("Pendulum-v1", max_episode_length=np.inf)
+    policy, qf = garage.ContinuousMLPPolicy(env), garage.ContinuousMLPQFunction(env.spec)
+    buffer, setup = garage.PathBuffer(1e5), garage.Trainer(tmp_path).setup
+    for words, mistake in {
+        "places": lambda: garage.DDPG(env.spec, qf, policy, buffer),
+        "PathBuffer": lambda: garage.DDPG(env.spec, policy, qf, 1000),
+        "n_envs": lambda: setup(garage.DDPG(env.spec, policy, qf, buffer, sampler="local"), env),
+        "DDPG or": lambda: setup(env, garage.DDPG(env.spec, policy, qf, buffer)),
+        "GymEnv": lambda: garage.normalize("Pendulum-v1"),
+    }.items():
+        with pytest.raises(UserError, match=words):
+            mistake()
 
 
 def td3(env):
@@ -60,7 +95,6 @@ def td3(env):
     algo = garage.TD3(
         env.spec, policy, qf, qf2, garage.PathBuffer(1e3), exploration_policy=noise, **SMALL
     )
-    np.testing.assert_equal(qf.get_weights(), qf2.get_weights())
     return algo, policy, "AddGaussianNoise/Sigma"
 
 

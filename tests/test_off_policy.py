@@ -12,6 +12,7 @@ from gymnasium.spaces import Box
 import tf_curiosity
 from tests.helpers import assert_same_run, read_rows, tiny, weights
 from tf_curiosity.algorithms.garage import ddpg, td3
+from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.learners.off_policy import RunningSummary
@@ -144,13 +145,31 @@ def test_legacy_selects_every_original_form():
     assert Td3Settings(**corrected, legacy=True).corrections() == []
 
 
-def test_flags_without_effect_warn():
-    assert DdpgSettings(clip_return=1).warnings() == []
-    assert ["--clip_return" in line for line in Td3Settings(clip_return=1).warnings()] == [True]
-    assert ["--exploration=ou" in line for line in Td3Settings(sigma=1).warnings()] == [True]
-    assert [
-        "horizon" in line for line in DqnSettings(total_timesteps=9, num_timesteps=10**5).warnings()
-    ] == [True]
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        (DdpgSettings(normalize=True, clip_return=1), None),
+        (Td3Settings(normalize=True, clip_return=1), "--clip_return"),
+        (Td3Settings(normalize=True, sigma=1), "--exploration=ou"),
+        (DqnSettings(total_timesteps=9, num_timesteps=10**5), "horizon"),
+        (DqnSettings(qf=DiscreteQSettings(max_pooling=True)), "--qf.max_pooling"),
+        (DdpgSettings(), "add --normalize"),
+        (DdpgSettings(env="MountainCarContinuous-v0"), None),
+        (DdpgSettings(env="PointEnv-v0", normalize=True), "--noise_bounds"),
+        (DdpgSettings(env="PointEnv-v0", normalize=True, noise_bounds="normalized"), None),
+    ],
+)
+def test_flags_that_do_not_do_what_they_seem_to_warn(settings, warning):
+    lines = settings.warnings(settings.environment().spaces())
+    assert [warning in line for line in lines] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(("form", "reach"), [("task", 0.1), ("normalized", 1)])
+def test_the_forms_of_the_clip_on_noisy_actions(form, reach):
+    settings = Td3Settings(normalize=True, noise_bounds=form)
+    noise = ddpg.build_exploration(settings, Box(-0.1, 0.1, (2,)))
+    actions = noise.explore(lambda: np.zeros((99, 2)), 99, np.random.default_rng(0))
+    assert (actions.min(), actions.max()) == pytest.approx((-reach, reach))
 
 
 def test_the_evaluation_equals_episodes_played_one_by_one():

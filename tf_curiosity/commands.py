@@ -136,7 +136,7 @@ def _drive(
     checkpoint: State | None,
     should_stop: Callable[[], bool],
 ) -> None:
-    for warning in settings.warnings():
+    for warning in settings.warnings(agent.spaces):
         warn(warning)
     device = start_tensorflow()
     from tf_curiosity.training.driver import Driver

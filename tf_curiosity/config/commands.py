@@ -1,6 +1,8 @@
 """The settings of the commands that work on an existing run."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import ClassVar
 
 from tf_curiosity.config.settings import Settings, setting
 from tf_curiosity.config.training import MAX_SEED, MAX_STEPS
@@ -11,6 +13,8 @@ _STEP = "The agent step of a snapshot or checkpoint. Without it, the newest."
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ResumeSettings(Settings):
+    retired: ClassVar[Mapping[str, str]] = {"n_epochs": "give the new total as --num_timesteps."}
+
     num_timesteps: int | None = setting(
         None, "A new total of agent steps. Without it, the run's own.", low=1, high=MAX_STEPS
     )

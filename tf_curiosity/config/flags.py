@@ -105,7 +105,9 @@ class Flags(Generic[S]):
         if name not in self._values:
             match = closest(name, self._values)
             fix = f"did you mean --{match}?" if match else "--help lists the flags."
-            raise UserError(f"there is no flag --{name}; {fix}")
+            raise UserError(
+                f"there is no flag --{name}; {self._settings_class.retired.get(name, fix)}"
+            )
         flag = self._values[name]
         if value is None:
             raise UserError(f"--{name} needs a value; write --{name}=VALUE.")

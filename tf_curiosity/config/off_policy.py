@@ -14,7 +14,7 @@ from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces, observation_dtype, summarise
 
-_OF_NORMALIZE = (
+NORMALIZE_FLAGS = (
     "scale_reward",
     "normalize_obs",
     "normalize_reward",
@@ -30,6 +30,11 @@ class OffPolicySettings(TrainSettings):
     aliases: ClassVar[Mapping[str, str]] = {
         "max_episode_length": "max_episode_steps",
         "log_dir": "logdir",
+    }
+    retired: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("sampler", "n_workers", "worker_class"), "--n_envs sets the sampling."),
+        **dict.fromkeys(("policy_optimizer", "qf_optimizer"), "it is always Adam; leave it out."),
+        "name": "leave it out.",
     }
     free_to_change = TrainSettings.free_to_change | {"n_epochs"}
     action_space_class: ClassVar[Any]
@@ -81,7 +86,7 @@ class OffPolicySettings(TrainSettings):
             derived["total_timesteps"] = self.num_timesteps or planned
         vars(self).update(derived)
 
-        if not self.normalize and (stray := self.changed(*_OF_NORMALIZE)):
+        if not self.normalize and (stray := self.changed(*NORMALIZE_FLAGS)):
             raise UserError(f"--{stray[0]} is an option of garage's `normalize`; add --normalize.")
         if self.capacity_in_transitions < max(self.min_buffer_size, self.n_envs):
             flag = "min_buffer_size" if self.min_buffer_size > self.n_envs else "n_envs"
@@ -163,7 +168,7 @@ class OffPolicySettings(TrainSettings):
             f"--{k}={values[k]}" for k, form in self.original_forms.items() if values[k] != form
         ]
 
-    def warnings(self) -> list[str]:
+    def warnings(self, spaces: Spaces) -> list[str]:
         warnings = [
             f"--{name} has no effect, as in garage." for name in self.changed(*self.ignored)
         ]
@@ -177,4 +182,4 @@ class OffPolicySettings(TrainSettings):
                 f"the exploration keeps its horizon of --total_timesteps={self.total_timesteps}, "
                 "and stays at its minimum from then on."
             )
-        return super().warnings() + warnings
+        return super().warnings(spaces) + warnings

@@ -28,6 +28,7 @@ class Settings:
     """A field is a setting, or a dataclass of settings, whose flags get its name and a dot."""
 
     aliases: ClassVar[Mapping[str, str]] = {}  # other spellings, to the names of their fields
+    retired: ClassVar[Mapping[str, str]] = {}  # names that people try, to what they should do
 
     def __post_init__(self) -> None:
         values = self.by_flag()

@@ -76,7 +76,7 @@ class TrainSettings(Settings):
         """The flags in force that correct a fault of the original."""
         return []
 
-    def warnings(self) -> list[str]:
+    def warnings(self, spaces: Spaces) -> list[str]:
         """What the user should know about these settings before training starts."""
         if is_atari(self.env) and not self.plays_atari:
             return [

@@ -121,6 +121,8 @@ def _make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
     except Exception as error:
         # Gymnasium's own message names a near id, a retired id's successor or a missing package.
         reason = " ".join(str(error).split())[:300].rstrip(".?") or repr(error)
+        if "mujoco v2 and v3" in reason:  # There it names none.
+            reason = f"it is retired; its successor is {name.rpartition('-')[0]}-v5"
         raise UserError(
             f"--env={env_id!r} cannot be made ({reason}); check it and --env_kwargs, and write "
             "module:Id for an environment of your own."

@@ -5,10 +5,23 @@ from typing import Any, ClassVar
 import keras
 import tensorflow as tf
 
+from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.algorithms.garage import td3
 from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
+from tf_curiosity.algorithms.garage.off_policy import uses_xla
+from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.errors import UserError
-from tf_curiosity.garage.parts import Part, PathBuffer, flags_of
+from tf_curiosity.garage.parts import (
+    AddGaussianNoise,
+    AddOrnsteinUhlenbeckNoise,
+    EpsilonGreedyPolicy,
+    Part,
+    PathBuffer,
+    flags_of,
+    require,
+)
+from tf_curiosity.garage.try_out import try_out
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy, DiscreteQFArgmaxPolicy
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent, QAgent
@@ -31,7 +44,8 @@ _NONLINEARITY_NAMES = {
 
 class Algo(Part):
     _name: ClassVar[str]
-    _agent_class: ClassVar[type[GreedyAgent]]
+    _agent_class: ClassVar[type[GreedyAgent]] = ActorAgent
+    _explorations: ClassVar[tuple[type, ...]] = AddOrnsteinUhlenbeckNoise, AddGaussianNoise
 
     def __init__(
         self,
@@ -41,11 +55,19 @@ class Algo(Part):
         flags: dict[str, Any],
     ) -> None:
         for role, network in networks.items():
-            if not isinstance(network, keras.Model):
-                raise UserError(f"{role} is a {type(network).__name__}; give a keras.Model.")
+            require(role, network, keras.Model)
+        require("replay_buffer", replay_buffer, PathBuffer)
+        if exploration_policy is not None:
+            require("exploration_policy", exploration_policy, *self._explorations)
+        if type(networks.get("policy")) in _OURS[1:] or type(networks["qf"]) is _OURS[0]:
+            raise UserError("policy and qf have changed places; give the policy first.")
         self._networks = networks
         parts = flags_of(replay_buffer, exploration_policy or Part(exploration="none"))
         super().__init__(**parts | self._network_flags() | flags)
+
+    def _settings(self, flags: dict[str, object]) -> Any:
+        assignments = from_keywords(flags_of(self) | flags)
+        return Flags(find_algorithm(self._name).settings_class).parse(assignments)
 
     def _network_flags(self) -> dict[str, object]:
         """With these, the commands can build the networks again."""
@@ -61,12 +83,15 @@ class Algo(Part):
 
     def _build_agent(self, settings: OffPolicySettings, spaces: Spaces) -> GreedyAgent:
         agent = self._agent_class(spaces, settings.normalization(), self._networks)
-        agent.try_out()
+        try_out(agent, uses_xla(settings, agent))
         return agent
+
+    def _build_new_agent(self, settings: Any, spaces: Spaces) -> GreedyAgent:
+        return self._build_agent(settings, spaces)
 
 
 class DDPG(Algo):
-    _name, _agent_class = "ddpg", ActorAgent
+    _name = "ddpg"
 
     def __init__(
         self,
@@ -82,9 +107,9 @@ class DDPG(Algo):
 
 
 class TD3(Algo):
-    """If both critics are ours and alike, `start_critics="equal"` gives qf's weights to qf2."""
+    """If both critics are ours and alike, a new run by default gives qf's weights to qf2."""
 
-    _name, _agent_class = "td3", ActorAgent
+    _name = "td3"
 
     def __init__(
         self,
@@ -99,17 +124,19 @@ class TD3(Algo):
     ) -> None:
         if qf is qf2:
             raise UserError("qf and qf2 are one model; build a second one.")
-        alike = _as_flag_values(qf) is not None and _as_flag_values(qf) == _as_flag_values(qf2)
-        if not alike and flags.setdefault("start_critics", "distinct") != "distinct":
-            raise UserError("start_critics needs two of our critics, alike; leave it out.")
+        if _as_flag_values(qf) is None or _as_flag_values(qf) != _as_flag_values(qf2):
+            flags.setdefault("start_critics", "distinct")
         networks = {"policy": policy, "qf": qf, "qf2": qf2}
         super().__init__(networks, replay_buffer, exploration_policy, flags)
-        if str(flags.get("start_critics", "equal")).lower() == "equal":
-            qf2.set_weights(qf.get_weights())
+
+    def _build_new_agent(self, settings: Any, spaces: Spaces) -> GreedyAgent:
+        agent = self._build_agent(settings, spaces)
+        td3.start_critics(settings, agent)
+        return agent
 
 
 class DQN(Algo):
-    _name, _agent_class = "dqn", QAgent
+    _name, _agent_class, _explorations = "dqn", QAgent, (EpsilonGreedyPolicy,)
 
     def __init__(
         self,

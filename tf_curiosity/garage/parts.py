@@ -1,13 +1,15 @@
 """The parts of an experiment that only stand for flags. Their keywords are those flags."""
 
 import copy
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import keras
 
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.config.off_policy import OffPolicySettings
+from tf_curiosity.config.off_policy import NORMALIZE_FLAGS, OffPolicySettings
+from tf_curiosity.config.training import MAX_STEPS
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces
 
@@ -21,6 +23,19 @@ def flags_of(*parts: Part) -> dict[str, object]:
     return {name: value for part in parts for name, value in part._flags.items()}
 
 
+def require(name: str, value: object, *classes: type) -> None:
+    if not isinstance(value, classes):
+        wanted = " or ".join(each.__name__ for each in classes)
+        raise UserError(f"{name} is of the class {type(value).__name__}; give a {wanted}.")
+
+
+@dataclasses.dataclass(frozen=True)
+class EnvSpec:
+    observation_space: Any
+    action_space: Any
+    max_episode_length: int  # The task may have a shorter limit of its own.
+
+
 class GymEnv(Part):
     """Anything that --env takes. Training makes its own copies of it."""
 
@@ -28,14 +43,17 @@ class GymEnv(Part):
         self,
         env: str,
         *,
-        max_episode_length: int | None = None,
+        max_episode_length: float | None = None,
         env_kwargs: Mapping[str, object] | None = None,
     ) -> None:
         if not isinstance(env, str):
             raise UserError("GymEnv takes an id; give your class one with gymnasium.register.")
-        super().__init__(env=env, max_episode_length=max_episode_length, env_kwargs=env_kwargs)
+        limit = max_episode_length and min(max_episode_length, MAX_STEPS)  # It may be infinite.
+        super().__init__(env=env, max_episode_length=limit, env_kwargs=env_kwargs)
         settings = Flags(OffPolicySettings).parse(from_keywords(self._flags))
-        self.spec: Spaces = settings.environment().spaces()
+        spaces = settings.environment().spaces()
+        self.observation_space, self.action_space = spaces.observation_space, spaces.action_space
+        self.spec = EnvSpec(self.observation_space, self.action_space, settings.max_episode_steps)
 
 
 class PointEnv(GymEnv):
@@ -45,6 +63,9 @@ class PointEnv(GymEnv):
 
 
 def normalize(env: GymEnv, **options: object) -> GymEnv:
+    require("env", env, GymEnv)
+    if stray := set(options) - set(NORMALIZE_FLAGS):
+        raise UserError(f"normalize has no {min(stray)}; it takes {', '.join(NORMALIZE_FLAGS)}.")
     normalized = copy.copy(env)
     normalized._flags = flags_of(env) | options | {"normalize": True}
     return normalized

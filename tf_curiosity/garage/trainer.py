@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import cast
 
 from tf_curiosity import commands
-from tf_curiosity.algorithms import find_algorithm
 from tf_curiosity.config.commands import ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.config.training import MAX_SEED
 from tf_curiosity.errors import UserError
-from tf_curiosity.garage.algos import Algo
-from tf_curiosity.garage.parts import GymEnv, flags_of
+from tf_curiosity.garage.algos import DDPG, DQN, TD3, Algo
+from tf_curiosity.garage.parts import GymEnv, flags_of, require
 from tf_curiosity.runs.folder import RunFolder
+
+_FIXED_AT_TRAIN = "seed", "batch_size", "total_timesteps"  # The run has them; a script need not.
 
 
 class Trainer:
@@ -23,23 +24,28 @@ class Trainer:
     def __init__(self, logdir: str | os.PathLike[str] | None = None, **flags: object) -> None:
         """Without a `seed` among the flags, it draws one that follows `set_seed`."""
         self._logdir = logdir
-        self._flags = {"seed": random.randint(0, MAX_SEED)} | flags
+        self._flags, self._drawn_seed = flags, random.randint(0, MAX_SEED)
         self._experiment: tuple[Algo, GymEnv] | None = None
 
     def setup(self, algo: Algo, env: GymEnv) -> None:
+        require("algo", algo, DDPG, TD3, DQN)
+        require("env", env, GymEnv)
         self._experiment = algo, env
+        self._settings()  # A mistake shows here, and not at `train`.
 
     def train(self, n_epochs: int, batch_size: int) -> Path:
         """Gives the run folder."""
-        algo, env = self._parts()
-        own = {"logdir": self._logdir, "n_epochs": n_epochs, "batch_size": batch_size}
-        assignments = from_keywords(flags_of(env, algo) | self._flags | own)
-        settings = Flags(find_algorithm(algo._name).settings_class).parse(assignments)
-        self._logdir = commands.train(algo._name, settings, algo._build_agent)
+        algo, _ = self._parts()
+        if self._logdir is not None and RunFolder(Path(self._logdir).expanduser()).exists():
+            raise UserError(
+                f"{self._logdir} already holds a run; choose a new folder, or call resume()."
+            )
+        settings = self._settings(logdir=self._logdir, n_epochs=n_epochs, batch_size=batch_size)
+        self._logdir = commands.train(algo._name, settings, algo._build_new_agent)
         return self._logdir
 
     def resume(self, n_epochs: int | None = None) -> Path:
-        """Go on with the run's stored settings, to its end or to a new total of epochs."""
+        """Go on to the run's end, or to a new total of epochs."""
         run, total = self._run(), None
         if n_epochs is not None:
             stored = cast(OffPolicySettings, commands.read_settings(run))
@@ -56,10 +62,21 @@ class Trainer:
             raise UserError("the trainer has no algorithm; first call its setup(algo, env).")
         return self._experiment
 
+    def _settings(self, **flags: object) -> OffPolicySettings:
+        algo, env = self._parts()
+        return algo._settings({"seed": self._drawn_seed} | flags_of(env) | self._flags | flags)
+
     def _run(self) -> RunFolder:
         if self._logdir is None:
             raise UserError("the trainer has no run; give its folder as Trainer(logdir).")
         run, name = RunFolder(Path(self._logdir).expanduser()), self._parts()[0]._name
         if run.algorithm() != name:
             raise UserError(f"{run.path} is a run of {run.algorithm()}; set that up, not {name}.")
+        stored = commands.read_settings(run).fixed_values()
+        for flag, value in self._settings().fixed_values().items():
+            if flag not in _FIXED_AT_TRAIN and value != stored[flag]:
+                raise UserError(
+                    f"the script has {flag}={value}, but {run.path} was trained with "
+                    f"{stored[flag]}; put that back."
+                )
         return run

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.errors import UserError
 from tf_curiosity.networks.inputs import ObservationFormat
 
 Seed = int | np.random.Generator | None  # None follows `keras.utils.set_random_seed`.
@@ -48,7 +49,12 @@ class Mlp(keras.Model):
         output_w_init: Any = "glorot_uniform",
         output_b_init: Any = "zeros",
         merge_layer: int = 0,
+        layer_normalization: bool = False,
     ) -> None:
+        if layer_normalization:
+            raise UserError(
+                "garage's layer_normalization is broken; give a Keras model that has it."
+            )
         super().__init__(name=name)
         seeds = seed_stream(seed)
 

@@ -10,13 +10,16 @@ import tensorflow as tf
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks import weights
 from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.spaces import Spaces
 
 Tensors = dict[str, tf.Tensor]
 Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
 
 
 class Agent:
-    observations: ObservationFormat
+    def __init__(self, spaces: Spaces) -> None:
+        self.spaces = spaces
+        self.observations = ObservationFormat(spaces.observation_space)
 
     def variables(self) -> dict[str, keras.Variable]:
         """The weights and the observation statistics, by the names that checkpoints use."""

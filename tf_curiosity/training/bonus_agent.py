@@ -11,8 +11,8 @@ from tf_curiosity.training.agent import Agent, Signatures, Tensors, signature
 
 class BonusAgent(Agent):
     def __init__(self, policy: Policy, bonus: Bonus) -> None:
+        super().__init__(spaces=bonus)
         self.policy, self.bonus = policy, bonus
-        self.observations = policy.observations
 
     def variables(self) -> dict[str, keras.Variable]:
         return named_variables(self.policy) | named_variables(self.bonus)

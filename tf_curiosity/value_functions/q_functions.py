@@ -26,7 +26,7 @@ class ContinuousMLPQFunction(keras.Model):
         **mlp_options: Any,
     ) -> None:
         super().__init__(name=name)
-        options = {"hidden_sizes": hidden_sizes} | mlp_options
+        options: dict[str, Any] = {"hidden_sizes": hidden_sizes} | mlp_options
         self.options = options | {"action_merge_layer": action_merge_layer}
         self._observations = ObservationFormat(env_spec.observation_space)
         self.mlp = Mlp("mlp_concat", 1, seed, merge_layer=action_merge_layer, **options)

@@ -45,6 +45,7 @@ def build_learner(settings: DdpgSettings, agent: ActorAgent) -> Ddpg:
 
 
 def build_exploration(settings: DdpgSettings, space: Box) -> Exploration:
+    space = settings.noise_space(space)
     if settings.exploration == "ou":
         return OrnsteinUhlenbeckNoise(
             space,

@@ -29,7 +29,7 @@ _NOISE_FLAGS = {
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DdpgSettings(OffPolicySettings):
     action_space_class = Box
-    original_forms: ClassVar[Mapping[str, object]] = {"ou_noise": "shared"}
+    original_forms: ClassVar[Mapping[str, object]] = {"ou_noise": "shared", "noise_bounds": "task"}
     ignored: ClassVar[tuple[str, ...]] = ("max_action",)
 
     env: str = setting("Pendulum-v1", ENV_HELP)
@@ -47,6 +47,12 @@ class DdpgSettings(OffPolicySettings):
 
     # Exploration
     exploration: str = setting("ou", _NOISE, choices=list(_NOISE_FLAGS))
+    noise_bounds: str = setting(
+        "task",
+        "Under --normalize, clip noisy actions to the task's bounds, as garage does, or to the "
+        "range that is mapped onto them.",
+        choices=("task", "normalized"),
+    )
     mu: float = setting(0.0, "ou: the mean that the noise returns to.")
     sigma: float = setting(0.3, "ou: the scale of the noise.", low=0)
     theta: float = setting(0.15, "ou: the rate of that return.", low=0)
@@ -68,8 +74,32 @@ class DdpgSettings(OffPolicySettings):
         if len(self.x0) not in (1, size := spaces.action_space.shape[0]):
             raise UserError(f"--x0 has {len(self.x0)} values; give 1, or the action's {size}.")
 
-    def warnings(self) -> list[str]:
-        return super().warnings() + [
+    def noise_space(self, space: Box) -> Box:
+        """What noisy actions are clipped to."""
+        if self.noise_bounds == "normalized" and self.normalize and space.is_bounded():
+            return Box(-self.expected_action_scale, self.expected_action_scale, space.shape)
+        return space
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        warnings, space = super().warnings(spaces), spaces.action_space
+        if space.is_bounded() and self.normalize and self.exploration != "none":
+            noisy, reach = self.noise_space(space), self.expected_action_scale * (1 - 1e-6)
+            if (noisy.low > -reach).any() or (noisy.high < reach).any():
+                warnings.append(
+                    "garage clips noisy actions to the task's bounds before --normalize maps them, "
+                    "so training never tries some of this task's; add --noise_bounds=normalized."
+                )
+        ours = not self.script_networks and self.policy.output_nonlinearity == "tanh"
+        if (
+            ours
+            and not self.normalize
+            and space.is_bounded()
+            and space != Box(-1, 1, space.shape, space.dtype.type)
+        ):
+            warnings.append(
+                "the policy gives actions within ±1, unlike the task's; add --normalize."
+            )
+        return warnings + [
             f"--{name} has no effect without --exploration={kind}."
             for kind, names in _NOISE_FLAGS.items()
             if kind != self.exploration
@@ -117,6 +147,7 @@ class DqnSettings(OffPolicySettings):
     ignored = ("reward_scale",)
 
     env: str = setting("CartPole-v1", ENV_HELP)
+    reward_scale: float = setting(1.0, "No effect, as in garage; see --scale_reward.")
     qf: DiscreteQSettings = dataclasses.field(default_factory=DiscreteQSettings)
 
     # Learning
@@ -153,3 +184,8 @@ class DqnSettings(OffPolicySettings):
 
     def decays(self) -> bool:
         return self.exploration != "none" and self.max_epsilon != self.min_epsilon
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        unused = self.qf.filters and len(spaces.observation_space.shape) < 2
+        stray = self.changed("qf.filters", "qf.strides", "qf.max_pooling") if unused else []
+        return super().warnings(spaces) + [f"--{name} has no effect on vectors." for name in stray]

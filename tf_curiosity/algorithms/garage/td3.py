@@ -4,18 +4,28 @@ from contextlib import AbstractContextManager
 
 from tf_curiosity.algorithms.garage import ddpg, off_policy
 from tf_curiosity.algorithms.garage.settings import Td3Settings
+from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ddpg import Trained
 from tf_curiosity.learners.td3 import Td3
 from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.off_policy.agent import ActorAgent
+from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent
 from tf_curiosity.training.off_policy.loop import OffPolicyLoop
 
 
 def build_agent(settings: Td3Settings, spaces: Spaces) -> ActorAgent:
     agent = ddpg.build_agent(settings, spaces, critics=("qf", "qf2"))
-    if settings.start_critics == "equal":
-        agent.networks["qf2"].set_weights(agent.networks["qf"].get_weights())
+    start_critics(settings, agent)
     return agent
+
+
+def start_critics(settings: Td3Settings, agent: GreedyAgent) -> None:
+    if settings.start_critics == "equal":
+        first, second = agent.networks["qf"], agent.networks["qf2"]
+        if [v.shape for v in first.weights] != [v.shape for v in second.weights]:
+            raise UserError(
+                "unlike critics cannot start equal; leave out legacy and start_critics."
+            )
+        second.set_weights(first.get_weights())
 
 
 def build_learner(settings: Td3Settings, agent: ActorAgent) -> Td3:

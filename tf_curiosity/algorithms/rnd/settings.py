@@ -8,6 +8,7 @@ from tf_curiosity.config.on_policy import OnPolicySettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP
 from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces
 
 WARM_UP_BATCH = 128
 
@@ -95,8 +96,8 @@ class RndSettings(OnPolicySettings):
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         return "rnd_atari", {"frame_stack": 4, "sticky_probability": 0.25}
 
-    def warnings(self) -> list[str]:
-        warnings = super().warnings()
+    def warnings(self, spaces: Spaces) -> list[str]:
+        warnings = super().warnings(spaces)
         if self.max_grad_norm:
             warnings.append(
                 "--max_grad_norm has no effect: as in the original, nothing is clipped."

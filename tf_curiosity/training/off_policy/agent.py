@@ -1,16 +1,14 @@
 """The agents of the off-policy loop, which act without noise."""
 
 from collections.abc import Callable
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
-from tf_curiosity.errors import UserError
 from tf_curiosity.networks.compiling import compile_for_arrays
-from tf_curiosity.networks.inputs import ObservationFormat, action_size, clip_action
+from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
 from tf_curiosity.spaces import Spaces, observation_dtype
@@ -25,8 +23,8 @@ class GreedyAgent(Agent):
     def __init__(
         self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
     ) -> None:
-        self.spaces, self.normalization, self.networks = spaces, normalization, networks
-        self.observations = ObservationFormat(spaces.observation_space)
+        super().__init__(spaces)
+        self.normalization, self.networks = normalization, networks
         shape = spaces.observation_space.shape
         self._moments = {
             name: keras.Variable(start, shape, "float32", trainable=False)
@@ -48,23 +46,6 @@ class GreedyAgent(Agent):
         space = self.spaces.observation_space
         shape, dtype = (n_envs, *space.shape), observation_dtype(space)
         return compile_for_arrays(act, shape, dtype, jit_compile)
-
-    def try_out(self) -> None:
-        """Refuse a script's networks if they do not fit the spaces. This also builds them."""
-        space = self.spaces.observation_space
-        observations = tf.zeros((2, *space.shape), observation_dtype(space))
-        for role, network in self.networks.items():
-            inputs, shapes = self._example(role, observations)
-            try:
-                found = tuple(network(inputs).shape)
-            except Exception as error:
-                reason = " ".join(str(error).split())[:300]
-                given = tf.nest.map_structure(lambda x: x.shape, inputs)
-                raise UserError(
-                    f"{role} fails on a batch ({reason}); it must take {given}."
-                ) from error
-            if found not in shapes:
-                raise UserError(f"{role} gives {found} for a batch of 2; it must give {shapes[0]}.")
 
     def variables(self) -> dict[str, keras.Variable]:
         variables: dict[str, keras.Variable] = {}
@@ -95,10 +76,6 @@ class GreedyAgent(Agent):
     def _outputs(self, observation: tf.Tensor) -> Tensors:
         raise NotImplementedError
 
-    def _example(self, role: str, observations: tf.Tensor) -> tuple[Any, list[tuple[int, ...]]]:
-        """A network's input, and the shapes that its output may have."""
-        return observations, [(len(observations), action_size(self.spaces.action_space))]
-
 
 class ActorAgent(GreedyAgent):
     """Has a `policy` and a `qf`, and perhaps more critics."""
@@ -118,13 +95,6 @@ class ActorAgent(GreedyAgent):
             "mean": mean,
             "value": tf.reshape(self.networks["qf"]([observation, own_action]), [-1]),
         }
-
-    def _example(self, role: str, observations: tf.Tensor) -> tuple[Any, list[tuple[int, ...]]]:
-        if role == "policy":
-            return super()._example(role, observations)
-        rows = len(observations)
-        actions = tf.zeros((rows, *self.spaces.action_space.shape))
-        return [observations, actions], [(rows, 1), (rows,)]
 
 
 class QAgent(GreedyAgent):

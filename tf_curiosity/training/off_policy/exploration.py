@@ -105,5 +105,4 @@ class OrnsteinUhlenbeckNoise(Exploration):
 
 
 def _clip(actions: np.ndarray, space: Box) -> np.ndarray:
-    """To the task's own bounds, as in garage, even where `normalize` expects ±1."""
     return np.minimum(np.maximum(actions, space.low), space.high)
