@@ -133,11 +133,13 @@ def run_example(name, folder):
     return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
 
+@pytest.mark.slow
 def test_the_example_of_a_loop_of_ones_own(tmp_path):
     assert "Reached the goal" in run_example("bonus_in_your_loop.py", tmp_path)
     assert (tmp_path / "bonus.npz").exists()
 
 
+@pytest.mark.slow
 def test_the_example_of_a_bonus_of_ones_own(tmp_path, refused):
     assert float(run_example("your_own_bonus.py", tmp_path).split()[-1]) >= 8
     (checkpoint, _) = sorted(tmp_path.glob("runs/*/checkpoints/*"))

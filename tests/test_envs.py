@@ -9,6 +9,7 @@ from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.runs.archives import Archives
 
+OTHER_HARD_GAMES = "Gravitar", "Pitfall", "PrivateEye", "Solaris", "Venture"
 SPEC = RndSettings(max_episode_steps=30).environment()
 
 
@@ -23,7 +24,11 @@ def play(env, actions):
 
 @pytest.mark.parametrize(
     "game",
-    ["MontezumaRevenge", "Breakout", "Gravitar", "Pitfall", "PrivateEye", "Solaris", "Venture"],
+    [
+        "MontezumaRevenge",
+        "Breakout",
+        *(pytest.param(game, marks=pytest.mark.slow) for game in OTHER_HARD_GAMES),
+    ],
 )
 @pytest.mark.parametrize("settings", [RndSettings, CuriositySettings, DqnSettings])
 def test_a_restored_game_goes_on_exactly(settings, game, tmp_path):

@@ -127,7 +127,8 @@ def test_every_network_fits_itself_to_the_observations(shape, dtype, read_as):
     for name, flags in forms:
         algorithm = ALGORITHMS[name]
         settings = algorithm.settings_class(env=NOISE, **flags)
-        policy, bonus = algorithm.assembly().build_agent(settings, env)
+        agent = algorithm.assembly().build_agent(settings, env)
+        policy, bonus = agent.policy, agent.bonus
         bonus.observe(observations)
         state = tf.zeros((3, policy.state_size))
         actions = policy.one_step(tf.constant(observations), tf.zeros(3), state).distribution.mode()

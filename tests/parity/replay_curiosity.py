@@ -97,7 +97,8 @@ class NoBonus(Bonus):
 
 
 def curiosity_policy(case):
-    (policy, bonus), variables = agent_of(case, only="pol/")
+    whole, variables = agent_of(case, only="pol/")
+    policy, bonus = whole.policy, whole.bonus
     agent = BonusAgent(policy, NoBonus(bonus.observation_space, bonus.action_space))
     learner = assembly.build_learner(settings_of(case), agent)
     batch = rollout_of(case["obs"], case["obs"][:, :1], case["acs"], neglogp=case["oldnlp"])
