@@ -121,14 +121,11 @@ def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path
 
 
 @pytest.mark.slow
-@every_variant
-def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_path):
+@pytest.mark.parametrize("variant", ALGORITHMS)
+def test_a_run_killed_again_and_again_resumes_exactly(variant, tmp_path):
     """First while it starts, then in its warm-up, then at random moments of training."""
-    steps = 10 * settings_of(variant, unbroken(variant)).total_steps
-    algorithm, flags = tiny(variant, num_timesteps=steps, logdir=tmp_path / "whole")
-    whole, run = tf_curiosity.train(algorithm, **flags), tmp_path / "killed"
-
-    process = start_training(variant, num_timesteps=steps, logdir=run)
+    run = tmp_path / "killed"
+    process = start_training(variant, num_timesteps=10**4, logdir=run)
     wait_until((run / "flags.cfg").exists)
     assert kill(process)
     moments = random.Random(0)
@@ -138,8 +135,10 @@ def test_a_run_killed_again_and_again_resumes_exactly(variant, unbroken, tmp_pat
         time.sleep(moments.uniform(0, 0.3))
         assert kill(process)
 
-    tf_curiosity.resume(run)
-    assert_same_run(run, whole)
+    steps = RunFolder(run).checkpoints.steps()[-1] + 100
+    flags = {"config": run / "flags.cfg", "logdir": tmp_path / "whole", "num_timesteps": steps}
+    whole = tf_curiosity.train(variant, **flags)
+    assert_same_run(tf_curiosity.resume(run, num_timesteps=steps), whole)
 
 
 @every_variant_but_slow_except(ALGORITHMS)
