@@ -6,7 +6,6 @@ Writes logs/mountain_car.json, and the plot in docs/.
 import csv
 import json
 import tempfile
-import time
 from pathlib import Path
 
 import marks
@@ -25,10 +24,8 @@ TIME_LIMIT = 200  # An episode that ends sooner has reached the flag.
 
 def measure(algorithm: str, arm: str, seed: int) -> dict:
     with tempfile.TemporaryDirectory() as folder:
-        started = time.monotonic()
         flags = {"config": f"{algorithm}_mountain_car", "seed": seed, **ARMS[arm]}
         run = tf_curiosity.train(algorithm, logdir=Path(folder, "run"), **flags)
-        seconds = time.monotonic() - started
         export = tf_curiosity.export(run, Path(folder, "export"))
         played = tf_curiosity.evaluate(export, episodes=EPISODES)
         rows = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))[1::2]
@@ -36,7 +33,6 @@ def measure(algorithm: str, arm: str, seed: int) -> dict:
         "algorithm": algorithm,
         "arm": arm,
         "seed": seed,
-        "seconds": round(seconds),
         "successes": sum(length < TIME_LIMIT for length in played.lengths),
         "env_steps": [int(row["env_steps"]) for row in rows],
         "episode_return": [float(row["episode_return"]) for row in rows],
@@ -52,8 +48,8 @@ def report(results: list[dict]) -> None:
                 steps = [step / 1000 for step in run["env_steps"]]
                 (line,) = panel.plot(steps, run["episode_return"], color=colour, alpha=0.7)
             line.set_label(f"{arm}, {len(runs)} seeds")
-            successes, seconds = ([run[key] for run in runs] for key in ("successes", "seconds"))
-            print(f"{algorithm}, {arm}: {successes} of {EPISODES} episodes; {seconds} seconds")
+            successes = [run["successes"] for run in runs]
+            print(f"{algorithm}, {arm}: {successes} of {EPISODES} episodes")
         panel.set(title=f"{algorithm}_mountain_car", xlabel="thousands of agent steps")
         panel.legend(loc="upper left")
     panels[0].set_ylabel("mean return of the last 100 episodes")

@@ -41,9 +41,24 @@ WORK = {
 HEADLINE = list(WORK)
 for space in FEATURE_SPACES:
     flags = [*CURIOSITY, f"--feat_learning={space}"]
-    WORK.setdefault(f"curiosity_{space}", Work([*flags, "--envs_per_process=8"], 1024, 4))
+    WORK.setdefault(f"curiosity_{space}", Work([*flags, "--envs_per_process=8"], 1024, 3))
     # For the memory at the default 128 environments, which further epochs do not add to.
-    WORK[f"memory_{space}"] = Work([*flags, "--nepochs=1"], 128 * 128, 2)
+    WORK[f"memory_{space}"] = Work([*flags, "--nepochs=1"], 128 * 128, 1)
+# Epochs of two cycles, with no evaluation. There is about a gradient step for each agent step.
+PONG = ["--steps_per_epoch=2", "--min_buffer_size=500", "--evaluation_episodes=0"]
+WORK["dqn_pong"] = Work(["dqn", "--config=dqn_pong", *PONG], 1008, 3)
+# For the memory with a full replay.
+WORK["memory_pong"] = Work(
+    [
+        "dqn",
+        "--config=dqn_pong",
+        "--n_train_steps=1",
+        "--evaluation_episodes=25",
+        "--max_episode_length_eval=10",
+    ],
+    10_080,
+    6,
+)
 
 
 class Measurement(NamedTuple):
@@ -79,7 +94,7 @@ def measure(arguments: list[str], steps: int) -> Measurement:
             sys.exit("Training failed.")
         rows = list(csv.DictReader(log.read_text().splitlines()))
     # The first iteration compiles. The machine is credited with the better of two readings.
-    speed = statistics.harmonic_mean(float(row["steps_per_second"]) for row in rows[1:])
+    speed = statistics.harmonic_mean(float(row["steps_per_second"]) for row in rows[1:] or rows)
     return Measurement(speed, max(before, peak_gflops()), list(peaks.values()))
 
 
