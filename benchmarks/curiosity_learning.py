@@ -46,4 +46,7 @@ if __name__ == "__main__":
                 flags = {"envs_per_process": 8, "num_timesteps": 16 * 1024}
                 marks.train("curiosity", run, seed, feat_learning=feat_learning, **flags)
     for run in RUNS:
-        marks.report(run, run_marks(run))
+        if marks.ours("curiosity", run, "rew_mean").size:
+            marks.report(run, run_marks(run))
+        else:
+            print(f"{run} has no logs; run this without --check.")
