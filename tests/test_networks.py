@@ -34,11 +34,19 @@ def assert_all_close(ours, theirs):
 
 @pytest.mark.parametrize(
     ("width", "channels", "size", "stride"),
-    [(20, 32, 4, 2), (21, 32, 4, 2), (12, 16, 3, 2), (12, 16, 6, 3), (16, 4, 8, 4), (9, 64, 3, 1)],
+    [
+        (20, 32, 4, 2),
+        (21, 32, 4, 2),
+        (12, 16, 3, 2),
+        (15, 16, 9, 3),
+        (16, 4, 8, 4),
+        (16, 1, 4, 4),
+        (9, 64, 3, 1),
+    ],
 )
 def test_convolution(width, channels, size, stride):
     rng = np.random.default_rng(0)
-    inputs = normal(rng, 2, 11, width, channels)
+    inputs = normal(rng, 2, 12, width, channels)
     ours = Convolution(5, size, stride, input_scale=0.5, activation="relu")
     plain = keras.layers.Conv2D(5, size, stride, activation="relu")
     weights = [normal(rng, size, size, channels, 5) / 10, normal(rng, 5)]
