@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
+# Compiling only the modules that get imported takes far less time than compiling all.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo test test-slow parity lint bench
 
 setup: $(READY)
@@ -9,7 +12,7 @@ setup: $(READY)
 $(READY): setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed, as in: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -20,7 +23,7 @@ demo: setup
 	$(BIN)/tf-curiosity evaluate $(DEMO)/export --episodes=2 --video=$(DEMO)/video.mp4
 
 test: setup
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
 test-slow: setup
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m slow

@@ -25,6 +25,7 @@ setup(
         "gymnasium[classic-control]>=1.4,<2",
         "imageio-ffmpeg>=0.6,<1",
         "keras>=3.16,<4",
+        "matplotlib>=3.9,<4",
         "numpy>=2.2,<3",
         "opencv-python-headless>=4.10,<6",
         "pillow>=10",
@@ -39,7 +40,6 @@ setup(
     extras_require={
         "dev": [
             "import-linter",
-            "matplotlib",
             "mypy",
             "pytest",
             "pytest-xdist",

@@ -1,4 +1,5 @@
 import functools
+import gc
 import shutil
 
 import pytest
@@ -10,6 +11,22 @@ from tf_curiosity.machine import start_tensorflow
 
 # Before any test uses TensorFlow, so that tests run with the threads that training has.
 start_tensorflow()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes the tests that share runs, and so trains each of those once."""
+    for item in items:
+        if "unbroken" in item.fixturenames:
+            variant = getattr(item, "callspec", None) and item.callspec.params.get("variant")
+            own = variant if item.get_closest_marker("slow") else None
+            item.add_marker(pytest.mark.xdist_group(own or "runs"))
+
+
+def pytest_collection_finish():
+    """Tracing makes much garbage, and each collection would walk all of TensorFlow's objects."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What the tests of whole runs share."""
 
+import contextlib
 import csv
 import subprocess
 import sys
@@ -7,16 +8,41 @@ import time
 
 import numpy as np
 import psutil
+import pytest
 
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.runs.folder import RunFolder
 
 PROGRAM = [sys.executable, "-m", "tf_curiosity"]
 
 # The shared tests run on every algorithm's tiny preset, and on these other forms of it.
 _OTHER_FORMS = {
+    "rnd_cartpole": ("rnd", {"env": "CartPole-v1", "policy": "cnn"}),
+    **{
+        f"{name}_cartpole": (name, {"env": "CartPole-v1"})
+        for name in ("bottleneck", "action_balance", "multi_head")
+    },
     "rnd_cnn_dynamics": ("rnd", {"policy": "cnn", "dynamics_bonus": 1}),
     "rnd_pendulum": ("rnd", {"env": "Pendulum-v1"}),
+    "rnd_meta_rl": ("rnd", {"meta_rl": 1}),
+    "rnd_meta_rl_legacy": (
+        "rnd",
+        {"meta_rl": 1, "meta_rl_timing": "legacy", "policy": "cnn", "env": "Pendulum-v1"},
+    ),
+    "rnd_step_prediction": ("rnd", {"step_prediction": 1, "step_network": "trained"}),
+    "bottleneck_gru": ("bottleneck", {"env": "CartPole-v1", "policy": "rnn"}),
+    "action_balance_corrected": (
+        "action_balance",
+        {"env": "CartPole-v1", "policy": "rnn", "ob_stats": "running", "trained_actions": "taken"},
+    ),
+    "multi_head_gru": (
+        "multi_head",
+        {"env": "Pendulum-v1", "policy": "rnn", "rnd_mask_type": "prog", "nminibatches": 1},
+    ),
+    "multi_head_counts": ("multi_head", {"rnd_type": "oracle", "indep_rnd": 1, "indep_policy": 0}),
+    "multi_head_dynamics": ("multi_head", {"env": "FrozenLake-v1", "dynamics_bonus": 1}),
     "curiosity_idf": ("curiosity", {"feat_learning": "idf", "features_shared_with_policy": 1}),
     "curiosity_vaesph": ("curiosity", {"feat_learning": "vaesph"}),
     "curiosity_vaenonsph": ("curiosity", {"feat_learning": "vaenonsph", "env": "NoisyTV-v0"}),
@@ -51,10 +77,37 @@ CLOCK_COLUMNS = {
 }
 
 
+def slow(*values):
+    """Parameters for `make test-slow` alone."""
+    rows = (value if isinstance(value, tuple) else [value] for value in values)
+    return [pytest.param(*row, marks=pytest.mark.slow) for row in rows]
+
+
 def tiny(variant, **flags):
     """A variant's algorithm, and its keywords for `train`."""
     algorithm, own = VARIANTS[variant]
     return algorithm, {"config": f"{algorithm}_tiny", "checkpoint_seconds": 0} | own | flags
+
+
+def tiny_settings(algorithm, **flags):
+    assignments = flagfiles.expand(from_keywords({"config": f"{algorithm}_tiny"} | flags))
+    return Flags(ALGORITHMS[algorithm].settings_class).parse(assignments)
+
+
+def warnings_of(algorithm, **flags):
+    settings = tiny_settings(algorithm, **flags)
+    return "\n".join(settings.warnings(settings.environment().spaces()))
+
+
+@contextlib.contextmanager
+def tiny_loop(algorithm, **flags):
+    """An agent and its loop, after the warm-up. CartPole is quick to compile for."""
+    settings = tiny_settings(algorithm, **{"env": "CartPole-v1"} | flags)
+    assembly = ALGORITHMS[algorithm].assembly()
+    agent = assembly.build_agent(settings, settings.environment().spaces())
+    with assembly.open_loop(settings, agent) as loop:
+        list(loop.warm_up())
+        yield agent, loop
 
 
 def start_training(variant, **flags):

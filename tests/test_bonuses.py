@@ -118,8 +118,12 @@ def test_the_noisy_tv_holds_a_dynamics_bonus_but_not_rnds(name, seed):
     rewards = np.median(late_rewards, axis=0)
 
     bonus = trainer.bonus
-    encode = bonus.space if name == "none" else bonus.target
-    floor = np.var(encode(bonus.normaliser(batch[2][watching])), axis=0).mean()
+    seen = batch[2][watching]
+    if name == "none":
+        features = bonus.space(bonus.normaliser(seen))
+    else:
+        features = bonus.target(bonus.normaliser.frame(seen))
+    floor = np.var(features, axis=0).mean()
     if name == "rnd":
         assert rewards[watching].mean() < 0.05 * floor
     else:

@@ -18,6 +18,7 @@ from tf_curiosity.envs.environment import Episode
 from tf_curiosity.features.options import FEATURE_SPACES
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.normaliser import FixedNormaliser
+from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.on_policy import Seconds
 
 ORIGINAL_COLUMNS = """
@@ -56,7 +57,7 @@ def test_initial_weights(feat_learning):
 
 
 def test_the_log_has_the_originals_columns(unbroken):
-    ours = set(read_rows(unbroken("curiosity") / "progress.csv")[0])
+    ours = set(read_rows(unbroken("curiosity_ragged_lake") / "progress.csv")[0])
     assert ours == {*ORIGINAL_COLUMNS.split(), "env_steps", "episode_return", "steps_per_second"}
 
 
@@ -90,7 +91,7 @@ def test_montezumas_episodes_report_their_rooms_and_positions():
 
 def test_the_columns_about_rooms_are_of_the_latest_iteration_with_episodes():
     columns, seconds = CuriosityColumns(num_envs=1, nsteps=8, has_rooms=True), Seconds(1, 1, 1)
-    columns.row([(1, Episode(0.0, 1, [5], 50))], seconds)
-    columns.row([(9, Episode(0.0, 8, [1], 10)), (10, Episode(0.0, 1, [0, 2], 20))], seconds)
-    row = columns.row([], seconds)
+    later = [(9, Episode(0.0, 8, [1], 10)), (10, Episode(0.0, 1, [0, 2], 20))]
+    for episodes in [(1, Episode(0.0, 1, [5], 50))], later, []:
+        row = columns.row({}, Collected(None, episodes, 0), seconds)
     assert (row["visited_rooms"], row["pos_count"]) == ("[0;1;2]", 15)

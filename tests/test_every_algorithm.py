@@ -28,6 +28,9 @@ from tests.helpers import (
     weights,
 )
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.multi_head.agent import Team
+from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
+from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.envs.normalize import Normalizer
@@ -36,18 +39,24 @@ from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
 
 ONE_FOR_EACH_LOOP = ["rnd", "td3"]
-QUICK = [*ALGORITHMS, "ddpg_normalised_point"]
+# For each algorithm, a form that takes little time to compile and to save.
+QUICK = [
+    *("rnd", "curiosity_ragged_lake"),
+    *("bottleneck_cartpole", "action_balance_cartpole", "multi_head_cartpole"),
+    *("ddpg_normalised_point", "td3", "dqn"),
+]
 
 
 def every_variant_but_slow_except(quick):
-    def marks(name):
-        # One worker takes all of a variant's tests, and so trains its unbroken run once.
-        return [pytest.mark.xdist_group(name), *([] if name in quick else [pytest.mark.slow])]
-
-    return pytest.mark.parametrize("variant", [pytest.param(v, marks=marks(v)) for v in VARIANTS])
+    variants = [pytest.param(v, marks=[] if v in quick else pytest.mark.slow) for v in VARIANTS]
+    return pytest.mark.parametrize("variant", variants)
 
 
 every_variant = every_variant_but_slow_except(QUICK)
+
+
+def test_every_algorithm_has_a_quick_form():
+    assert {VARIANTS[variant][0] for variant in QUICK} == set(ALGORITHMS)
 
 
 def settings_of(variant, run):
@@ -94,7 +103,7 @@ def test_its_flags_repeat_a_run_and_stopping_changes_nothing(variant, unbroken, 
     assert_same_run(run, whole)
 
 
-@every_variant_but_slow_except(ALGORITHMS)
+@every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
 def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
     algorithm, flags = tiny(variant, seed=1, num_timesteps=1, logdir=tmp_path)
     assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
@@ -141,7 +150,7 @@ def test_a_run_killed_again_and_again_resumes_exactly(variant, tmp_path):
     assert_same_run(tf_curiosity.resume(run, num_timesteps=steps), whole)
 
 
-@every_variant_but_slow_except(ALGORITHMS)
+@every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
 def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypatch):
     settings = settings_of(variant, unbroken(variant))
     assembly, agent = build_agent(variant, settings)
@@ -154,11 +163,11 @@ def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypa
     assert any(rows)
 
 
-@every_variant
+@every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
 def test_a_run_and_its_export_evaluate_alike(variant, unbroken, exports):
     of_run = tf_curiosity.evaluate(unbroken(variant), episodes=2, seed=3)
     assert tf_curiosity.evaluate(exports(variant), episodes=2, seed=3) == of_run
-    assert len(of_run.returns) == len(of_run.lengths) == 2
+    assert len(of_run.returns) == len(of_run.lengths) == 2 * (len(of_run.agents) or 1)
     assert math.isfinite(of_run.mean_return)
 
 
@@ -184,12 +193,13 @@ def served(exports, tmp_path_factory):
     return answers
 
 
-def outputs_of_bonus_agent(agent, given, batch):
+def outputs_of_policy(agent, given, batch):
     policy, head = agent.policy, agent.policy.head
-    assert ("state" in given) == ("new" in given) == policy.recurrent
+    assert ("state" in given, "new" in given) == (policy.recurrent, policy.reads_news())
     new = given.get("new", tf.zeros(batch))
     state = given.get("state", tf.zeros((batch, policy.state_size)))
-    distribution, values, state = policy.one_step(given["observation"], new, state)
+    inputs = {name: given[name] for name in policy.input_specs()}
+    distribution, values, state, _ = policy.one_step(given["observation"], new, state, inputs)
     outputs = head.outputs(distribution)
     if head.output_name == "logits":
         greedy, noise = np.argmax(outputs, axis=-1), tf.random.stateless_uniform
@@ -202,12 +212,26 @@ def outputs_of_bonus_agent(agent, given, batch):
         "sample/action": head.executed(
             head.sample(distribution, noise(outputs.shape, given["seed"]))
         ),
-        "intrinsic_reward/intrinsic_reward": agent.bonus(
-            given["observation"], given["action"], given["next_observation"]
-        ),
     }
     if policy.recurrent:
         expected |= {"serving_default/state": state, "sample/state": state}
+    return expected
+
+
+def transition_of(given):
+    return FlatTransitions(*(given[name] for name in FlatTransitions._fields))
+
+
+def outputs_of_bonus_agent(agent, given, batch):
+    reward = {"intrinsic_reward/intrinsic_reward": agent.bonus(*transition_of(given))}
+    return outputs_of_policy(agent, given, batch) | reward
+
+
+def outputs_of_team(team, given, batch):
+    expected = outputs_of_policy(team, given, batch)
+    if not isinstance(team.bonus.main, CountBonus):
+        reward = team.bonus.main.reward_of(given["agent"], transition_of(given))
+        expected["intrinsic_reward/intrinsic_reward"] = reward
     return expected
 
 
@@ -243,6 +267,7 @@ def outputs_of_q_agent(agent, given, batch):
 
 LIVE_OUTPUTS = {
     BonusAgent: outputs_of_bonus_agent,
+    Team: outputs_of_team,
     ActorAgent: outputs_of_actor,
     QAgent: outputs_of_q_agent,
 }

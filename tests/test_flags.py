@@ -5,6 +5,7 @@ import pytest
 
 from tf_curiosity import UserError
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.garage.settings import DqnSettings, Td3Settings
@@ -61,12 +62,14 @@ def test_flags_override_a_preset_wherever_they_stand():
 
 @pytest.mark.parametrize("preset", flagfiles.preset_names())
 def test_every_preset_loads(preset):
-    (algorithm,) = (each for name, each in ALGORITHMS.items() if preset.startswith(f"{name}_"))
-    settings = parse(f"--config={preset}", settings_class=algorithm.settings_class)
+    classes = {name: each.settings_class for name, each in ALGORITHMS.items()}
+    classes["gridworld"] = GridSettings
+    (settings_class,) = (each for name, each in classes.items() if preset.startswith(f"{name}_"))
+    settings = parse(f"--config={preset}", settings_class=settings_class)
     assert flagfiles.read(flagfiles.PRESETS / f"{preset}.cfg")
-    if settings.env == "InvertedDoublePendulum-v5":  # Making it needs the extra for MuJoCo.
+    if settings.env.endswith("-v5"):  # Making it needs the extra for MuJoCo.
         assert settings.env in gymnasium.registry
-    else:
+    elif settings_class is not GridSettings:
         settings.check_fit(settings.environment().spaces(), available_bytes=8 * 10**9)
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import keras
 import numpy as np
 import pytest
@@ -121,6 +123,22 @@ def test_a_run_of_our_networks_needs_no_script_afterwards(build, env_id, tmp_pat
     assert any(np.array_equal(network.get_weights()[0], each) for each in weights(run).values())
     export = trainer.export(tmp_path / "export")
     assert tf_curiosity.evaluate(run, episodes=2) == tf_curiosity.evaluate(export, episodes=2)
+
+
+@pytest.mark.slow
+def test_a_td3_run_that_starts_again_still_starts_with_equal_critics(tmp_path):
+    def trainer():
+        env, made = garage.GymEnv("Pendulum-v1", max_episode_length=5), garage.Trainer(tmp_path)
+        made.setup(td3(env)[0], env)
+        return made
+
+    trainer().train(n_epochs=1, batch_size=8)
+    shutil.rmtree(tmp_path / "checkpoints")  # as if it had been killed before the first
+    (tmp_path / "progress.csv").unlink()
+    trainer().resume()
+    start = weights(tmp_path, 0)
+    for name in (name for name in start if name.startswith("qf/")):
+        np.testing.assert_array_equal(start[name], start[name.replace("qf/", "qf2/")])
 
 
 def test_layers_that_share_an_initialiser_start_apart():

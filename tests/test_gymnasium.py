@@ -11,7 +11,7 @@ import pytest
 import tensorflow as tf
 
 import tf_curiosity
-from tests.helpers import read_rows, results
+from tests.helpers import read_rows, results, slow
 from tests.tasks import Noise
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.algorithms.rnd import assembly
@@ -108,12 +108,14 @@ def test_a_task_that_misbehaves_stops_the_run_with_the_cause(algorithm, fault, w
 @pytest.mark.parametrize(
     ("shape", "dtype", "read_as"),
     [
-        ((), "float32", (1,)),
         ((2, 3), "float64", (6,)),
-        ((7, 7, 3), "uint8", (7, 7, 3)),
-        ((9, 30), "uint8", (9, 30, 1)),
         ((3, 25, 37), "float32", (25, 37, 3)),
-        ((2, 9, 8, 3), "uint8", (9, 8, 6)),
+        *slow(
+            ((), "float32", (1,)),
+            ((7, 7, 3), "uint8", (7, 7, 3)),
+            ((9, 30), "uint8", (9, 30, 1)),
+            ((2, 9, 8, 3), "uint8", (9, 8, 6)),
+        ),
     ],
 )
 def test_every_network_fits_itself_to_the_observations(shape, dtype, read_as):
@@ -131,7 +133,9 @@ def test_every_network_fits_itself_to_the_observations(shape, dtype, read_as):
         policy, bonus = agent.policy, agent.bonus
         bonus.observe(observations)
         state = tf.zeros((3, policy.state_size))
-        actions = policy.one_step(tf.constant(observations), tf.zeros(3), state).distribution.mode()
+        actions = policy.one_step(
+            tf.constant(observations), tf.zeros(3), state, {}
+        ).distribution.mode()
         assert actions.shape == (3, 2)
         rewards = bonus(observations, actions, observations[::-1]).numpy()
         assert np.isfinite(rewards).all()
@@ -182,6 +186,7 @@ def test_an_export_imports_nothing_unless_asked_and_keeps_actions_in_bounds(tmp_
     assert "wave" not in sys.modules
 
 
+@pytest.mark.slow
 def test_evaluate_plays_other_settings_and_films_a_task(unbroken, tmp_path):
     run, video = unbroken("rnd_pendulum"), tmp_path / "pendulum.mp4"
     usual = tf_curiosity.evaluate(run, episodes=1, video=video)

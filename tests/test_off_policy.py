@@ -36,7 +36,10 @@ def copies_of(settings, count=1):
 
 
 def agent_of(assembly, settings):
-    return assembly.build_agent(settings, settings.environment().spaces())
+    agent = assembly.build_agent(settings, settings.environment().spaces())
+    if assembly is td3:
+        td3.start_agent(settings, agent)
+    return agent
 
 
 @pytest.mark.parametrize(
@@ -99,7 +102,7 @@ def test_an_export_acts_in_the_tasks_bounds_and_holds_the_statistics(unbroken, t
 
 
 def test_environments_are_seeded_apart(unbroken):
-    state = RunFolder(unbroken("ddpg")).snapshot(None)["loop"]
+    state = RunFolder(unbroken("td3")).snapshot(None)["loop"]
     seen = [*state["sampler"]["copies"]["observations"], *state["evaluator"]["observations"]]
     assert len(np.unique(seen, axis=0)) == 4 + 3
 

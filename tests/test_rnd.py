@@ -16,6 +16,7 @@ from tf_curiosity.algorithms.rnd.variable_names import original_variables
 from tf_curiosity.envs.emulator import Emulator
 from tf_curiosity.envs.environment import Episode
 from tf_curiosity.envs.rnd_atari import legacy_gym_generator
+from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.on_policy import Seconds
 
 GAINS = {
@@ -164,5 +165,5 @@ def test_episode_columns_match_an_independent_tally(game, limit):
 
 def test_means_cover_the_last_hundred_episodes():
     episodes = [(1, Episode(float(score), 1, [0])) for score in range(150)]
-    row = RndColumns(num_envs=1, nsteps=8).row(episodes, Seconds(1, 1, 1))
+    row = RndColumns(num_envs=1, nsteps=8).row({}, Collected(None, episodes, 0), Seconds(1, 1, 1))
     assert (row["eprew"], row["epcount"], row["rewtotal"]) == (99.5, 150, 149 * 75)

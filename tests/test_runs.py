@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import termios
@@ -22,6 +23,7 @@ from tests.helpers import (
     is_gone,
     read_rows,
     results,
+    slow,
     start_training,
     tiny,
     wait_until,
@@ -34,8 +36,14 @@ from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.runs.tables import read_until
 
 
+@pytest.fixture
+def run(unbroken, tmp_path):
+    """In place of the shared one, as these tests train on and CartPole is quick to compile for."""
+    return shutil.copytree(unbroken("rnd_cartpole"), tmp_path / "café [1] run")
+
+
 def train(logdir, **flags):
-    algorithm, flags = tiny("rnd", logdir=logdir, **flags)
+    algorithm, flags = tiny("rnd_cartpole", logdir=logdir, **flags)
     return tf_curiosity.train(algorithm, **flags)
 
 
@@ -43,7 +51,8 @@ def train(logdir, **flags):
     "number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM]
 )
 def test_a_signal_to_the_whole_group_saves_and_stops(number, tmp_path):
-    process = start_training("rnd", logdir=tmp_path, num_timesteps=10**6, checkpoint_seconds=999)
+    flags = {"logdir": tmp_path, "num_timesteps": 10**6, "checkpoint_seconds": 999}
+    process = start_training("rnd_cartpole", **flags)
     wait_until(lambda: read_rows(tmp_path / "progress.csv"))
     workers = process.children()
     assert not any("tensorflow" in m.path for worker in workers for m in worker.memory_maps())
@@ -124,7 +133,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(run, unbroken, capsys)
 
     tf_curiosity.resume(run)
     assert f"{newest.name} is damaged" in capsys.readouterr().err
-    assert_same_run(run, unbroken("rnd"))
+    assert_same_run(run, unbroken("rnd_cartpole"))
 
     events = EventAccumulator(str(run)).Reload().Scalars("opt_tot")
     rows = results(run)[0]
@@ -143,7 +152,7 @@ def test_resuming_a_finished_run_changes_nothing(run, capsys):
 def test_a_run_killed_before_its_first_checkpoint_starts_again(run, unbroken):
     for path in [*run.glob("*.csv"), *run.glob("checkpoints/*")]:
         path.unlink()
-    assert_same_run(tf_curiosity.resume(run), unbroken("rnd"))
+    assert_same_run(tf_curiosity.resume(run), unbroken("rnd_cartpole"))
 
 
 def test_a_folder_left_half_made_is_still_vacant(tmp_path):
@@ -204,9 +213,9 @@ def test_a_log_cut_anywhere_after_the_checkpoint_gives_the_same_rows(tmp_path):
         assert rows == [["step", "x"], ["64", "1"], ["128", "2"]], repr(text)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "gif", "webm"])
-def test_evaluate_prints_one_object_and_films_every_step(suffix, run, tmp_path, capfd):
-    video = tmp_path / "new folder" / f"-a 100%d.{suffix}"
+@pytest.mark.parametrize("suffix", ["mp4", *slow("gif", "webm")])
+def test_evaluate_prints_one_object_and_films_every_step(suffix, unbroken, tmp_path, capfd):
+    run, video = unbroken("rnd"), tmp_path / "new folder" / f"-a 100%d.{suffix}"
     capfd.readouterr()
     assert main(["evaluate", str(run), "--json", "--episodes", "2", f"--video={video}"]) == 0
     printed = capfd.readouterr()

@@ -47,8 +47,9 @@ def evaluate(
     step: int | None = None,
     env: str | None = None,
     env_kwargs: Mapping[str, object] | None = None,
+    agent: int | None = None,
 ) -> Evaluation:
     """Play the agent of a run folder or an export, by default where it was trained."""
     flags = {"episodes": episodes, "seed": seed, "greedy": greedy, "video": video, "step": step}
-    assignments = from_keywords({**flags, "env": env, "env_kwargs": env_kwargs})
+    assignments = from_keywords({**flags, "env": env, "env_kwargs": env_kwargs, "agent": agent})
     return commands.evaluate(Path(source), Flags(EvaluateSettings).parse(assignments))

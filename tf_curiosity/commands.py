@@ -21,15 +21,15 @@ from tf_curiosity.config.settings import as_text
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import start_tensorflow
-from tf_curiosity.runs.files import check_writable, write_text
+from tf_curiosity.runs.files import check_new_folder, write_text
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
 from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.serving.description import (
     describe,
-    environment_for_export,
     environment_for_play,
     is_export,
+    read_description,
 )
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import check_video
@@ -50,6 +50,7 @@ def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None)
     run = RunFolder(Path(logdir).expanduser())
     run.check_vacant()
     agent = _build_agent(algorithm, settings, spaces, builder)
+    find_algorithm(algorithm).start_agent(settings, agent)
     with deferred_signals() as should_stop, run.create(algorithm, flagfiles.dumps(settings)):
         _drive(run, settings, agent, None, should_stop)
     return run.path
@@ -70,6 +71,8 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
         agent = _build_agent(run.algorithm(), settings, _spaces_that_fit(settings), builder)
         if checkpoint:
             agent.set_weights(checkpoint.pop("weights"))
+        else:
+            find_algorithm(run.algorithm()).start_agent(settings, agent)
         if settings != stored:
             write_text(run.flags, flagfiles.dumps(settings))
         _drive(run, settings, agent, checkpoint, should_stop)
@@ -79,16 +82,15 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
 def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) -> Path:
     run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
     settings = read_settings(run)
-    # The finished folder takes the place of an empty one, which must not be anyone's current one.
-    if output.exists() and (not output.is_dir() or any(output.iterdir()) or output.samefile(".")):
-        raise UserError(f"--output={output} is taken; choose a new folder.")
-    check_writable("--output", output)
+    check_new_folder("--output", output)
     snapshot, environment = run.snapshot(options.step), settings.environment()
     spaces = environment.spaces()
-    agent = _restore_agent(run, settings, spaces, snapshot, builder)
+    agent = restore_agent(run, settings, spaces, snapshot, builder)
     from tf_curiosity.serving import saved_model
 
-    description = describe(run.algorithm(), snapshot["env_steps"], environment, spaces)
+    description = describe(
+        run.algorithm(), snapshot["env_steps"], environment, spaces, agent.num_agents
+    )
     saved_model.save(agent, description, output)
     say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
     return output
@@ -111,22 +113,22 @@ def evaluate(path: Path, options: EvaluateSettings) -> Evaluation:
 def _evaluate_export(path: Path, options: EvaluateSettings) -> Evaluation:
     if options.step is not None:
         raise UserError(f"--step needs a run folder, but {path} is an export; leave it out.")
-    environment = environment_for_export(path, options)
+    environment, num_agents = read_description(path, options)
     start_tensorflow()
     from tf_curiosity.serving import play, saved_model
 
     model = saved_model.load(path)
-    return play.play(model.signatures, environment, options)
+    return play.play(model.signatures, environment, options, num_agents)
 
 
 def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
     settings = read_settings(run)
     spaces = settings.environment().spaces()
     environment = environment_for_play(settings.environment(), summarise(spaces), options)
-    agent = _restore_agent(run, settings, spaces, run.snapshot(options.step))
+    agent = restore_agent(run, settings, spaces, run.snapshot(options.step))
     from tf_curiosity.serving import play
 
-    return play.play(agent.signatures(), environment, options)
+    return play.play(agent.signatures(), environment, options, agent.num_agents)
 
 
 def _drive(
@@ -157,7 +159,7 @@ def _build_agent(
     return (builder or find_algorithm(algorithm).assembly().build_agent)(settings, spaces)
 
 
-def _restore_agent(
+def restore_agent(
     run: RunFolder,
     settings: TrainSettings,
     spaces: Spaces,

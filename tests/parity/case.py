@@ -35,13 +35,22 @@ class Case:
         function, shape = self._description["generated"][name]
         return getattr(formula, function)(self._description["salt"], name, tuple(shape))
 
+    def __contains__(self, name):
+        return f"in/{name}" in self._arrays or name in self._description.get("generated", {})
+
+    def get(self, name, default):
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def variable_shapes(self):
+        return self._description["variables"]
+
     def expects(self, key):
         return key in self._arrays
 
-    def assign(self, variables):
+    def assign(self, variables, unused=()):
         """Give `variables`, under the original's names, their starting values."""
-        shapes = self._description["variables"]
-        assert set(variables) == set(shapes)
+        shapes = self.variable_shapes()
+        assert set(variables) == set(shapes) - set(unused)
         for name, variable in variables.items():
             value = self._arrays.get(f"var/{name}")
             if value is None:

@@ -106,9 +106,7 @@ def curiosity_policy(case):
     batch = tf.nest.map_structure(tf.constant, batch.with_extras(targets))
     gradients, terms = tf.function(learner.gradients, autograph=False)(batch)
 
-    distribution, values, _ = policy(
-        batch.observations[:, :-1], batch.news[:, :-1], batch.initial_state
-    )
+    distribution, values, *_ = policy.on_rollout(batch)
     sampled = policy.head.sample(distribution, case["sample_uniform"])
     return {
         "out/logits": distribution.logits_parameter(),

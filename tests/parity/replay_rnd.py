@@ -12,10 +12,11 @@ from tests.parity.scripted import (
     Spaces,
     draws_that_pick,
     gradient_probes,
+    record_steps,
     uneventful,
     watch,
 )
-from tf_curiosity.algorithms.rnd import assembly
+from tf_curiosity.algorithms.rnd import assembly, parts
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.rnd.variable_names import original_variables
 from tf_curiosity.rollout import Rollout
@@ -56,14 +57,10 @@ def one_minibatch(case, agent):
     return rollout.with_extras(agent.bonus.prepare(rollout))
 
 
-def run_policy(policy, rollout):
-    return policy(rollout.observations[:, :-1], rollout.news[:, :-1], rollout.initial_state)
-
-
 def rnd_forward(case):
     agent = agent_of(case)
     batch = one_minibatch(case, agent)
-    distribution, values, state = run_policy(agent.policy, batch)
+    distribution, values, state, _ = agent.policy.on_rollout(batch)
     diagnostics = agent.bonus.diagnostics(batch)
     return {
         "out/logits": distribution.logits_parameter(),
@@ -81,11 +78,12 @@ def rnd_forward(case):
 
 def rnd_loss(case):
     agent = agent_of(case)
-    learner = assembly.build_learner(settings_of(case), agent)
+    learner = parts.build_learner(settings_of(case), agent)
     returns = np.stack([case["ret_int"], case["ret_ext"]], axis=-1)
     batch = one_minibatch(case, agent)._replace(neglogp=case["oldnlp"])
     batch = batch.with_extras({"advantages": case["adv"], "returns": returns})
     gradients, terms = tf.function(learner.gradients, autograph=False)(batch)
+    terms |= learner.diagnostics(batch)
     probes = gradient_probes(original_variables(agent), learner.optimizer, gradients)
     return {f"out/{name}": term for name, term in terms.items()} | probes
 
@@ -106,7 +104,7 @@ def describe_estimates(estimates, scaler):
 
 
 def rnd_returns(case):
-    advantages = assembly.build_advantages(settings_of(case))
+    advantages = parts.build_advantages(settings_of(case))
     rows = []
     for i in range(case.settings["iterations"]):
         values = np.stack([case["vpred_int"][i], case["vpred_ext"][i]], axis=-1)
@@ -155,7 +153,7 @@ def rnd_iteration(case):
     agent = agent_of(case)
     before = {name: variable.numpy() for name, variable in original_variables(agent).items()}
     loop = scripted_loop(case, agent)
-    rollouts, steps = [], []
+    rollouts, steps = [], record_steps(loop.learner)
 
     def note_rollout(estimates, rollout, raw_bonus):
         normaliser = agent.bonus.normaliser
@@ -164,7 +162,7 @@ def rnd_iteration(case):
             describe_estimates(estimates, loop.learner.advantages.scaler)
             | {
                 "neglogp": rollout.neglogp,
-                "entropy": run_policy(agent.policy, tensors).distribution.entropy(),
+                "entropy": agent.policy.on_rollout(tensors).distribution.entropy(),
                 "rews_int": raw_bonus,
                 "vpred_int": rollout.values[..., 0],
                 "vpred_ext": rollout.values[..., 1],
@@ -176,7 +174,6 @@ def rnd_iteration(case):
         )
 
     watch(loop.learner.advantages, "estimate", note_rollout)
-    watch(loop.learner, "step", lambda terms, minibatch: steps.append(terms))
 
     outputs = {}
     list(loop.warm_up())

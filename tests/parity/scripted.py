@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 
 from tests.parity.formula import probe
+from tf_curiosity.envs.environment import Episode
 from tf_curiosity.envs.vector import VectorStep
 from tf_curiosity.envs.worker import Slot
 
@@ -17,10 +18,12 @@ class Spaces:
 class ScriptedEnvs(Spaces):
     """Ignores actions. Each reset starts the next script: (observations, rewards, news).
 
-    Their axes are [time, env]. A script's first observation is the reset's.
+    Their axes are [time, env]. A script's first observation is the reset's. `positions` have the
+    same axes as rewards.
     """
 
-    def __init__(self, scripts, num_actions):
+    def __init__(self, scripts, num_actions, positions=None):
+        self._positions = positions
         observations = scripts[0][0]
         super().__init__(observations.shape[2:], num_actions)
         self.num_envs = observations.shape[1]
@@ -41,7 +44,9 @@ class ScriptedEnvs(Spaces):
     def finish_step(self, rows):
         t = self._times[rows][0]
         dones = self._news[t, rows].astype(bool)
-        return VectorStep(self._observations[t, rows], self._rewards[t - 1, rows], dones, [])
+        seen, episodes = self._observations[t, rows].copy(), [Episode(0.0, 1, [])] * dones.sum()
+        positions = np.zeros(0) if self._positions is None else self._positions[t - 1, rows]
+        return VectorStep(seen, self._rewards[t - 1, rows], dones, episodes, positions)
 
 
 class InProcessEnvs:
@@ -113,6 +118,19 @@ def watch(owner, method, listener):
         return result
 
     setattr(owner, method, watched)
+
+
+def record_steps(learner):
+    """The terms of each optimiser step, with the diagnostics that only the last one reports."""
+    steps, step = [], learner.step
+
+    def diagnosed_step(minibatch):
+        diagnostics, terms = learner.diagnostics(minibatch), step(minibatch)
+        steps.append(terms | diagnostics)
+        return terms
+
+    learner.step = diagnosed_step
+    return steps
 
 
 def gradient_probes(variables, optimizer, gradients):

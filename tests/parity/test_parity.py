@@ -1,13 +1,15 @@
+import importlib
+from pathlib import Path
+
 import pytest
 
-from tests.parity import replay_atari, replay_curiosity, replay_off_policy, replay_rnd
 from tests.parity.case import ROOT, Case, case_paths
 from tf_curiosity.networks import slices
 
 REPLAYS = {
     kind: replay
-    for module in (replay_atari, replay_curiosity, replay_off_policy, replay_rnd)
-    for kind, replay in module.REPLAYS.items()
+    for path in Path(__file__).parent.glob("replay_*.py")
+    for kind, replay in importlib.import_module(f"{__package__}.{path.stem}").REPLAYS.items()
 }
 
 

@@ -4,8 +4,11 @@ import importlib
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
+from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
+from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
+from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
@@ -32,6 +35,11 @@ class Algorithm(NamedTuple):
     def assembly(self) -> Assembly:
         return cast(Assembly, importlib.import_module(self.assembly_module, __name__))
 
+    def start_agent(self, settings: Any, agent: "Agent") -> None:
+        """An assembly may have this too, to change the weights that a new run starts from."""
+        if start := getattr(self.assembly(), "start_agent", None):
+            start(settings, agent)
+
 
 ALGORITHMS = {
     "rnd": Algorithm("PPO with a random network distillation bonus", RndSettings, ".rnd.assembly"),
@@ -39,6 +47,19 @@ ALGORITHMS = {
         "PPO with a forward dynamics bonus, in one of five feature spaces",
         CuriositySettings,
         ".curiosity.assembly",
+    ),
+    "bottleneck": Algorithm(
+        "RND's agent with a variational bottleneck as its bonus",
+        BottleneckSettings,
+        ".bottleneck.assembly",
+    ),
+    "action_balance": Algorithm(
+        "RND with a bonus for each action, added to the logits",
+        ActionBalanceSettings,
+        ".action_balance.assembly",
+    ),
+    "multi_head": Algorithm(
+        "Several RND agents, with a reward for differing", MultiHeadSettings, ".multi_head.assembly"
     ),
     "ddpg": Algorithm("garage's deep deterministic policy gradient", DdpgSettings, ".garage.ddpg"),
     "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, ".garage.td3"),

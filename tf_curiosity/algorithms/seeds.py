@@ -9,11 +9,12 @@ class Seeds(NamedTuple):
     policy: int
     bonus: int
     draws: int
+    auxiliary: int  # for a network that trains beside the bonus
     first_env: int  # The others count up from it.
 
 
 def split_seed(seed: int) -> Seeds:
-    policy, bonus, draws = (
-        int(np.random.SeedSequence([seed, stream]).generate_state(1)[0]) for stream in range(3)
+    streams = (
+        int(np.random.SeedSequence([seed, stream]).generate_state(1)[0]) for stream in range(4)
     )
-    return Seeds(policy, bonus, draws, 10_000 * seed)  # as in RND, so its sticky actions fall alike
+    return Seeds._make([*streams, 10_000 * seed])  # as in RND, so its sticky actions fall alike

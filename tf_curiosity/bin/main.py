@@ -11,11 +11,19 @@ from pathlib import Path
 
 from tf_curiosity import commands
 from tf_curiosity.algorithms import ALGORITHMS, find_algorithm
+from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
 from tf_curiosity.config import flagfiles
-from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
+from tf_curiosity.config.commands import (
+    EvaluateSettings,
+    ExportSettings,
+    ResumeSettings,
+    SaliencySettings,
+)
 from tf_curiosity.config.flags import Flags, S
 from tf_curiosity.config.settings import setting
 from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.experiments import gridworld, saliency
+from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.version import __version__
 
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
@@ -24,6 +32,8 @@ _USAGE = {
     "resume": "RUN [--num_timesteps=N]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
+    "saliency": "RUN --output=FILE [--steps=N] [--seed=S]",
+    "gridworld": "[--config=PRESET_OR_FILE] [--flag=value ...]",
 }
 
 
@@ -32,11 +42,17 @@ class _EvaluateFlags(EvaluateSettings):
     json: bool = setting(False, "Print the result as one JSON object, and nothing else.")
 
 
+class _HelpShown(Exception):  # noqa: N818
+    pass
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except _HelpShown:
+        pass
     except UserError as error:
         return _fail(str(error), status=2)
     except RunError as error:
@@ -56,13 +72,20 @@ def _dispatch(arguments: list[str]) -> None:
         case ["--version"]:
             print(f"tf-curiosity {__version__}")
         case ["train", algorithm, *rest] if not algorithm.startswith("-"):
-            _train(algorithm.lower(), rest)
+            name = algorithm.lower()
+            commands.train(
+                name, _configure("train", find_algorithm(name).settings_class, rest, name)
+            )
         case ["resume", *rest]:
             commands.resume(*_parse("resume", ResumeSettings, rest))
         case ["export", *rest]:
             commands.export(*_parse("export", ExportSettings, rest))
         case ["evaluate", *rest]:
             _evaluate(*_parse("evaluate", _EvaluateFlags, rest))
+        case ["saliency", *rest]:
+            saliency.draw_saliency(*_parse("saliency", SaliencySettings, rest))
+        case ["gridworld", *rest]:
+            gridworld.run_experiment(_configure("gridworld", GridSettings, _join_goals(rest)))
         case _ if _HELP.intersection(arguments) or arguments == ["help"]:
             print(_overview())
         case ["train", *_]:
@@ -74,18 +97,33 @@ def _dispatch(arguments: list[str]) -> None:
             raise UserError(f"{problem}; choose from: {', '.join(_USAGE)}, or see --help.")
 
 
-def _train(algorithm: str, arguments: list[str]) -> None:
-    flags = Flags(find_algorithm(algorithm).settings_class)
+def _configure(
+    command: str, settings_class: type[S], arguments: list[str], algorithm: str = ""
+) -> S:
+    """The flags of a command that takes presets."""
+    flags = Flags(settings_class)
     if _HELP.intersection(arguments):
-        presets = [name for name in flagfiles.preset_names() if name.startswith(f"{algorithm}_")]
-        usage = _usage("train").replace("ALGO", algorithm)
+        prefix = f"{algorithm or command}_"
+        presets = [name for name in flagfiles.preset_names() if name.startswith(prefix)]
+        usage = _usage(command).replace("ALGO", algorithm)
         print(f"Usage: {usage}\n\nPresets: {', '.join(presets)}\n{flags.help()}")
-        return
+        raise _HelpShown
     positional, assignments = flags.split(arguments)
     settings = flags.parse(flagfiles.expand(assignments))
     if positional:
         raise UserError(f"{positional[0]!r} is not a flag; write --name=value or --config=PRESET.")
-    commands.train(algorithm, settings)
+    return settings
+
+
+def _join_goals(arguments: list[str]) -> list[str]:
+    """The original takes `--ends 0 3`."""
+    joined: list[str] = []
+    for argument in arguments:
+        if argument.isdigit() and joined[-2:-1] == ["--ends"]:
+            joined[-1] += f" {argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
@@ -93,14 +131,28 @@ def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # An environment may print.
         result = commands.evaluate(source, settings)
     if settings.json:
-        summary = {"mean_return": result.mean_return, "std_return": result.std_return}
-        print(json.dumps(summary | dataclasses.asdict(result)))
+        print(json.dumps(_as_json(result)))
         return
-    for number, (score, length) in enumerate(zip(result.returns, result.lengths, strict=True), 1):
-        print(f"Episode {number}: return {score:g} in {length:,} steps")
-    print(f"Mean return {result.mean_return:.2f}, standard deviation {result.std_return:.2f}")
+    for agent, own in result.agents.items():
+        _print_episodes(own, f"Agent {agent}: ")
+    if not result.agents:
+        _print_episodes(result)
     if settings.video:
         print(f"Video: {settings.video}")
+
+
+def _as_json(result: Evaluation) -> dict[str, object]:
+    names = "mean_return", "std_return", "returns", "lengths"
+    agents = [{"agent": agent} | _as_json(own) for agent, own in result.agents.items()]
+    return {name: getattr(result, name) for name in names} | ({"agents": agents} if agents else {})
+
+
+def _print_episodes(result: Evaluation, prefix: str = "") -> None:
+    for number, (score, length) in enumerate(zip(result.returns, result.lengths, strict=True), 1):
+        print(f"{prefix}Episode {number}: return {score:g} in {length:,} steps")
+    print(
+        f"{prefix}Mean return {result.mean_return:.2f}, standard deviation {result.std_return:.2f}"
+    )
 
 
 def _parse(command: str, settings_class: type[S], arguments: list[str]) -> tuple[Path, S]:
@@ -108,7 +160,7 @@ def _parse(command: str, settings_class: type[S], arguments: list[str]) -> tuple
     flags = Flags(settings_class)
     if _HELP.intersection(arguments):
         print(f"Usage: {_usage(command)}\n{flags.help()}")
-        sys.exit(0)
+        raise _HelpShown
     positional, assignments = flags.split(arguments)
     settings = flags.parse(assignments)
     if len(positional) != 1:

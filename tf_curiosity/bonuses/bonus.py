@@ -1,5 +1,6 @@
 """The interface of an intrinsic reward."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
@@ -13,7 +14,7 @@ from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import check_spaces
 
 
-class Transitions(NamedTuple):
+class FlatTransitions(NamedTuple):
     """A flat batch. After an episode's last action comes the next one's first observation."""
 
     observation: tf.Tensor
@@ -21,9 +22,9 @@ class Transitions(NamedTuple):
     next_observation: tf.Tensor
 
 
-def transitions(rollout: Rollout) -> Transitions:
+def transitions(rollout: Rollout) -> FlatTransitions:
     sequences = rollout.observations[:, :-1], rollout.actions, rollout.observations[:, 1:]
-    return Transitions(*map(merge_axes, sequences))
+    return FlatTransitions(*map(merge_axes, sequences))
 
 
 def as_rollout(observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Rollout:
@@ -39,6 +40,17 @@ def as_rollout(observation: tf.Tensor, action: tf.Tensor, next_observation: tf.T
         initial_state=zeros[:, :0],
         extras={},
     )
+
+
+class LossPart(NamedTuple):
+    """A term of the loss, and the model whose variables it trains."""
+
+    name: str  # Parts of one name are logged as their sum.
+    model: keras.Model
+    loss: Callable[[Rollout], Any]  # a mean over the steps; PPO's adds its terms by step
+    share_of_steps: float = 1.0
+    # [E, T, ...], which `loss` gets as the extra `loss_weights`. Where all are 0 it is skipped.
+    weights: tf.Tensor | None = None
 
 
 class Bonus(keras.Model):
@@ -91,16 +103,30 @@ class Bonus(keras.Model):
         """Scalars to log about a whole minibatch."""
         return {}
 
-    def transition_specs(self) -> Transitions:
+    # The rest serves this package's learners and forks, and is free to change.
+
+    def observe_rollout(self, rollout: Rollout) -> None:
+        for observations in rollout.observations:
+            self.observe(observations[:-1])
+
+    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
+        return [LossPart("auxloss", self, self.training_loss, self.share_trained_on)]
+
+    def transition_specs(self) -> FlatTransitions:
         """The arguments of `call`, for a batch of any size."""
         seen, taken = self.observation_space, self.action_space
         observation = tf.TensorSpec((None, *seen.shape), seen.dtype)
         action = tf.TensorSpec((None, *taken.shape), action_dtype(taken))
-        return Transitions(observation, action, observation)
+        return FlatTransitions(observation, action, observation)
+
+    def blank_transition(self) -> FlatTransitions:
+        return FlatTransitions(
+            *(tf.zeros((1, *x.shape[1:]), x.dtype) for x in self.transition_specs())
+        )
 
     def make_variables(self) -> None:
         """Keras makes them at the first call, and some layers serve only the loss."""
-        blank, action, _ = (tf.zeros((1, *x.shape[1:]), x.dtype) for x in self.transition_specs())
+        blank, action, _ = self.blank_transition()
         reward = self(blank, action, blank)
         if reward.shape != (1,) or reward.dtype != tf.float32:
             raise ValueError(

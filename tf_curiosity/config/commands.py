@@ -39,4 +39,13 @@ class EvaluateSettings(Settings):
     video: str | None = setting(None, "Record the episodes to this .mp4, .webm or .gif file.")
     env: str | None = setting(None, "Play this environment, and not the one of training.")
     env_kwargs: str | None = setting(None, "A JSON object of arguments for that environment.")
+    agent: int | None = setting(None, "Of a run's several agents, play only this one.", low=0)
+    step: int | None = setting(None, _STEP, low=0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SaliencySettings(Settings):
+    output: str = setting("", "A .png or .jpg picture, or an .mp4, .webm or .gif video. Required.")
+    steps: int = setting(300, "Agent steps to play.", low=1, high=10**6)
+    seed: int = setting(0, "Seeds the game, the actions and the noise.", low=0, high=MAX_SEED)
     step: int | None = setting(None, _STEP, low=0)

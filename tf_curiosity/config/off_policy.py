@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from gymnasium.spaces import Box
 
-from tf_curiosity.config.settings import fields_by_flag, setting
+from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS, TrainSettings
 from tf_curiosity.envs.normalize import Normalization
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
@@ -38,8 +38,7 @@ class OffPolicySettings(TrainSettings):
     }
     free_to_change = TrainSettings.free_to_change | {"n_epochs"}
     action_space_class: ClassVar[Any]
-    original_forms: ClassVar[Mapping[str, object]] = {}  # of the flags that can correct a fault
-    ignored: ClassVar[tuple[str, ...]] = ()  # flags that garage takes and never reads
+    original = "garage"
 
     # Schedule
     n_epochs: int = setting(500, "Epochs to train for.", low=1, high=10**9)
@@ -80,11 +79,9 @@ class OffPolicySettings(TrainSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        derived = dict(self.original_forms) if self.legacy else {}
         if self.total_timesteps is None:  # Once stored, it outlasts a change of the run's length.
             planned = self.n_epochs * self.steps_per_epoch * self.batch_size
-            derived["total_timesteps"] = self.num_timesteps or planned
-        vars(self).update(derived)
+            vars(self).update(total_timesteps=self.num_timesteps or planned)
 
         if not self.normalize and (stray := self.changed(*NORMALIZE_FLAGS)):
             raise UserError(f"--{stray[0]} is an option of garage's `normalize`; add --normalize.")
@@ -115,11 +112,6 @@ class OffPolicySettings(TrainSettings):
     def decays(self) -> bool:
         """Whether the exploration follows a schedule."""
         raise NotImplementedError
-
-    def changed(self, *names: str) -> list[str]:
-        """Those of the flags that differ from their defaults."""
-        values, fields = self.by_flag(), dict(fields_by_flag(type(self)))
-        return [name for name in names if values[name] != fields[name].default]
 
     def normalization(self) -> Normalization:
         return Normalization(
@@ -162,16 +154,8 @@ class OffPolicySettings(TrainSettings):
                 "lower it."
             )
 
-    def corrections(self) -> list[str]:
-        values = self.by_flag()
-        return [
-            f"--{k}={values[k]}" for k, form in self.original_forms.items() if values[k] != form
-        ]
-
     def warnings(self, spaces: Spaces) -> list[str]:
-        warnings = [
-            f"--{name} has no effect, as in garage." for name in self.changed(*self.ignored)
-        ]
+        warnings = []
         if self.total_steps < self.min_buffer_size:
             warnings.append(
                 f"the run ends before --min_buffer_size={self.min_buffer_size} steps, so it "

@@ -9,7 +9,7 @@ from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces
 
-_BYTES_OF_FEATURES = 512 * 4  # kept for each step
+_BYTES_OF_FEATURES = 512 * 4
 _STEPS_OF_OVERHEAD = 100  # An emulator and its frames in a warm-up weigh about this many steps.
 
 
@@ -26,10 +26,16 @@ class OnPolicySettings(TrainSettings):
         if self.bonus and not all(self.bonus.partition(":")):
             raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
 
+    def bytes_of_features(self, spaces: Spaces) -> int:
+        """Those kept for each step of a rollout."""
+        return _BYTES_OF_FEATURES
+
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         envs, steps = (getattr(self, name) for name in self.rollout_flags)
         space = spaces.observation_space
-        per_step = 2 * math.prod(space.shape) * space.dtype.itemsize + _BYTES_OF_FEATURES
+        per_step = 2 * math.prod(space.shape) * space.dtype.itemsize + self.bytes_of_features(
+            spaces
+        )
         needed = envs * (steps + _STEPS_OF_OVERHEAD) * per_step
         if needed > available_bytes:
             raise UserError(

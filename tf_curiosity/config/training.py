@@ -1,9 +1,10 @@
 """The settings that every algorithm has."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from tf_curiosity.config.settings import Settings, as_text, json_object, setting
+from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, json_object, setting
 from tf_curiosity.envs.emulator import is_atari, wants_pipeline
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
@@ -20,6 +21,9 @@ class TrainSettings(Settings):
     free_to_change: ClassVar[frozenset[str]] = frozenset(
         {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
     )
+    original: ClassVar[str] = "the original"  # as messages name it
+    original_forms: ClassVar[Mapping[str, object]] = {}  # what --legacy gives flags that correct it
+    ignored: ClassVar[tuple[str, ...]] = ()  # flags that do nothing there, and so nothing here
 
     env: str = setting("", ENV_HELP)
     env_kwargs: str = setting("", "A JSON object of arguments for a Gymnasium environment.")
@@ -43,6 +47,8 @@ class TrainSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.legacy:
+            vars(self).update(self.original_forms)
         kwargs = json_object("env_kwargs", self.env_kwargs)
         if self.plays_atari and (kwargs or self.reward_scale != 1):
             flag = "--env_kwargs" if kwargs else "--reward_scale"
@@ -72,18 +78,30 @@ class TrainSettings(Settings):
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         """Refuse spaces that the algorithm cannot serve, and sizes that the memory cannot hold."""
 
+    def changed(self, *names: str) -> list[str]:
+        """Those of the flags that differ from their defaults."""
+        values, fields = self.by_flag(), dict(fields_by_flag(type(self)))
+        return [name for name in names if values[name] != fields[name].default]
+
     def corrections(self) -> list[str]:
         """The flags in force that correct a fault of the original."""
-        return []
+        values = self.by_flag()
+        return [
+            f"--{k}={values[k]}" for k, form in self.original_forms.items() if values[k] != form
+        ]
 
     def warnings(self, spaces: Spaces) -> list[str]:
         """What the user should know about these settings before training starts."""
+        warnings = [
+            f"--{name} has no effect, as in {self.original}."
+            for name in self.changed(*self.ignored)
+        ]
         if is_atari(self.env) and not self.plays_atari:
-            return [
+            warnings.append(
                 f"--env={self.env} is played as Gymnasium gives it, with none of the original's "
                 "preprocessing; for that, use the id <Game>NoFrameskip-v4."
-            ]
-        return []
+            )
+        return warnings
 
     def fixed_values(self) -> dict[str, Any]:
         """The settings that shape the results, which therefore hold for the whole run."""

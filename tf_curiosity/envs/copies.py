@@ -48,7 +48,7 @@ class Copies:
         executed = self.normalizer.actions(actions).tolist()
         with environment_faults():
             steps = [env.step(action) for env, action in zip(self._envs, executed, strict=True)]
-        raw, rewards, episodes, terminals, _ = zip(*steps, strict=True)
+        raw, rewards, episodes, terminals, *_ = zip(*steps, strict=True)
         if not math.isfinite(sum(rewards)):  # In the replay it would spoil every later checkpoint.
             raise RunError("the environment gave a reward that is not finite")
         following = self.normalizer.observations(np.array(raw))

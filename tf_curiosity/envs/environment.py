@@ -21,6 +21,7 @@ class Step(NamedTuple):
     episode: Episode | None  # the episode that this step ended
     terminal: bool = False  # ended by the task and by no time limit, where a pipeline tells
     success: bool | None = None  # where the task reports it
+    position: tuple[int, ...] = ()  # of the player after the step, where a pipeline reads it
 
 
 class NotRestoredError(Exception):

@@ -10,6 +10,8 @@ from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.state import State
 
 _ROOM_ADDRESSES = {"Montezuma": 3, "Pitfall": 1}
+_XY_ADDRESSES, _XY_OFFSET = [42, 43], 20
+_FIRST_ROOM, _LAST_ROOM = 1, 15  # of a level of Montezuma's Revenge
 
 
 class RndAtari(Atari):
@@ -29,7 +31,7 @@ class RndAtari(Atari):
         self._max_episode_steps = max_episode_steps
         self._sticky_probability = sticky_probability
         self._clip_rewards = clip_rewards
-        self._room_address = next((a for g, a in _ROOM_ADDRESSES.items() if g in env_id), None)
+        self._room_address = room_address(env_id)
         self._sticky_draws = legacy_gym_generator(seed)
         self._executed_action = 0
         self._rooms: set[int] = set()
@@ -76,6 +78,42 @@ class RndAtari(Atari):
         self._sticky_draws.set_state(state["sticky_draws"])
         self._executed_action = state["executed_action"]
         self._rooms = set(state["rooms"])
+
+
+class LocatingAtari(RndAtari):
+    """Sticky actions, four frames a step, and a stack of small grey frames, newest last.
+
+    Each step also tells the player's x, y, room and level, or zeros in a game without rooms.
+    """
+
+    _level = 0
+    _saw_last_room = False
+
+    def reset(self) -> np.ndarray:
+        self._level, self._saw_last_room = 0, False
+        return super().reset()
+
+    def step(self, action: int) -> Step:
+        step = super().step(action)
+        if self._room_address is None:
+            return step._replace(position=(0, 0, 0, 0))
+        room, (x, y) = self.room(), self._emulator.ram()[_XY_ADDRESSES].tolist()
+        self._saw_last_room |= room == _LAST_ROOM
+        if self._saw_last_room and room == _FIRST_ROOM:
+            self._level = 1
+        return step._replace(position=(x - _XY_OFFSET, y - _XY_OFFSET, room, self._level))
+
+    def get_state(self) -> State:
+        return super().get_state() | {"level": self._level, "saw_last_room": self._saw_last_room}
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        self._level, self._saw_last_room = state["level"], state["saw_last_room"]
+
+
+def room_address(env_id: str) -> int | None:
+    """The RAM byte that holds the room, in a game that has rooms."""
+    return next((address for game, address in _ROOM_ADDRESSES.items() if game in env_id), None)
 
 
 def _shrink(screen: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.garage_atari import GarageAtari
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
-from tf_curiosity.envs.rnd_atari import RndAtari
+from tf_curiosity.envs.rnd_atari import LocatingAtari, RndAtari
 from tf_curiosity.errors import UserError, place_of
 from tf_curiosity.spaces import Spaces, random_actions
 
@@ -20,6 +20,7 @@ GYMNASIUM = "gymnasium"
 # Exports store these names, so they never change. A name selects code only from this table.
 PIPELINES: dict[str, Callable[..., Environment]] = {
     "rnd_atari": RndAtari,
+    "locating_atari": LocatingAtari,
     "curiosity_atari": CuriosityAtari,
     "garage_atari": GarageAtari,
     GYMNASIUM: GymnasiumTask,

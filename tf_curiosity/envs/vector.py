@@ -11,7 +11,7 @@ import types
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import cloudpickle
 import gymnasium
@@ -22,7 +22,8 @@ from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
-from tf_curiosity.state import State
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.state import State, Stateful
 
 _SECONDS_TO_CLOSE = 3
 
@@ -32,16 +33,30 @@ class VectorStep(NamedTuple):
     rewards: np.ndarray
     dones: np.ndarray
     episodes: list[Episode]  # those that ended, in the order of the environments
+    positions: np.ndarray  # [N, 0] where the pipeline reads none
 
     @classmethod
-    def of(cls, shared: np.ndarray, outcomes: Sequence[tuple[float, Episode | None]]) -> Self:
-        rewards, episodes = zip(*outcomes, strict=True)
+    def of(cls, shared: np.ndarray, outcomes: Sequence[worker.Outcome]) -> Self:
+        rewards, episodes, positions = zip(*outcomes, strict=True)
         return cls(
             observations=shared.copy(),
             rewards=np.array(rewards, np.float32),
             dones=np.array([episode is not None for episode in episodes]),
             episodes=[episode for episode in episodes if episode is not None],
+            positions=np.array(positions, np.int32),
         )
+
+
+class SteppedEnvs(Spaces, Stateful, Protocol):
+    """What a collector needs of a `VectorEnv`, and so what a wrapper of one must have."""
+
+    num_envs: int
+
+    def reset(self) -> np.ndarray: ...
+
+    def begin_step(self, rows: slice, actions: np.ndarray) -> None: ...
+
+    def finish_step(self, rows: slice) -> VectorStep: ...
 
 
 class _Worker(NamedTuple):

@@ -19,6 +19,8 @@ from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError, place_of
 from tf_curiosity.state import State
 
+Outcome = tuple[float, Episode | None, tuple[int, ...]]  # the reward, episode and position
+
 
 class Slot:
     """One environment, and its row of the shared observations."""
@@ -30,11 +32,11 @@ class Slot:
     def reset(self) -> None:
         self._observation[...] = self._env.reset()
 
-    def step(self, action: Any) -> tuple[float, Episode | None]:
+    def step(self, action: Any) -> Outcome:
         """Resets within the step that ends an episode, so that every transition is a real one."""
-        observation, reward, episode, *_ = self._env.step(action)
-        self._observation[...] = observation if episode is None else self._env.reset()
-        return reward, episode
+        step = self._env.step(action)
+        self._observation[...] = step.observation if step.episode is None else self._env.reset()
+        return step.reward, step.episode, step.position
 
     def get_state(self) -> State:
         return self._env.get_state()

@@ -6,7 +6,6 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.algorithms import find_algorithm
-from tf_curiosity.algorithms.garage import td3
 from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
 from tf_curiosity.algorithms.garage.off_policy import uses_xla
 from tf_curiosity.config.flags import Flags, from_keywords
@@ -74,9 +73,7 @@ class Algo(Part):
         flags: dict[str, object] = {}
         for role, network in self._networks.items():
             options = _as_flag_values(network)
-            if options is None or (
-                role == "qf2" and options != _as_flag_values(self._networks["qf"])
-            ):
+            if options is None or (role == "qf2" and not _alike(self._networks["qf"], network)):
                 return {"script_networks": True}
             flags |= {f"{role.removesuffix('2')}.{name}": value for name, value in options.items()}
         return flags
@@ -85,9 +82,6 @@ class Algo(Part):
         agent = self._agent_class(spaces, settings.normalization(), self._networks)
         try_out(agent, uses_xla(settings, agent))
         return agent
-
-    def _build_new_agent(self, settings: Any, spaces: Spaces) -> GreedyAgent:
-        return self._build_agent(settings, spaces)
 
 
 class DDPG(Algo):
@@ -124,15 +118,10 @@ class TD3(Algo):
     ) -> None:
         if qf is qf2:
             raise UserError("qf and qf2 are one model; build a second one.")
-        if _as_flag_values(qf) is None or _as_flag_values(qf) != _as_flag_values(qf2):
+        if not _alike(qf, qf2):
             flags.setdefault("start_critics", "distinct")
         networks = {"policy": policy, "qf": qf, "qf2": qf2}
         super().__init__(networks, replay_buffer, exploration_policy, flags)
-
-    def _build_new_agent(self, settings: Any, spaces: Spaces) -> GreedyAgent:
-        agent = self._build_agent(settings, spaces)
-        td3.start_critics(settings, agent)
-        return agent
 
 
 class DQN(Algo):
@@ -151,6 +140,11 @@ class DQN(Algo):
         if type(policy) is not DiscreteQFArgmaxPolicy or policy.qf is not qf:
             raise UserError("DQN acts on its own qf; give DiscreteQFArgmaxPolicy(env_spec, qf).")
         super().__init__({"qf": qf}, replay_buffer, exploration_policy, flags)
+
+
+def _alike(first: keras.Model, second: keras.Model) -> bool:
+    """Whether the same flags describe both."""
+    return _as_flag_values(first) is not None and _as_flag_values(first) == _as_flag_values(second)
 
 
 def _as_flag_values(network: keras.Model) -> dict[str, str] | None:

@@ -41,7 +41,7 @@ class Trainer:
                 f"{self._logdir} already holds a run; choose a new folder, or call resume()."
             )
         settings = self._settings(logdir=self._logdir, n_epochs=n_epochs, batch_size=batch_size)
-        self._logdir = commands.train(algo._name, settings, algo._build_new_agent)
+        self._logdir = commands.train(algo._name, settings, algo._build_agent)
         return self._logdir
 
     def resume(self, n_epochs: int | None = None) -> Path:

@@ -7,9 +7,9 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.learners.mixed_advantages import MixedAdvantages
-from tf_curiosity.learners.ppo import Losses, Ppo, Terms, finite_columns, share
+from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, share
 from tf_curiosity.networks.buffers import as_tensor
-from tf_curiosity.networks.compiling import compile_once
+from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 
@@ -38,8 +38,7 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from one rollout, and return the scalars to log."""
-        for observations in rollout.observations:
-            self.bonus.observe(observations[:-1])
+        self.bonus.observe_rollout(rollout)
         batch = tf.nest.map_structure(as_tensor, rollout)
         batch = batch.with_extras(self._bonus_extras(batch))
 
@@ -61,7 +60,7 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         finite_columns(terms)
         return estimates.summary() | finite_columns(first or {})
 
-    def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Terms:
+    def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Tensors:
         # As in the original, `tot` leaves out the bonus, and `clipfrac` counts the steps beyond
         # the range where the clip does not apply. A bonus's diagnostics may split `dyn_loss` up.
         unclipped = tf.abs(losses.by_step["clipped_pg"] - losses.by_step["pg"]) > 1e-6

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from tf_curiosity.learners.off_policy import OffPolicyLearner, RunningSummary, Tensors
+from tf_curiosity.learners.off_policy import OffPolicyLearner, RunningSummary
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.target import Target
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam

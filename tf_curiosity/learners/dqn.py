@@ -3,8 +3,8 @@
 import keras
 import tensorflow as tf
 
-from tf_curiosity.learners.off_policy import OffPolicyLearner, Tensors
-from tf_curiosity.networks.compiling import compile_once
+from tf_curiosity.learners.off_policy import OffPolicyLearner
+from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.slices import gradients_in_slices, map_slices
 from tf_curiosity.networks.target import Target
 from tf_curiosity.networks.weights import named_variables, trainable

@@ -1,6 +1,7 @@
 """RND's two streams of reward, each with its own discount and value head."""
 
-from typing import NamedTuple
+import dataclasses
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,22 +22,19 @@ class Stream(NamedTuple):
         return self.advantages + self.values
 
 
-class Estimates(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Estimates:
     raw_bonus: np.ndarray
     intrinsic: Stream
     extrinsic: Stream
     advantages: np.ndarray
 
-    def summary(self) -> dict[str, float]:
+    def summary(self) -> dict[str, Any]:
         """Under the names of the original's log columns."""
         summary = {
             "advmean": self.advantages.mean(),
             "advstd": self.advantages.std(),
-            "rewintmean_unnorm": self.raw_bonus.mean(),
-            "rewintstd_unnorm": self.raw_bonus.std(),
-            "rewintmax_unnorm": self.raw_bonus.max(),
-            "rewintmean_norm": self.intrinsic.rewards.mean(),
-            "rewintmax_norm": self.intrinsic.rewards.max(),
+            **describe_bonus(self.raw_bonus, self.intrinsic.rewards),
         }
         for name, stream in ("int", self.intrinsic), ("ext", self.extrinsic):
             summary |= {
@@ -49,8 +47,20 @@ class Estimates(NamedTuple):
         return summary
 
 
+def describe_bonus(raw: np.ndarray, scaled: np.ndarray) -> dict[str, float]:
+    return {
+        "rewintmean_unnorm": raw.mean(),
+        "rewintstd_unnorm": raw.std(),
+        "rewintmax_unnorm": raw.max(),
+        "rewintmean_norm": scaled.mean(),
+        "rewintmax_norm": scaled.max(),
+    }
+
+
 class DualAdvantages:
     """Scales the bonus, and weighs its advantages against those of the game's reward."""
+
+    prepared_extras: tuple[str, ...] = ()  # those of the bonus's that `estimate` reads
 
     def __init__(
         self,
@@ -69,16 +79,20 @@ class DualAdvantages:
         self._int_coeff, self._ext_coeff = int_coeff, ext_coeff
 
     def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> Estimates:
+        intrinsic, extrinsic = self._streams(rollout, self.scaler.scale(raw_bonus))
+        # Not standardised, unlike in most PPOs.
+        advantages = self._int_coeff * intrinsic.advantages + self._ext_coeff * extrinsic.advantages
+        return Estimates(raw_bonus, intrinsic, extrinsic, advantages)
+
+    def _streams(self, rollout: Rollout, bonus: np.ndarray) -> tuple[Stream, Stream]:
         continues = 1 - rollout.news[:, 1:]
         # By default the bonus runs on across a game over, so that exploring is not made timid.
         bonus_continues = continues if self._use_news else np.ones_like(continues)
         values_int, values_ext = np.moveaxis(rollout.values, -1, 0)
-        bonus = self.scaler.scale(raw_bonus)
-        intrinsic = self._stream(bonus, values_int, bonus_continues, self._gamma)
-        extrinsic = self._stream(rollout.rewards, values_ext, continues, self._gamma_ext)
-        # Not standardised, unlike in most PPOs.
-        advantages = self._int_coeff * intrinsic.advantages + self._ext_coeff * extrinsic.advantages
-        return Estimates(raw_bonus, intrinsic, extrinsic, advantages)
+        return (
+            self._stream(bonus, values_int, bonus_continues, self._gamma),
+            self._stream(rollout.rewards, values_ext, continues, self._gamma_ext),
+        )
 
     def _stream(
         self, rewards: np.ndarray, values: np.ndarray, continues: np.ndarray, gamma: float

@@ -8,10 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import RunError
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.transitions import Transitions
-
-Tensors = dict[str, tf.Tensor]
 
 
 class Replay(Protocol):

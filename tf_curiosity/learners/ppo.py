@@ -2,15 +2,13 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import keras
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.bonuses.bonus import Bonus, LossPart
 from tf_curiosity.errors import RunError
-from tf_curiosity.networks.compiling import compile_once
+from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.slices import gradients_in_slices, map_rollout, rollout_slice_size
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
@@ -18,16 +16,19 @@ from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State, Stateful
 
-Terms = dict[str, tf.Tensor]
 Advantages = TypeVar("Advantages", bound=Stateful)
 
 
 class Losses(NamedTuple):
     ppo: tf.Tensor
-    bonus: tf.Tensor
-    by_step: Terms  # [E, T] each
+    of_bonus: Tensors  # by the names of its parts
+    by_step: Tensors  # [E, T] each
 
-    def means(self) -> Terms:
+    @property
+    def bonus(self) -> tf.Tensor:
+        return sum(self.of_bonus.values())
+
+    def means(self) -> Tensors:
         return {
             name: tf.reduce_mean(self.by_step[name]) for name in ("pg", "vf", "ent", "approxkl")
         }
@@ -56,35 +57,42 @@ class Ppo(Generic[Advantages]):
         self._bonus_rewards = compile_once(functools.partial(map_rollout, bonus.rewards))
         self._bonus_extras = compile_once(functools.partial(map_rollout, bonus.prepare))
 
-    def gradients(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Terms]:
+    def gradients(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Tensors]:
         """The loss's gradient for each of the optimiser's variables, and the terms to log."""
-        of_policy, ppo_loss, by_step = _gradients(self._ppo_loss, self.policy, minibatch)
-        of_bonus, bonus_loss, _ = _gradients(
-            lambda batch: (self.bonus.training_loss(batch), {}),
-            self.bonus,
-            minibatch,
-            self.bonus.share_trained_on,
-        )
-        # A trunk that they share gets both.
-        gradients = [
-            tf.add_n([part[id(variable)] for part in (of_policy, of_bonus) if id(variable) in part])
-            for variable in self.optimizer.variables
-        ]
-        return gradients, self._report(minibatch, Losses(ppo_loss, bonus_loss, by_step), gradients)
+        gradients: dict[int, list[tf.Tensor]] = {id(v): [] for v in self.optimizer.variables}
 
-    def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Terms:
+        def differentiate(part: LossPart) -> tuple[tf.Tensor, Any]:
+            variables = list(trainable(named_variables(part.model)).values())
+            own, loss, by_step = _differentiate(part, variables, minibatch)
+            for variable, gradient in zip(variables, own, strict=True):
+                gradients[id(variable)].append(gradient)  # Parts may share a trunk.
+            return loss, by_step
+
+        of_members = [
+            differentiate(
+                LossPart("ppo", member, functools.partial(self._ppo_loss, member), 1, own)
+            )
+            for member, own in self.policy.members(minibatch)
+        ]
+        ppo_loss, by_step = tf.nest.map_structure(lambda *terms: tf.add_n(terms), *of_members)
+        of_bonus: Tensors = {}
+        for part in self.bonus.loss_parts(minibatch):
+            of_bonus[part.name] = of_bonus.get(part.name, 0) + differentiate(part)[0]
+
+        totals = [tf.add_n(each) for each in gradients.values()]
+        return totals, self._report(minibatch, Losses(ppo_loss, of_bonus, by_step), totals)
+
+    def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Tensors:
         """The original's log columns about one step, without their `opt_`."""
         raise NotImplementedError
 
-    def _step(self, minibatch: Rollout) -> Terms:
+    def _step(self, minibatch: Rollout) -> Tensors:
         gradients, terms = self.gradients(minibatch)
         self.optimizer.apply(gradients)
         return terms
 
-    def _ppo_loss(self, batch: Rollout) -> tuple[tf.Tensor, Terms]:
-        distribution, values, _ = self.policy(
-            batch.observations[:, :-1], batch.news[:, :-1], batch.initial_state
-        )
+    def _ppo_loss(self, policy: Policy, batch: Rollout) -> tuple[tf.Tensor, Tensors]:
+        distribution, values, *_ = policy.on_rollout(batch)
         log_ratio = distribution.log_prob(batch.actions) + batch.neglogp
         ratio = tf.exp(log_ratio)
         clipped_ratio = tf.clip_by_value(ratio, 1 - self._cliprange, 1 + self._cliprange)
@@ -93,7 +101,7 @@ class Ppo(Generic[Advantages]):
         pg = tf.maximum(-advantages * ratio, clipped_pg)
         vf = 0.5 * self._vf_coef * tf.reduce_sum(tf.square(values - batch.extras["returns"]), -1)
         ent = distribution.entropy()
-        return tf.reduce_mean(pg - self._ent_coef * ent + vf), {
+        by_step = {
             "pg": pg,
             "vf": vf,
             "ent": ent,
@@ -101,6 +109,9 @@ class Ppo(Generic[Advantages]):
             "ratio": ratio,
             "clipped_pg": clipped_pg,
         }
+        own = batch.extras.get("loss_weights", 1.0)
+        loss = tf.reduce_mean(own * (pg - self._ent_coef * ent + vf))
+        return loss, {name: own * term for name, term in by_step.items()}
 
     def get_state(self) -> State:
         return {"optimizer": self.optimizer.get_state(), "advantages": self.advantages.get_state()}
@@ -114,7 +125,7 @@ def share(flags: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.cast(flags, tf.float32))
 
 
-def finite_columns(terms: Terms) -> dict[str, float]:
+def finite_columns(terms: Tensors) -> dict[str, float]:
     columns = {f"opt_{name}": term.numpy() for name, term in terms.items()}
     if broken := [name for name, scalar in columns.items() if not math.isfinite(scalar)]:
         raise RunError(
@@ -124,14 +135,17 @@ def finite_columns(terms: Terms) -> dict[str, float]:
     return columns
 
 
-def _gradients(
-    loss: Callable[[Rollout], tuple[tf.Tensor, Any]],
-    model: keras.Model,
-    minibatch: Rollout,
-    share_of_steps: float = 1.0,
-) -> tuple[dict[int, tf.Tensor], tf.Tensor, Any]:
-    """As `gradients_in_slices`, with the gradients by the ids of their variables."""
-    variables = list(trainable(named_variables(model)).values())
-    size = rollout_slice_size(minibatch, share_of_steps)
-    gradients, mean, rows = gradients_in_slices(loss, variables, minibatch, size)
-    return dict(zip(map(id, variables), gradients, strict=True)), mean, rows
+def _differentiate(
+    part: LossPart, variables: list[tf.Variable], minibatch: Rollout
+) -> tuple[list[tf.Tensor], tf.Tensor, Any]:
+    def loss(batch: Rollout) -> tuple[tf.Tensor, Any]:
+        result = part.loss(batch)
+        return result if isinstance(result, tuple) else (result, {})
+
+    size, wanted = rollout_slice_size(minibatch, part.share_of_steps), None
+    if part.weights is not None:
+        minibatch = minibatch.with_extras({"loss_weights": part.weights})
+        wanted = tf.reduce_any(
+            tf.reshape(part.weights > 0, (minibatch.rewards.shape[0], -1)), axis=1
+        )
+    return gradients_in_slices(loss, variables, minibatch, size, wanted)

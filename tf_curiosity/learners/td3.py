@@ -13,7 +13,8 @@ from tf_curiosity.learners.ddpg import (
     improve_actor,
     value,
 )
-from tf_curiosity.learners.off_policy import OffPolicyLearner, Tensors
+from tf_curiosity.learners.off_policy import OffPolicyLearner
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.state import State
 from tf_curiosity.transitions import Transitions
 

@@ -9,6 +9,8 @@ import tensorflow as tf
 
 from tf_curiosity.networks.buffers import share, shareable_empty
 
+Tensors = dict[str, tf.Tensor]
+
 
 def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
     """Trace at the first call. Other shapes later are an error, never a silent second trace."""

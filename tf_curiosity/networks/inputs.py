@@ -46,6 +46,10 @@ class ObservationFormat:
             return tf.reshape(moved, (-1, *self.shape))
         return raw if self._space.shape == self.shape else tf.reshape(raw, (-1, *self.shape))
 
+    def newest_frame(self, raw: Any, stacked_frames: bool) -> Any:
+        """Arranged. In a stack of frames that is the last channel, and otherwise everything."""
+        return self.arrange(raw)[..., -1:] if stacked_frames else self.arrange(raw)
+
     def within_bounds(self, raw: tf.Tensor) -> tf.Tensor:
         """Arranged, with each bounded element's range mapped to [-1, 1]."""
         if isinstance(self._space, Box):

@@ -1,5 +1,7 @@
 """Standardising by statistics that are saved and exported with the weights."""
 
+from typing import Any
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -8,6 +10,7 @@ from tf_curiosity.maths.moments import Moments
 from tf_curiosity.networks.inputs import ObservationFormat
 
 _ROWS_AT_ONCE = 128  # Bounds the float32 copy of the samples; the result is the same.
+_CLIP = 5.0
 
 
 class _Statistics(keras.Layer):
@@ -31,16 +34,32 @@ class _Statistics(keras.Layer):
             variable.assign(value)
 
 
-class RunningNormaliser(_Statistics):
-    """RND's: clip((x - mean) / √var), with no epsilon."""
+class FrameNormaliser(_Statistics):
+    """RND's: clip((x - mean) / √var, ±5), with no epsilon, by the statistics of single frames."""
 
-    def __init__(self, shape: tuple[int, ...], clip: float) -> None:
-        super().__init__(Moments.prior(shape))
-        self.clip = clip
+    def __init__(self, observations: ObservationFormat, stacked_frames: bool) -> None:
+        *sides, channels = observations.shape
+        super().__init__(Moments.prior((*sides, 1 if stacked_frames else channels)))
+        self.format, self.stacked_frames = observations, stacked_frames
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        mean, std = tf.cast(self.mean, tf.float32), tf.cast(tf.sqrt(self.var), tf.float32)
-        return tf.clip_by_value((tf.cast(inputs, tf.float32) - mean) / std, -self.clip, self.clip)
+    def observe(self, observations: np.ndarray) -> None:
+        self.update(np.asarray(self.raw_frame(observations)))
+
+    def raw_frame(self, observations: Any) -> Any:
+        return self.format.newest_frame(observations, self.stacked_frames)
+
+    def frame(self, observations: tf.Tensor) -> tf.Tensor:
+        return standardise(self.raw_frame(observations), *self.mean_and_std())
+
+    def all_frames(self, observations: tf.Tensor) -> tf.Tensor:
+        return standardise(self.format.arrange(observations), *self.mean_and_std())
+
+    def mean_and_std(self) -> tuple[tf.Tensor, tf.Tensor]:
+        return tf.cast(self.mean, tf.float32), tf.cast(tf.sqrt(self.var), tf.float32)
+
+
+def standardise(frames: tf.Tensor, mean: tf.Tensor, std: tf.Tensor) -> tf.Tensor:
+    return tf.clip_by_value((tf.cast(frames, tf.float32) - mean) / std, -_CLIP, _CLIP)
 
 
 class FixedNormaliser(_Statistics):

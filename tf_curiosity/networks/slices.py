@@ -63,10 +63,12 @@ def gradients_in_slices(
     variables: list[tf.Variable],
     batch: Batch,
     size: int,
+    wanted: tf.Tensor | None = None,
 ) -> tuple[list[tf.Tensor], tf.Tensor, Any]:
     """The gradients of a mean over the rows, followed by what `loss(batch)` returns.
 
-    That is the mean, and any nest of tensors by row.
+    That is the mean, and any nest of tensors by row. A slice with no `wanted` row is skipped, and
+    gives zeros.
     """
 
     def differentiate(part: Batch) -> tuple[Any, Any]:
@@ -76,38 +78,49 @@ def gradients_in_slices(
         gradients = tape.gradient(mean, variables, unconnected_gradients="zero")
         return (list(map(tf.convert_to_tensor, gradients)), mean), rows
 
-    (gradients, mean), rows = _accumulate(differentiate, batch, size)
+    (gradients, mean), rows = _accumulate(differentiate, batch, size, wanted)
     return gradients, mean, rows
 
 
 def _accumulate(
-    function: Callable[[Batch], tuple[Any, Any]], batch: Batch, size: int
+    function: Callable[[Batch], tuple[Any, Any]],
+    batch: Batch,
+    size: int,
+    wanted: tf.Tensor | None = None,
 ) -> tuple[Any, Any]:
     """`function(batch)`, where it returns a nest of means over the rows and a nest of rows."""
     count = tf.nest.flatten(batch)[0].shape[0] // size
-    if count == 1:
+    if wanted is not None:
+        indices = tf.where(tf.reduce_any(tf.reshape(wanted, (count, size)), axis=1))
+        indices = tf.cast(indices[:, 0], tf.int32)
+    elif count > 1:
+        indices = tf.range(count)
+    else:
         return function(batch)
 
-    def take(index: int | tf.Tensor) -> Batch:
-        rows = slice(index * size, (index + 1) * size)
+    specs = tf.nest.map_structure(lambda x: tf.TensorSpec((size, *x.shape[1:]), x.dtype), batch)
+
+    def take(index: tf.Tensor) -> Batch:
+        bounds = [tf.reshape(each * size, [1]) for each in (index, index + 1)]
         return tf.nest.map_structure(
-            lambda x: tf.ensure_shape(x[rows], (size, *x.shape[1:])), batch
+            lambda x, spec: tf.ensure_shape(tf.strided_slice(x, *bounds), spec.shape), batch, specs
         )
 
-    def add_slice(index: tf.Tensor, sums: Any, rows: Any) -> tuple[tf.Tensor, Any, Any]:
+    def add_slice(done: tf.Tensor, sums: Any, rows: Any) -> tuple[tf.Tensor, Any, Any]:
+        index = indices[done]
         slice_means, slice_rows = traced(take(index))
         sums = tf.nest.map_structure(tf.add, sums, slice_means)
         rows = tf.nest.map_structure(lambda array, x: array.write(index, x), rows, slice_rows)
-        return index + 1, sums, rows
+        return done + 1, sums, rows
 
-    traced = tf.function(function, autograph=False)
-    means, rows = traced.get_concrete_function(take(0)).structured_outputs
+    traced = tf.function(function, autograph=False).get_concrete_function(specs)
+    means, rows = traced.structured_outputs
     sums = tf.nest.map_structure(lambda x: tf.zeros(x.shape, x.dtype), means)
     rows = tf.nest.map_structure(
         lambda x: tf.TensorArray(x.dtype, count, element_shape=x.shape), rows
     )
     _, sums, rows = tf.while_loop(
-        lambda index, *_: index < count,
+        lambda done, *_: done < tf.size(indices),
         add_slice,
         (0, sums, rows),
         parallel_iterations=usable_cores(),

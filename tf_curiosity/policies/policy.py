@@ -5,8 +5,10 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.policies.heads import Distribution, action_head
+from tf_curiosity.policies.heads import ActionHead, Distribution, action_head
+from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
 
 
@@ -14,6 +16,7 @@ class PolicyOutput(NamedTuple):
     distribution: Distribution  # batch shape [E, T]
     values: tf.Tensor  # [E, T, value heads]
     state: tf.Tensor  # [E, state size], after the last step
+    records: Tensors  # [E, T, ...] each; those of acting are kept among the rollout's extras
 
 
 class Policy(keras.Model):
@@ -23,21 +26,56 @@ class Policy(keras.Model):
     state_size: int = 0
     recurrent: bool = False  # If not, the state is zeros and nothing reads it.
 
-    def __init__(self, spaces: Spaces) -> None:
-        super().__init__(name="policy")
+    def __init__(
+        self, spaces: Spaces, head: ActionHead | None = None, name: str = "policy"
+    ) -> None:
+        super().__init__(name=name)
         self.observations = ObservationFormat(spaces.observation_space)
-        self.head = action_head(spaces.action_space)
+        self.head = head or action_head(spaces.action_space)
 
-    def call(self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor) -> PolicyOutput:
-        """Run on observations [E, T, ...] from `state`; `news` [E, T] marks episodes' starts."""
+    def build(self, input_shape: object) -> None:
+        """Else Keras runs `call` once more, to learn its shapes."""
+
+    def call(
+        self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
+    ) -> PolicyOutput:
+        """Run on observations [E, T, ...] from `state`; `news` [E, T] marks episodes' starts.
+
+        `inputs` [E, T, ...] has those of `input_specs`, and in an update all of the extras.
+        """
         raise NotImplementedError
 
-    def one_step(self, observation: tf.Tensor, new: tf.Tensor, state: tf.Tensor) -> PolicyOutput:
-        """The same with no time axis, in or out."""
-        distribution, values, state = self(observation[:, None], new[:, None], state)
-        outputs = self.head.outputs(distribution)[:, 0]
-        return PolicyOutput(self.head.distribution(outputs), values[:, 0], state)
+    def input_specs(self) -> dict[str, tf.TensorSpec]:
+        """What `one_step` needs in its `inputs`. A tracker gives it, and an export takes it."""
+        return {}
+
+    def reads_news(self) -> bool:
+        return self.recurrent
+
+    def members(self, minibatch: Rollout) -> list[tuple["Policy", tf.Tensor | None]]:
+        """The policies to train, each with a mask [E, T] of its own steps if not all are."""
+        return [(self, None)]
+
+    def diagnostics(self, minibatch: Rollout) -> Tensors:
+        """Scalars to log about a whole minibatch."""
+        return {}
+
+    def on_rollout(self, rollout: Rollout) -> PolicyOutput:
+        observations, news = rollout.observations[:, :-1], rollout.news[:, :-1]
+        return self(observations, news, rollout.initial_state, rollout.extras)
+
+    def one_step(
+        self, observation: tf.Tensor, new: tf.Tensor, state: tf.Tensor, inputs: Tensors
+    ) -> PolicyOutput:
+        """With no time axis, in or out."""
+        inputs = {name: each[:, None] for name, each in inputs.items()}
+        output = self(observation[:, None], new[:, None], state, inputs)
+        distribution = self.head.distribution(self.head.outputs(output.distribution)[:, 0])
+        records = {name: each[:, 0] for name, each in output.records.items()}
+        return PolicyOutput(distribution, output.values[:, 0], output.state, records)
 
     def make_variables(self) -> None:
         """Keras makes them at the first call."""
-        self.one_step(self.observations.blank(), tf.zeros(1), tf.zeros((1, self.state_size)))
+        inputs = {k: tf.zeros((1, *x.shape[1:]), x.dtype) for k, x in self.input_specs().items()}
+        state = tf.zeros((1, self.state_size))
+        self.one_step(self.observations.blank(), tf.zeros(1), state, inputs)

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.layers import GlorotLayers
 from tf_curiosity.networks.normaliser import FixedNormaliser
 from tf_curiosity.networks.slices import by_step, merge_axes
@@ -35,12 +36,13 @@ class SingleValuePolicy(Policy):
         # As in the original, the action layer is not scaled down.
         self.action = layers.dense("pd", self.head.size, normc=True)
         self.value = layers.dense("value_function_output", 1, normc=True)
-        self.make_variables()
 
-    def call(self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor) -> PolicyOutput:
+    def call(
+        self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
+    ) -> PolicyOutput:
         hidden = self.trunk(self.normaliser(merge_axes(observations)))
         for layer in self.hidden:
             hidden = layer(hidden)
         steps = observations.shape[1]
         distribution = self.head.from_layer(by_step(self.action(hidden), steps))
-        return PolicyOutput(distribution, by_step(self.value(hidden), steps), state)
+        return PolicyOutput(distribution, by_step(self.value(hidden), steps), state, {})

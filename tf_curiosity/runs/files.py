@@ -19,6 +19,13 @@ def check_writable(flag: str, path: Path) -> None:
         raise UserError(f"{flag} leads to {folder}, which is no writable folder; choose another.")
 
 
+def check_new_folder(flag: str, path: Path) -> None:
+    """For `staged`, which replaces an empty folder. That must not be anyone's current one."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir()) or path.samefile(".")):
+        raise UserError(f"{flag}={path} is taken; choose a new folder.")
+    check_writable(flag, path)
+
+
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """For files with one writer, whose next write replaces any leftover."""

@@ -20,7 +20,13 @@ def is_export(path: Path) -> bool:
     return (path / "saved_model.pb").is_file() and (path / "assets" / ASSET_NAME).is_file()
 
 
-def describe(algorithm: str, env_steps: int, environment: EnvironmentSpec, spaces: Spaces) -> str:
+def describe(
+    algorithm: str,
+    env_steps: int,
+    environment: EnvironmentSpec,
+    spaces: Spaces,
+    num_agents: int | None,
+) -> str:
     description = {
         "format_version": FORMAT_VERSION,
         "algorithm": algorithm,
@@ -28,11 +34,13 @@ def describe(algorithm: str, env_steps: int, environment: EnvironmentSpec, space
         "environment": dataclasses.asdict(environment),
         "preprocessing": PIPELINES[environment.pipeline].__doc__,
         "spaces": summarise(spaces),
+        "agents": num_agents,
     }
     return json.dumps(description, indent=2) + "\n"
 
 
-def environment_for_export(export: Path, options: EvaluateSettings) -> EnvironmentSpec:
+def read_description(export: Path, options: EvaluateSettings) -> tuple[EnvironmentSpec, int | None]:
+    """The environment to play, and the number of agents if the export has a choice of them."""
     path = export / "assets" / ASSET_NAME
     try:
         description = json.loads(path.read_bytes())
@@ -43,7 +51,8 @@ def environment_for_export(export: Path, options: EvaluateSettings) -> Environme
                 f"{export} was trained in a module's environment, and an export may not import "
                 f"code; if you trust that module, add --env={shlex.quote(trained_in.env_id)}"
             )
-        return environment_for_play(trained_in, dict(description["spaces"]), options)
+        environment = environment_for_play(trained_in, dict(description["spaces"]), options)
+        return environment, int(description.get("agents") or 0) or None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise UserError(f"{path} is damaged ({error!r}); export the run again.") from error
 

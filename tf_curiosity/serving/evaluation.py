@@ -6,10 +6,14 @@ import statistics
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
-    """Each episode's unclipped return, and its length in agent steps."""
+    """Each episode's unclipped return, and its length in agent steps.
+
+    Where a run has several agents, these are of all that played, and `agents` has each one's own.
+    """
 
     returns: list[float]
     lengths: list[int]
+    agents: dict[int, "Evaluation"] = dataclasses.field(default_factory=dict, repr=False)
 
     @property
     def mean_return(self) -> float:

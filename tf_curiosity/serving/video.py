@@ -13,7 +13,7 @@ from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.runs.files import check_writable, staged
 
 # A codec and a pixel format that browsers play.
-_FORMATS = {
+VIDEO_FORMATS = {
     ".mp4": ("libx264", "yuv420p"),
     ".webm": ("libvpx-vp9", "yuv420p"),
     ".gif": ("gif", "rgb8"),
@@ -21,27 +21,35 @@ _FORMATS = {
 
 
 def check_video(file: str) -> None:
-    if Path(file).suffix.lower() not in _FORMATS or Path(file).is_dir():
-        raise UserError(f"--video={file!r} must name a file that ends in {' or '.join(_FORMATS)}.")
+    if Path(file).suffix.lower() not in VIDEO_FORMATS or Path(file).is_dir():
+        raise UserError(
+            f"--video={file!r} must name a file that ends in {' or '.join(VIDEO_FORMATS)}."
+        )
     check_writable("--video", Path(file).expanduser())
 
 
 @contextlib.contextmanager
-def recording(file: str | None, env: Environment) -> Iterator[Callable[[], None]]:
+def filming(file: str | None, env: Environment) -> Iterator[Callable[[], None]]:
     """Gives a function that adds the environment's picture to `file`, if there is one."""
     if file is None:
         yield lambda: None
         return
+    with recording(file, env.steps_per_second) as record:
+        yield lambda: record(_picture(env))
+
+
+@contextlib.contextmanager
+def recording(file: str, per_second: float) -> Iterator[Callable[[np.ndarray], None]]:
+    """Gives a function that adds an RGB picture to `file`."""
     path = Path(file).expanduser()
     with staged(path) as draft:
         with contextlib.ExitStack() as stack:
             writer = None
 
-            def record() -> None:
+            def record(picture: np.ndarray) -> None:
                 nonlocal writer
-                picture = _picture(env)
                 if writer is None:  # Only now is the size known.
-                    writer = _open_writer(draft, picture, env.steps_per_second)
+                    writer = _open_writer(draft, picture, per_second)
                     stack.callback(writer.close)
                 writer.send(picture)
 
@@ -64,7 +72,7 @@ def _picture(env: Environment) -> np.ndarray:
 
 
 def _open_writer(path: Path, picture: np.ndarray, fps: float) -> Generator[None, Any, None]:
-    codec, pixel_format = _FORMATS[path.suffix.lower()]
+    codec, pixel_format = VIDEO_FORMATS[path.suffix.lower()]
     height, width, _ = picture.shape
     writer = imageio_ffmpeg.write_frames(
         str(path),

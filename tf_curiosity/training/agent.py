@@ -9,14 +9,16 @@ import tensorflow as tf
 
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks import weights
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.spaces import Spaces
 
-Tensors = dict[str, tf.Tensor]
 Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
 
 
 class Agent:
+    num_agents: int | None = None  # if its signatures take an `agent` to choose among several
+
     def __init__(self, spaces: Spaces) -> None:
         self.spaces = spaces
         self.observations = ObservationFormat(spaces.observation_space)

@@ -1,60 +1,72 @@
 """An agent of the on-policy loop: a policy, and the bonus that drives it."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus, Transitions
+from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.training.agent import Agent, Signatures, Tensors, signature
+from tf_curiosity.training.agent import Agent, Signatures, signature
 
 
 class BonusAgent(Agent):
     def __init__(self, policy: Policy, bonus: Bonus) -> None:
         super().__init__(spaces=bonus)
+        policy.make_variables()
         self.policy, self.bonus = policy, bonus
 
     def variables(self) -> dict[str, keras.Variable]:
         return named_variables(self.policy) | named_variables(self.bonus)
 
     def signatures(self) -> Signatures:
+        return {**self._acting_signatures(), **self._reward_signatures()}
+
+    def _acting_signatures(self) -> Signatures:
         policy, head = self.policy, self.policy.head
 
-        def run_policy(inputs: Tensors) -> tuple[PolicyOutput, Tensors]:
-            observation = inputs["observation"]
-            if policy.recurrent:
-                output = policy.one_step(observation, inputs["new"], inputs["state"])
-                return output, {"state": output.state}
-            rows = tf.shape(observation)[0]
-            return policy.one_step(
-                observation, tf.zeros(rows), tf.zeros((rows, policy.state_size))
-            ), {}
+        def run_policy(given: Tensors) -> tuple[PolicyOutput, Tensors]:
+            rows = tf.shape(given["observation"])[0]
+            output = policy.one_step(
+                given["observation"],
+                given.get("new", tf.zeros(rows)),
+                given.get("state", tf.zeros((rows, policy.state_size))),
+                {name: given[name] for name in policy.input_specs()},
+            )
+            return output, {"state": output.state} if policy.recurrent else {}
 
-        def greedy(**inputs: tf.Tensor) -> Tensors:
-            (distribution, values, _), state = run_policy(inputs)
+        def greedy(**given: tf.Tensor) -> Tensors:
+            (distribution, values, *_), state = run_policy(given)
             named_values = dict(zip(policy.value_names, tf.unstack(values, axis=-1), strict=True))
             outputs = {head.output_name: head.outputs(distribution), **named_values, **state}
             return {"action": head.executed(distribution.mode()), **outputs}
 
-        def sampled(**inputs: tf.Tensor) -> Tensors:
-            (distribution, _, _), state = run_policy(inputs)
-            noise = head.draw_in_graph(inputs["seed"], tf.shape(inputs["observation"])[0])
+        def sampled(**given: tf.Tensor) -> Tensors:
+            (distribution, *_), state = run_policy(given)
+            noise = head.draw_in_graph(given["seed"], tf.shape(given["observation"])[0])
             return {"action": head.executed(head.sample(distribution, noise)), **state}
 
-        def intrinsic_reward(**inputs: tf.Tensor) -> Tensors:
-            return {"intrinsic_reward": self.bonus(*(inputs[name] for name in Transitions._fields))}
-
-        transition = {
-            k: (v.shape, v.dtype) for k, v in self.bonus.transition_specs()._asdict().items()
-        }
-        acting = {"observation": transition["observation"]}
+        specs = {"observation": self.bonus.transition_specs().observation, **policy.input_specs()}
+        acting = shapes_and_dtypes(specs)
         if policy.recurrent:
-            acting |= {
-                "state": ((None, policy.state_size), tf.float32),
-                "new": ((None,), tf.float32),
-            }
+            acting["state"] = (None, policy.state_size), tf.float32
+        if policy.reads_news():
+            acting["new"] = (None,), tf.float32
         return {
             "serving_default": signature(greedy, **acting),
             "sample": signature(sampled, **acting, seed=((2,), tf.int32)),
-            "intrinsic_reward": signature(intrinsic_reward, **transition),
         }
+
+    def _reward_signatures(self) -> Signatures:
+        specs = self.bonus.transition_specs()._asdict()
+
+        def reward(**given: tf.Tensor) -> Tensors:
+            return {"intrinsic_reward": self.bonus(*(given[name] for name in specs))}
+
+        return {"intrinsic_reward": signature(reward, **shapes_and_dtypes(specs))}
+
+
+def shapes_and_dtypes(specs: dict[str, tf.TensorSpec]) -> dict[str, tuple[Any, Any]]:
+    return {name: (spec.shape, spec.dtype) for name, spec in specs.items()}

@@ -1,13 +1,13 @@
 """Playing a policy in a vector environment, one rollout after another."""
 
 import time
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from tf_curiosity.envs.environment import Episode, NotRestoredError
-from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.networks.buffers import shareable_empty
 from tf_curiosity.networks.compiling import compile_once
 from tf_curiosity.networks.inputs import action_dtype
@@ -16,6 +16,7 @@ from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import State
+from tf_curiosity.training.tracker import Arrays, Tracker
 
 # Acting has few observations to share between the cores, so each counts as this many samples.
 _ACTING_WEIGHT = 8
@@ -28,8 +29,11 @@ class Collected(NamedTuple):
 
 
 class Collector:
-    def __init__(self, envs: VectorEnv, policy: Policy, nsteps: int) -> None:
+    def __init__(
+        self, envs: SteppedEnvs, policy: Policy, nsteps: int, trackers: Sequence[Tracker] = ()
+    ) -> None:
         self.envs, self._policy, self.nsteps = envs, policy, nsteps
+        self.trackers = trackers
         self.env_steps = 0
         count, space = envs.num_envs, envs.observation_space
         self._observations = np.zeros((count, *space.shape), space.dtype)
@@ -57,21 +61,29 @@ class Collector:
                 rollout.rewards[rows, t] = step.rewards
                 rollout.observations[rows, t + 1] = step.observations
                 rollout.news[rows, t + 1] = step.dones
+                if step.positions.size:
+                    _record(rollout, rows, t, {"positions": step.positions})
                 episodes += [(self.env_steps, episode) for episode in step.episodes]
                 policy_seconds += self._begin_step(rollout, rows, t + 1, noise)
 
         self._observations = rollout.observations[:, -1].copy()
         self._news = rollout.news[:, -1].copy()
+        for tracker in self.trackers:
+            rollout = rollout.with_extras(tracker.finish(rollout, rng))
         return Collected(rollout, episodes, policy_seconds)
 
     def _begin_step(self, rollout: Rollout, rows: slice, t: int, noise: np.ndarray) -> float:
         """Act on a group's observations at time `t`, and return the seconds that it took."""
         started = time.perf_counter()
-        outputs = self._act(
+        inputs: Arrays = {}
+        for tracker in self.trackers:
+            inputs |= tracker.inputs(rollout, rows, t)
+        *outputs, records = self._act(
             rollout.observations[rows, t],
             rollout.news[rows, t],
             self.policy_state[rows],
             noise[min(t, self.nsteps - 1), rows],
+            inputs,
         )
         actions, neglogp, values, state = (output.numpy() for output in outputs)
         rollout.values[rows, t] = values
@@ -80,17 +92,18 @@ class Collector:
             self.envs.begin_step(rows, actions)
             rollout.actions[rows, t], rollout.neglogp[rows, t] = actions, neglogp
             self.policy_state[rows] = state
+            _record(rollout, rows, t, inputs | {k: each.numpy() for k, each in records.items()})
         return time.perf_counter() - started
 
-    def _act_in_slices(self, *inputs: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        def act(part: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
-            observation, new, state, noise = part
-            distribution, values, state = self._policy.one_step(observation, new, state)
+    def _act_in_slices(self, *batch: Any) -> tuple[Any, ...]:
+        def act(part: tuple[Any, ...]) -> tuple[Any, ...]:
+            observation, new, state, noise, inputs = part
+            distribution, *rest = self._policy.one_step(observation, new, state, inputs)
             action = self._policy.head.sample(distribution, noise)
-            return action, -distribution.log_prob(action), values, state
+            return action, -distribution.log_prob(action), *rest
 
-        rows, *shape = inputs[0].shape
-        return map_slices(act, inputs, slice_size(rows, _ACTING_WEIGHT * sample_weight(shape)))
+        rows, *shape = batch[0].shape
+        return map_slices(act, batch, slice_size(rows, _ACTING_WEIGHT * sample_weight(shape)))
 
     def _start_rollout(self) -> Rollout:
         steps = self.envs.num_envs, self.nsteps
@@ -117,14 +130,25 @@ class Collector:
             "observations": self._observations,
             "news": self._news,
             "policy_state": self.policy_state,
+            "trackers": [tracker.get_state() for tracker in self.trackers],
         }
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
         self._observations, self._news = state["observations"], state["news"]
         self.policy_state = state["policy_state"]
+        for index, tracker in enumerate(self.trackers):
+            tracker.set_state(state["trackers"][index])
         try:
             self.envs.set_state(state["envs"])
         except NotRestoredError as error:
             warn(str(error))
             self.start_episodes()
+
+
+def _record(rollout: Rollout, rows: slice, t: int, arrays: Arrays) -> None:
+    for name, array in arrays.items():
+        if name not in rollout.extras:
+            shape = *rollout.rewards.shape, *array.shape[1:]
+            rollout.extras[name] = shareable_empty(shape, array.dtype)
+        rollout.extras[name][rows, t] = array

@@ -6,18 +6,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tf_curiosity.envs.environment import Episode
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State, Stateful
-from tf_curiosity.training.collector import Collector
+from tf_curiosity.training.collector import Collected, Collector
 from tf_curiosity.training.loop import Iteration
 
 
 class Learner(Stateful, Protocol):
     steps_per_update: int
 
-    def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]: ...
+    def update(self, rollout: Rollout, rng: np.random.Generator) -> Row: ...
 
 
 class WarmUp(Protocol):
@@ -33,9 +32,9 @@ class Seconds(NamedTuple):
 
 
 class Columns(Stateful, Protocol):
-    """Counts episodes and time the way that one original's log does."""
+    """Adds episodes and time to a learner's scalars, the way that one original's log does."""
 
-    def row(self, episodes: list[tuple[int, Episode]], seconds: Seconds) -> Row: ...
+    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row: ...
 
 
 class OnPolicyLoop:
@@ -60,13 +59,13 @@ class OnPolicyLoop:
 
     def iterate(self) -> Iteration:
         started = time.perf_counter()
-        rollout, episodes, policy_seconds = self.collector.collect(self._rng)
-        collected = time.perf_counter()
+        collected = self.collector.collect(self._rng)
+        update_started = time.perf_counter()
         with np.errstate(all="ignore"):  # The learner reports a loss that is not finite.
-            scalars = self.learner.update(rollout, self._rng)
+            scalars = self.learner.update(collected.rollout, self._rng)
         ended = time.perf_counter()
-        seconds = Seconds(total=ended - started, policy=policy_seconds, update=ended - collected)
-        return Iteration({**scalars, **self._columns.row(episodes, seconds)}, episodes)
+        seconds = Seconds(ended - started, collected.policy_seconds, update=ended - update_started)
+        return Iteration(self._columns.row(scalars, collected, seconds), collected.episodes)
 
     def get_state(self) -> State:
         return {

@@ -1,8 +1,8 @@
 """The original's log columns about episodes and time."""
 
-from tf_curiosity.envs.environment import Episode
 from tf_curiosity.runs.tables import Row, format_rooms
 from tf_curiosity.state import State
+from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.episodes import EpisodeTally, mean_of
 from tf_curiosity.training.on_policy import Seconds
 
@@ -14,11 +14,12 @@ class CuriosityColumns:
         self._has_rooms = has_rooms
         self._seconds = 0.0
 
-    def row(self, episodes: list[tuple[int, Episode]], seconds: Seconds) -> Row:
+    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row:
         tally = self._tally
-        counted = tally.add_iteration(episodes)
+        counted = tally.add_iteration(collected.episodes)
         self._seconds += seconds.total
         row: dict[str, float | str | None] = {
+            **scalars,
             "eprew": mean_of(lambda e: e.total_reward, tally.recent),
             "eplen": mean_of(lambda e: e.length, tally.recent),
             "eprew_recent": mean_of(lambda e: e.total_reward, tally.latest),

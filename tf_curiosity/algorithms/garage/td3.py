@@ -13,12 +13,10 @@ from tf_curiosity.training.off_policy.loop import OffPolicyLoop
 
 
 def build_agent(settings: Td3Settings, spaces: Spaces) -> ActorAgent:
-    agent = ddpg.build_agent(settings, spaces, critics=("qf", "qf2"))
-    start_critics(settings, agent)
-    return agent
+    return ddpg.build_agent(settings, spaces, critics=("qf", "qf2"))
 
 
-def start_critics(settings: Td3Settings, agent: GreedyAgent) -> None:
+def start_agent(settings: Td3Settings, agent: GreedyAgent) -> None:
     if settings.start_critics == "equal":
         first, second = agent.networks["qf"], agent.networks["qf2"]
         if [v.shape for v in first.weights] != [v.shape for v in second.weights]:

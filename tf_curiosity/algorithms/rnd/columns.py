@@ -1,27 +1,31 @@
 """The original's log columns about episodes and time."""
 
 import math
+from collections.abc import Iterable
 
 import psutil
 
-from tf_curiosity.envs.environment import Episode
 from tf_curiosity.runs.tables import Row, format_rooms
 from tf_curiosity.state import State
+from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.episodes import EpisodeTally, mean_of
 from tf_curiosity.training.on_policy import Seconds
 
 
 class RndColumns:
-    def __init__(self, num_envs: int, nsteps: int) -> None:
+    def __init__(self, num_envs: int, nsteps: int, always_zero: Iterable[str] = ()) -> None:
+        self._zeros = dict.fromkeys(["reset_counter", *always_zero], 0)
         # The original counts an episode only once its policy has acted in the next one.
         self._tally = EpisodeTally(num_envs * nsteps, delay=2 * num_envs)
         self._seconds = 0.0
 
-    def row(self, episodes: list[tuple[int, Episode]], seconds: Seconds) -> Row:
+    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row:
         tally = self._tally
-        tally.add_iteration(episodes)
+        tally.add_iteration(collected.episodes)
         self._seconds += seconds.total
         return {
+            **self._zeros,
+            **scalars,
             "eprew": mean_of(lambda e: e.total_reward, tally.recent) if tally.recent else math.nan,
             "eplen": mean_of(lambda e: e.length, tally.recent),
             "eprooms": mean_of(lambda e: len(e.rooms), tally.recent),
@@ -32,7 +36,6 @@ class RndColumns:
             "rooms": format_rooms(tally.rooms),
             "n_rooms": len(tally.rooms),
             "n_updates": tally.iterations,
-            "reset_counter": 0,
             "mem_available": psutil.virtual_memory().available,
             "tps": tally.steps_per_iteration / seconds.total,
             "time_elapsed": self._seconds,

@@ -1,4 +1,7 @@
-"""RND's settings, under the names and defaults of the original's `run_atari.py`."""
+"""RND's settings, under the names and defaults of the original's `run_atari.py`.
+
+Its forks inherit them, and change some defaults.
+"""
 
 import dataclasses
 from collections.abc import Mapping
@@ -12,20 +15,29 @@ from tf_curiosity.spaces import Spaces
 
 WARM_UP_BATCH = 128
 
+NUM_ENV_HELP = "Environments played side by side."
+MAX_ENVS = 65536
+POLICY_HELP = "With a GRU or without."
+POLICIES = "rnn", "cnn"
+PROPORTION_HELP = "The share of steps that the bonus trains on."
+GAMMA_EXT_HELP = "The discount of the game's reward."
+
 _WIDTHS = {"small": 1, "normal": 2, "large": 4}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class RndSettings(OnPolicySettings):
+class DualValueSettings(OnPolicySettings):
+    """Of RND's agent, whatever its bonus."""
+
     aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam", "env_name": "env", "log_dir": "logdir"}
     rollout_flags = ("num_env", "nsteps")
 
     # Environments
     env: str = setting("MontezumaRevengeNoFrameskip-v4", ENV_HELP)
-    num_env: int = setting(32, "Environments played side by side.", low=1, high=65536)
+    num_env: int = setting(32, NUM_ENV_HELP, low=1, high=MAX_ENVS)
 
     # Networks
-    policy: str = setting("rnn", "With a GRU or without.", choices=("rnn", "cnn"))
+    policy: str = setting("rnn", POLICY_HELP, choices=POLICIES)
     policy_size: str = setting(
         "normal",
         "Multiplies hidsize, memsize and the bonus's hidden layers by 1, 2 or 4.",
@@ -37,11 +49,8 @@ class RndSettings(OnPolicySettings):
     rec_gate_init: float = setting(0.0, "The initial bias of the GRU's gates.")
 
     # Bonus
-    dynamics_bonus: bool = setting(
-        False, "Predict the next frame's features from the observation before and the action."
-    )
     proportion_of_exp_used_for_predictor_update: float = setting(
-        1.0, "The share of steps that the predictor trains on.", low=0, high=1
+        1.0, PROPORTION_HELP, low=0, high=1
     )
     update_ob_stats_from_random_agent: bool = setting(
         True, "Before training, estimate the observation statistics from random play."
@@ -52,7 +61,7 @@ class RndSettings(OnPolicySettings):
 
     # Advantages
     gamma: float = setting(0.99, "The discount of the bonus.", low=0, high=1)
-    gamma_ext: float = setting(0.99, "The discount of the game's reward.", low=0, high=1)
+    gamma_ext: float = setting(0.99, GAMMA_EXT_HELP, low=0, high=1)
     lam: float = setting(0.95, "GAE's lambda.", low=0, high=1)
     use_news: bool = setting(False, "End the bonus's returns where an episode ends.")
     int_coeff: float = setting(1.0, "The weight of the bonus's advantages.")
@@ -108,3 +117,75 @@ class RndSettings(OnPolicySettings):
                 f"whole batches of {WARM_UP_BATCH} observations count."
             )
         return warnings
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DistillationSettings(DualValueSettings):
+    """With a target and a predictor."""
+
+    dynamics_bonus: bool = setting(
+        False, "Predict the next frame's features from the observation before and the action."
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RndSettings(DistillationSettings):
+    original_forms: ClassVar[Mapping[str, object]] = {
+        "meta_rl_timing": "legacy",
+        "step_counts": "legacy",
+    }
+
+    meta_rl: bool = setting(False, "Show the policy the previous action and reward.")
+    meta_rl_timing: str = setting(
+        "aligned",
+        "That fork's legacy timing shows an update the very action that it scores.",
+        choices=("aligned", "legacy"),
+    )
+    step_prediction: bool = setting(
+        False, "Shift the predictor's target, so that frames late in an episode keep a bonus."
+    )
+    step_counts: str = setting(
+        "legacy",
+        "Count an episode's steps as that fork does, a rollout too high, or exactly.",
+        choices=("legacy", "exact"),
+    )
+    step_network: str = setting(
+        "none",
+        "Its network that estimates the count, and changes nothing else. There it is untrained.",
+        choices=("none", "untrained", "trained"),
+    )
+
+    @property
+    def reads_previous_step(self) -> bool:
+        """The original's GRU ignores both inputs."""
+        return self.meta_rl and not (self.legacy and self.policy == "rnn")
+
+    @property
+    def shifts_target(self) -> bool:
+        """The original does so for the GRU alone."""
+        other_bonus = self.dynamics_bonus or self.bonus
+        return self.step_prediction and not (other_bonus or (self.legacy and self.policy == "cnn"))
+
+    def corrections(self) -> list[str]:
+        used = {"meta_rl_timing": self.reads_previous_step, "step_counts": self.shifts_target}
+        return [each for each in super().corrections() if used[each[2:].partition("=")[0]]]
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        warnings = super().warnings(spaces)
+        if self.meta_rl and not self.reads_previous_step:
+            warnings.append("--meta_rl has no effect on the GRU under --legacy.")
+        if self.step_prediction and not self.shifts_target:
+            warnings.append(
+                "--step_prediction has no effect with --dynamics_bonus or --bonus, nor on the CNN "
+                "under --legacy."
+            )
+        options = {
+            "meta_rl": ["meta_rl_timing"],
+            "step_prediction": ["step_counts", "step_network"],
+        }
+        return warnings + [
+            f"--{name} has no effect without --{switch}."
+            for switch, names in options.items()
+            if not (getattr(self, switch) or self.legacy)
+            for name in self.changed(*names)
+        ]

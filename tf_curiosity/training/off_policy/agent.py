@@ -7,12 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.networks.compiling import Tensors, compile_for_arrays
 from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
 from tf_curiosity.spaces import Spaces, observation_dtype
-from tf_curiosity.training.agent import Agent, Signatures, Tensors, signature
+from tf_curiosity.training.agent import Agent, Signatures, signature
 
 
 class GreedyAgent(Agent):

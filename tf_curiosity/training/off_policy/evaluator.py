@@ -46,7 +46,8 @@ class Evaluator:
     ) -> None:
         self._envs, self._episodes = envs, episodes
         self._max_length, self._discount = max_length, discount
-        self._act = agent.compile(lambda seen: agent.serve(seen)["action"], len(envs), jit_compile)
+        if episodes:
+            self._act = agent.compile(lambda x: agent.serve(x)["action"], len(envs), jit_compile)
         self._observations = np.empty(0)  # Between evaluations, each starts an episode.
 
     def start_episodes(self) -> None:

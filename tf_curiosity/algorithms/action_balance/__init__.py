@@ -1,0 +1,1 @@
+"""Action balance exploration (Song, Chen, Hu and Fan, 2020)."""

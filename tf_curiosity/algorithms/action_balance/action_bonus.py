@@ -1,0 +1,153 @@
+"""A second target and predictor, with an error for every action in the present state."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.bonuses import networks
+from tf_curiosity.bonuses.auxiliary import Auxiliary
+from tf_curiosity.bonuses.bonus import LossPart, transitions
+from tf_curiosity.bonuses.distillation import RndBonus
+from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.rollout import Rollout
+
+_TARGET_UNITS = 256  # The original does not scale this by policy_size.
+_CHANNEL_VALUE = 0.01
+
+
+class ActionTarget(keras.Model):
+    """From frames [N, ...] to fixed random features [N, actions, 512]."""
+
+    def __init__(
+        self, state_bonus: RndBonus, layers: OrthogonalLayers, width: int, action_channel: bool
+    ) -> None:
+        super().__init__(name="target")
+        self._actions = int(state_bonus.action_space.n)
+        self.encoder = networks.encoder(layers, state_bonus.format, networks.TARGET_NAMES, width)
+        self.hidden = layers.dense("fc1r", _TARGET_UNITS, tf.nn.relu)
+        self.last = layers.dense("fc2r", networks.FEATURES)
+
+        frame = state_bonus.normaliser.frame(state_bonus.format.blank())
+        self._channels = None
+        if action_channel and state_bonus.format.is_picture:
+            self._channels = _action_channels(self._actions, *frame.shape[1:3])
+            frame = tf.concat([frame, self._channels[:1]], axis=-1)
+        features, action = networks.run_with(self.encoder, frame), tf.zeros((1, self._actions))
+        networks.run_with([self.hidden, self.last], features, action)  # This makes the variables.
+        self.trainable = False
+
+    def build(self, input_shape: object) -> None:
+        """Else Keras runs `call` once more, to learn its shapes."""
+
+    def call(self, frames: tf.Tensor) -> tf.Tensor:
+        if self._channels is None:
+            features = networks.run_with(self.encoder, frames)[:, None]
+        else:
+            features = networks.run_with(self.encoder[1:], self._with_every_channel(frames))
+            features = by_step(features, self._actions)
+        return _with_every_action(self.last, _with_every_action(self.hidden, features))
+
+    def _with_every_channel(self, frames: tf.Tensor) -> tf.Tensor:
+        """The first convolution is linear, so a frame needs it once and not for each action."""
+        layer = self.encoder[0]
+        of_frame, of_channel = (
+            tf.nn.conv2d(pictures, kernel, layer.strides, "VALID")
+            for pictures, kernel in zip(
+                (frames, self._channels), tf.split(layer.kernel, [-1, 1], axis=2), strict=True
+            )
+        )
+        return layer.activation(merge_axes(of_frame[:, None] + (of_channel + layer.bias)))
+
+
+class ActionBonus(Auxiliary):
+    """It reads the state bonus's statistics. Acting records the targets, which an update reuses.
+
+    The original trains the predictor on every action, so its error cannot tell how often one was
+    taken. `taken_only` corrects that.
+    """
+
+    def __init__(
+        self,
+        state_bonus: RndBonus,
+        layers: OrthogonalLayers,
+        *,
+        width: int,
+        action_channel: bool,
+        taken_only: bool,
+        statistics_move: bool,
+    ) -> None:
+        super().__init__(name="action_balance")
+        self._frame, self._all_frames = (
+            state_bonus.normaliser.frame,
+            state_bonus.normaliser.all_frames,
+        )
+        self._actions, self._proportion = (
+            int(state_bonus.action_space.n),
+            state_bonus.share_trained_on,
+        )
+        self._taken_only, self._statistics_move = taken_only, statistics_move
+        self.target = ActionTarget(state_bonus, layers, width, action_channel)
+        self._predictor = networks.Predictor(layers, state_bonus.format, width)
+        self.predictor_layers = self._predictor.layers
+        blank = self._all_frames(state_bonus.format.blank())
+        self._predictor(blank, tf.zeros((1, self._actions)))  # This makes the variables.
+
+    def targets(self, observation: tf.Tensor) -> tf.Tensor:
+        return self.target(self._frame(observation))
+
+    def errors(self, observation: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """[N, actions]"""
+        return by_step(self._errors(*self._by_action(observation, targets)), self._actions)
+
+    def prepare(self, rollout: Rollout) -> Tensors:
+        if not self._statistics_move:
+            return {}
+        targets = self.targets(transitions(rollout).observation)
+        return {"action_targets": by_step(targets, rollout.steps)}
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
+        return {"action_mask": draw_mask(rng, (*shape, self._actions), self._proportion)}
+
+    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
+        mask = minibatch.extras["action_mask"]
+        if self._taken_only:
+            mask *= tf.one_hot(minibatch.actions, self._actions)
+        return [LossPart("auxloss_ab", self, self._loss, weights=averaging_weights(mask))]
+
+    def diagnostics(self, minibatch: Rollout) -> Tensors:
+        terms = networks.describe_features(minibatch.extras["action_targets"])
+        return {f"{name}_ab": term for name, term in terms.items()}
+
+    def _loss(self, rollout: Rollout) -> tf.Tensor:
+        targets = merge_axes(rollout.extras["action_targets"])
+        rows = self._by_action(transitions(rollout).observation, targets)
+        return weighted_mean(self._errors, tf.reshape(rollout.extras["loss_weights"], [-1]), *rows)
+
+    def _by_action(self, observation: tf.Tensor, targets: tf.Tensor) -> list[tf.Tensor]:
+        """A row for each observation and action: the first hidden layer, the action, the target."""
+        features = self._predictor.trunk(self._all_frames(observation))
+        hidden = _with_every_action(self._predictor.head[0], features[:, None])
+        actions = tf.eye(self._actions, batch_shape=tf.shape(features)[:1])
+        return list(map(merge_axes, (hidden, actions, targets)))
+
+    def _errors(self, hidden: tf.Tensor, action: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        prediction = networks.run_with(self._predictor.head[1:], hidden, action)
+        return networks.squared_error(target, prediction)
+
+
+def _with_every_action(layer: keras.layers.Dense, features: tf.Tensor) -> tf.Tensor:
+    """[N, actions or 1, size] to [N, actions, units]: a one-hot input picks a row of the kernel."""
+    of_features, of_action = tf.split(layer.kernel, [features.shape[-1], -1])
+    products = by_step(merge_axes(features) @ of_features, features.shape[1])
+    return layer.activation(products + (of_action + layer.bias))
+
+
+def _action_channels(actions: int, height: int, width: int) -> np.ndarray:
+    """[actions, H, W, 1]: each action has a band of rows. A remainder of rows has none."""
+    band, channels = height // actions, np.zeros((actions, height, width, 1), np.float32)
+    for action, channel in enumerate(channels):
+        channel[action * band : (action + 1) * band] = _CHANNEL_VALUE
+    return channels

@@ -1,0 +1,77 @@
+"""How action balance's parts are put together."""
+
+import functools
+
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.algorithms.action_balance.action_bonus import ActionBonus
+from tf_curiosity.algorithms.action_balance.policy import BalancedPolicy
+from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
+from tf_curiosity.algorithms.rnd import parts
+from tf_curiosity.algorithms.rnd.columns import RndColumns
+from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
+from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
+from tf_curiosity.bonuses.bonus import transitions
+from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.runs.tables import Row
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.collector import Collected, Collector
+from tf_curiosity.training.on_policy import OnPolicyLoop, Seconds
+
+
+class WithFrozenStatistics(WithAuxiliary):
+    """By a slip, the original keeps the warm-up's. So one pass of the target serves a rollout."""
+
+    def observe_rollout(self, rollout: Rollout) -> None:
+        pass
+
+    def rewards(self, rollout: Rollout) -> tf.Tensor:
+        target = merge_axes(rollout.extras["target_features"])
+        return by_step(self.main.errors(target, transitions(rollout)), rollout.steps)
+
+
+class ActionBalanceColumns(RndColumns):
+    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row:
+        row = super().row(scalars, collected, seconds)
+        row = {name.replace("opt_", "loss/"): row[name] for name in row if name != "rooms"}
+        if (bonus := collected.rollout.extras.get("action_bonus")) is not None:
+            # Despite their names, these come after the bonus is scaled to unit length.
+            row |= {f"rewint_ab_{f.__name__}_unnorm": f(bonus) for f in (np.mean, np.std, np.max)}
+        return row
+
+
+def build_agent(settings: ActionBalanceSettings, spaces: Spaces) -> BonusAgent:
+    policy = parts.build_policy(settings, spaces)
+    state_bonus = parts.build_distillation(settings, spaces)
+    both = WithFrozenStatistics if settings.ob_stats == "frozen" else WithAuxiliary
+    if settings.action_balance_coef is None:
+        return BonusAgent(policy, both(state_bonus, Auxiliary(name="nothing")))
+    action_bonus = ActionBonus(
+        state_bonus,
+        parts.auxiliary_layers(settings),
+        width=settings.width,
+        action_channel=settings.array_action,
+        taken_only=settings.trained_actions == "taken",
+        statistics_move=settings.ob_stats == "running",
+    )
+    balanced = BalancedPolicy(spaces, policy, action_bonus, settings.action_balance_coef)
+    return BonusAgent(balanced, both(state_bonus, action_bonus))
+
+
+def build_loop(
+    settings: ActionBalanceSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
+) -> OnPolicyLoop:
+    return OnPolicyLoop(
+        Collector(envs, agent.policy, settings.nsteps),
+        parts.build_learner(settings, agent, observes_first=settings.ob_stats == "running"),
+        RandomWarmUp(envs, agent.bonus, settings.random_steps),
+        ActionBalanceColumns(settings.num_env, settings.nsteps),
+        rng,
+    )
+
+
+open_loop = functools.partial(parts.open_loop, build_loop)

@@ -1,0 +1,1 @@
+"""Curiosity-Bottleneck (Kim, Nam, Kim, Kim and Kim, 2019)."""

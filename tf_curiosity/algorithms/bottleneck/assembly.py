@@ -1,0 +1,55 @@
+"""How the bottleneck's parts are put together."""
+
+import functools
+
+import numpy as np
+
+from tf_curiosity.algorithms.bottleneck.bonus import BottleneckBonus
+from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
+from tf_curiosity.algorithms.rnd import parts
+from tf_curiosity.algorithms.rnd.columns import RndColumns
+from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.bonuses.custom import build_custom_bonus
+from tf_curiosity.envs.noise_boxes import NoiseBoxes
+from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.collector import Collector
+from tf_curiosity.training.on_policy import OnPolicyLoop
+
+
+def build_agent(settings: BottleneckSettings, spaces: Spaces) -> BonusAgent:
+    policy = parts.build_policy(settings, spaces)
+    if settings.bonus:
+        seed = split_seed(settings.seed).bonus
+        return BonusAgent(policy, build_custom_bonus(settings.bonus, spaces, seed))
+    bonus = BottleneckBonus(
+        **parts.bonus_options(settings, spaces),
+        beta=settings.beta,
+        use_sched=settings.use_sched,
+        trains_counter=settings.counter == "trainable",
+    )
+    return BonusAgent(policy, bonus)
+
+
+def with_distractor(
+    settings: BottleneckSettings, envs: SteppedEnvs, rng: np.random.Generator
+) -> SteppedEnvs:
+    noisy = settings.wants_noise and settings.plays_atari
+    return NoiseBoxes(envs, settings.noise_p, rng) if noisy else envs
+
+
+def build_loop(
+    settings: BottleneckSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
+) -> OnPolicyLoop:
+    return OnPolicyLoop(
+        Collector(with_distractor(settings, envs, rng), agent.policy, settings.nsteps),
+        parts.build_learner(settings, agent),
+        RandomWarmUp(envs, agent.bonus, settings.random_steps),  # with no noise, as in the original
+        RndColumns(settings.num_env, settings.nsteps, always_zero=["max_table"]),
+        rng,
+    )
+
+
+open_loop = functools.partial(parts.open_loop, build_loop)

@@ -1,0 +1,1 @@
+"""Several RND agents side by side, with a reward for differing from each other."""

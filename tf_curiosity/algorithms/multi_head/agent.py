@@ -1,0 +1,33 @@
+"""The agents of a run, as one export."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
+from tf_curiosity.algorithms.multi_head.policy import TeamPolicy
+from tf_curiosity.bonuses.auxiliary import WithAuxiliary
+from tf_curiosity.bonuses.bonus import FlatTransitions
+from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.state import State
+from tf_curiosity.training.agent import Signatures, signature
+from tf_curiosity.training.bonus_agent import BonusAgent, shapes_and_dtypes
+
+
+class Team(BonusAgent):
+    policy: TeamPolicy
+    inherited_scale: State | None = None  # of the bonus, in a run that is being forked
+
+    def __init__(self, policy: TeamPolicy, bonus: WithAuxiliary) -> None:
+        super().__init__(policy, bonus)
+        self.num_agents = len(policy.agents)
+
+    def _reward_signatures(self) -> Signatures:
+        if isinstance(self.bonus.main, CountBonus):  # Pictures do not tell it.
+            return {}
+
+        def reward(agent: tf.Tensor, **given: Any) -> Tensors:
+            return {"intrinsic_reward": self.bonus.main.reward_of(agent, FlatTransitions(**given))}
+
+        specs = self.bonus.transition_specs()._asdict() | self.policy.input_specs()
+        return {"intrinsic_reward": signature(reward, **shapes_and_dtypes(specs))}

@@ -1,0 +1,51 @@
+"""The original's log columns, some of which list a value for each agent."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tf_curiosity.algorithms.rnd.columns import RndColumns
+from tf_curiosity.envs.environment import Episode
+from tf_curiosity.runs.tables import Row
+from tf_curiosity.state import State
+from tf_curiosity.training.collector import Collected
+from tf_curiosity.training.episodes import EpisodeTally, mean_of
+from tf_curiosity.training.on_policy import Seconds
+
+ZERO_UNLESS_REPORTED = (
+    *("auxloss", "featvar", "maxfeat", "div_cls_loss"),
+    *("kl", "stage_loss", "div_rnd_loss", "disc_ent", "div_cls_loss_offline", "div_idle_loss"),
+    *("novel_loss", "sil_pgloss", "sil_vf_loss_ext"),
+)
+
+
+class TeamColumns(RndColumns):
+    def __init__(self, num_envs: int, nsteps: int, num_agents: int) -> None:
+        super().__init__(num_envs, nsteps, ["nbatch", *(f"opt_{k}" for k in ZERO_UNLESS_REPORTED)])
+        pace = self._tally.steps_per_iteration, self._tally.delay
+        self._tallies = [EpisodeTally(*pace) for _ in range(num_agents)]
+
+    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row:
+        rollout = collected.rollout
+        # Episodes come in the order of their ends, and then of their environments.
+        agents = rollout.extras["agent"].T[rollout.news[:, 1:].T > 0]
+        for agent, tally in enumerate(self._tallies):
+            tally.add_iteration([collected.episodes[i] for i in np.flatnonzero(agents == agent)])
+        return {
+            **super().row(scalars, collected, seconds),
+            "eprew": self._means(lambda episode: episode.total_reward),
+            "eplen": self._means(lambda episode: episode.length),
+            "eprooms": self._means(lambda episode: len(episode.rooms)),
+            "best_ret": str([float(tally.best_return) for tally in self._tallies]),
+        }
+
+    def _means(self, measure: Callable[[Episode], float]) -> str:
+        return f"[{';'.join(f'{mean_of(measure, t.recent) or 0:.1f}' for t in self._tallies)}]"
+
+    def get_state(self) -> State:
+        return super().get_state() | {"agents": [tally.get_state() for tally in self._tallies]}
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        for tally, own in zip(self._tallies, state["agents"], strict=True):
+            tally.set_state(own)

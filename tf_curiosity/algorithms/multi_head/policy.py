@@ -1,0 +1,68 @@
+"""Several policies, of which each environment always follows one."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.subsets import route
+from tf_curiosity.policies.body import Body, Hidden
+from tf_curiosity.policies.dual_value import DualValuePolicy
+from tf_curiosity.policies.policy import Policy, PolicyOutput
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.spaces import Spaces
+
+
+class HeadedPolicy(DualValuePolicy):
+    """For a body that the agents share: each of its heads has a hidden layer of its own."""
+
+    def __init__(
+        self, spaces: Spaces, body: Body, layers: OrthogonalLayers, **options: Any
+    ) -> None:
+        super().__init__(spaces, body, layers, **options)
+        self.own_hidden = [
+            layers.dense(name, body.units, tf.nn.relu, gain=0.1)
+            for name in ("hact", "hval_int", "hval_ext")
+        ]
+
+    def _head_inputs(self, hidden: Hidden) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        of_actions, of_int, of_ext = self.own_hidden
+        values = hidden.for_values
+        # As in the original, only the values' layers are residual.
+        return of_actions(hidden.for_actions), values + of_int(values), values + of_ext(values)
+
+
+class TeamPolicy(Policy):
+    """Each agent's network runs on its own environments alone. They share one action head."""
+
+    def __init__(self, spaces: Spaces, agents: Sequence[Policy]) -> None:
+        first = agents[0]
+        super().__init__(spaces, first.head)
+        self.agents = list(agents)
+        self.value_names, self.state_size = first.value_names, first.state_size
+        self.recurrent = first.recurrent
+
+    def input_specs(self) -> dict[str, tf.TensorSpec]:
+        return {"agent": tf.TensorSpec((None,), tf.int32)}
+
+    def call(
+        self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
+    ) -> PolicyOutput:
+        def run(agent: Policy, *rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            output = agent(*rows, {})
+            return self.head.outputs(output.distribution), output.values, output.state
+
+        networks = [functools.partial(run, agent) for agent in self.agents]
+        outputs, values, state = route(networks, inputs["agent"][:, 0], observations, news, state)
+        return PolicyOutput(self.head.distribution(outputs), values, state, {})
+
+    def members(self, minibatch: Rollout) -> list[tuple[Policy, tf.Tensor | None]]:
+        masks = tf.one_hot(minibatch.extras["agent"], len(self.agents), axis=0)
+        return list(zip(self.agents, tf.unstack(masks), strict=True))
+
+    def make_variables(self) -> None:
+        for agent in self.agents:
+            agent.make_variables()

@@ -1,0 +1,187 @@
+"""Multi-head's settings, under the names and defaults of the original's `run_atari.py`."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tf_curiosity.algorithms.rnd import settings as rnd
+from tf_curiosity.config.settings import setting
+from tf_curiosity.config.training import MAX_STEPS, NUM_TIMESTEPS_HELP
+from tf_curiosity.envs.rnd_atari import room_address
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces
+
+EXT_COEFF = 2.0  # The original ignores its flag.
+
+_PROPORTION = "proportion_of_exp_used_for_predictor_update"
+_NO_EFFECT = "No effect, as in the original."
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MultiHeadSettings(rnd.DistillationSettings):
+    aliases: ClassVar[Mapping[str, str]] = {
+        **rnd.DistillationSettings.aliases,
+        f"{_PROPORTION}d": _PROPORTION,
+        "save_dir": "logdir",
+    }
+    retired: ClassVar[Mapping[str, str]] = {
+        "kl": "it crashes the original, so leave it out.",
+        "load_ram": "it needs the original's pickled emulator state, so leave it out.",
+        "play": "watch an agent with: tf-curiosity evaluate RUN --agent=0 --video=FILE",
+    }
+    original_forms: ClassVar[Mapping[str, object]] = {"load_gru": "fresh"}
+    ignored = (
+        *("ext_coeff", "gamma_div", "sd_type", "base_load_path", "r_path"),
+        *("online_train_r", "reset", "dynamics_sample", "from_scratch"),
+    )
+
+    num_timesteps: int = setting(10**8, NUM_TIMESTEPS_HELP, low=1, high=MAX_STEPS)
+    num_env: int = setting(128, rnd.NUM_ENV_HELP, low=1, high=rnd.MAX_ENVS)
+    policy: str = setting("cnn", rnd.POLICY_HELP, choices=rnd.POLICIES)
+    int_coeff: float = setting(1.0, "The weight of the bonus's advantages where the gate is open.")
+
+    # Agents
+    num_agents: int = setting(1, "Agents, each with a block of the environments.", low=1, high=64)
+    indep_policy: bool = setting(True, "cnn: whole networks, and not heads on a shared trunk.")
+
+    # Bonus
+    rnd_type: str = setting(
+        "rnd",
+        "RND's bonus, or one from counts of the player's position.",
+        choices=("rnd", "oracle"),
+    )
+    indep_rnd: bool = setting(
+        False, "A target and predictor (the GRU always has them), or counts, for each agent."
+    )
+    rnd_mask_type: str = setting(
+        "indep",
+        "An agent's steps train its own bonus, those of the later agents too, or all.",
+        choices=("indep", "prog", "shared"),
+    )
+    rnd_mask_prob: float = setting(1.0, "The share of steps that do so.", low=0, high=1)
+
+    # Diversity. The defaults were tuned for two agents in Montezuma's Revenge.
+    div_type: str = setting(
+        "oracle",
+        "No diversity reward, or that of a discriminator that tells the agents apart.",
+        choices=("oracle", "cls"),
+    )
+    gate_score: float = setting(8.5, "The gate opens once an episode's clipped score exceeds this.")
+    gate_shut_rooms: tuple[int, ...] = setting(
+        (7, 12, 13, 14, 21, 22, 23), "Rooms of the first level in which it stays shut."
+    )
+    spared_rooms: tuple[int, ...] = setting(
+        (1, 6, 7, 13, 14, 23), "Rooms whose rewards the discriminator does not shrink."
+    )
+    break_even_prob: float = setting(
+        0.5, "Others shrink to 0 where it gives their agent this probability.", low=1e-9, high=1
+    )
+
+    # Forking
+    load_path: str = setting("", "A run of multi_head or rnd, one of whose agents all start from.")
+    load_agent: int | None = setting(
+        None, "That agent. Without it: 1, as in the original, or the only one.", low=0
+    )
+    load_gru: str = setting(
+        "fresh",
+        "Its GRU's cell is left out, as in the original, or copied too.",
+        choices=("fresh", "trained"),
+    )
+
+    debug: bool = setting(False, "Short for --nsteps=5 --warmup_steps=640.")
+    only_train_r: bool = setting(False, "Short for --lr=0: nothing is learnt.")
+
+    # Accepted so that old command lines run
+    ext_coeff: float = setting(EXT_COEFF, _NO_EFFECT)
+    update_ob_stats_independently_per_gpu: bool = setting(True, "No effect in one process.")
+    gamma_div: float = setting(0.999, _NO_EFFECT)
+    sd_type: str = setting("oracle", _NO_EFFECT, choices=("oracle", "sd"))
+    base_load_path: str = setting("", _NO_EFFECT)
+    r_path: str = setting("", _NO_EFFECT)
+    online_train_r: bool = setting(False, _NO_EFFECT)
+    reset: bool = setting(False, _NO_EFFECT)
+    dynamics_sample: bool = setting(False, _NO_EFFECT)
+    from_scratch: bool = setting(False, _NO_EFFECT)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.debug:
+            vars(self).update(nsteps=5, warmup_steps=640)
+        if self.only_train_r:
+            vars(self).update(lr=0.0)
+        if self.num_env % self.num_agents:
+            raise UserError(
+                f"--num_env={self.num_env} is not a multiple of --num_agents={self.num_agents}; "
+                "change one, as each agent has an equal block of the environments."
+            )
+        if self.shares_trunk and not self.extrahid:
+            raise UserError(
+                "heads on a shared trunk need --extrahid=1; set it or --indep_policy=1."
+            )
+        if self.bonus:
+            raise UserError("multi_head has bonuses of its own; leave --bonus out, or train rnd.")
+
+    @property
+    def shares_trunk(self) -> bool:
+        return self.policy == "cnn" and not self.indep_policy
+
+    @property
+    def counts_visits(self) -> bool:
+        return self.rnd_type == "oracle"
+
+    @property
+    def discriminates(self) -> bool:
+        return self.div_type == "cls"
+
+    @property
+    def random_steps(self) -> int:
+        return 0 if self.counts_visits or self.load_path else super().random_steps
+
+    def eligible_heads(self) -> np.ndarray:
+        """[agent, head]: whose bonus and statistics learn from an agent's steps."""
+        everyone = np.ones((self.num_agents, self.num_agents), bool)
+        own = np.eye(self.num_agents, dtype=bool)
+        return {"indep": own, "prog": np.triu(everyone), "shared": everyone}[self.rnd_mask_type]
+
+    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
+        return "locating_atari", super().atari_pipeline()[1]
+
+    def bytes_of_features(self, spaces: Spaces) -> int:
+        heads = 1 if self.rnd_mask_type == "indep" else 1 + self.num_agents
+        return heads * super().bytes_of_features(spaces)
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        warnings = super().warnings(spaces)
+        has_rooms = self.plays_atari and room_address(self.env) is not None
+        shrinks = self.discriminates and not self.counts_visits
+        if shrinks and self.num_agents > 1 and not has_rooms and 0 not in self.spared_rooms:
+            warnings.append(
+                f"{self.env} is always in room 0, where --div_type=cls all but erases the rewards "
+                "until the discriminator has learnt; to keep them, add --spared_rooms=0."
+            )
+        if self.counts_visits and not has_rooms:
+            warnings.append(f"{self.env} has no positions, so --rnd_type=oracle counts only time.")
+        if self.load_path and self.policy == "rnn" and self.load_gru == "fresh":
+            warnings.append(
+                "as in the original, the agents get a new GRU cell, which spoils what they "
+                "inherit; to copy it, add --load_gru=trained."
+            )
+        return warnings + [
+            f"--{name} has no effect with these settings, as in the original."
+            for name, is_read in self._flags_read(shrinks).items()
+            if self.changed(name) and not is_read
+        ]
+
+    def _flags_read(self, shrinks: bool) -> dict[str, bool]:
+        recurrent, distils = self.policy == "rnn", not self.counts_visits
+        return {
+            "indep_policy": not recurrent,
+            "indep_rnd": self.counts_visits or not (recurrent or self.dynamics_bonus),
+            "dynamics_bonus": distils,
+            _PROPORTION: distils and (recurrent or self.dynamics_bonus),
+            **dict.fromkeys(("gate_score", "gate_shut_rooms"), self.discriminates),
+            **dict.fromkeys(("int_coeff", "spared_rooms", "break_even_prob"), shrinks),
+            **dict.fromkeys(("load_agent", "load_gru"), bool(self.load_path)),
+        }

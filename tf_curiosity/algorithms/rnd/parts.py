@@ -1,0 +1,101 @@
+"""The parts of RND's agent, for its own assembly and those of its forks."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tf_curiosity.algorithms.rnd.settings import DistillationSettings, DualValueSettings
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
+from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.learners.dual_advantages import DualAdvantages
+from tf_curiosity.learners.rnd_ppo import RndPpo
+from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.policies.body import Architecture, Body
+from tf_curiosity.policies.dual_value import DualValuePolicy
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.on_policy import OnPolicyLoop
+
+
+def build_body(settings: DualValueSettings, spaces: Spaces, layers: OrthogonalLayers) -> Body:
+    architecture = Architecture(
+        recurrent=settings.policy == "rnn",
+        hidden_size=settings.width * settings.hidsize,
+        state_size=settings.width * settings.memsize,
+        extra_hidden=settings.extrahid,
+        gate_bias=settings.rec_gate_init,
+    )
+    return Body(ObservationFormat(spaces.observation_space), layers, architecture)
+
+
+def build_policy(
+    settings: DualValueSettings,
+    spaces: Spaces,
+    policy_class: Callable[..., DualValuePolicy] = DualValuePolicy,
+) -> DualValuePolicy:
+    layers = OrthogonalLayers(split_seed(settings.seed).policy)
+    return policy_class(spaces, build_body(settings, spaces, layers), layers)
+
+
+def bonus_options(settings: DualValueSettings, spaces: Spaces) -> dict[str, Any]:
+    """The arguments of `RndBonus`, which the forks' bonuses also take."""
+    return {
+        "observation_space": spaces.observation_space,
+        "action_space": spaces.action_space,
+        "width": settings.width,
+        "proportion": settings.proportion_of_exp_used_for_predictor_update,
+        "stacked_frames": settings.plays_atari,
+        "seed": split_seed(settings.seed).bonus,
+    }
+
+
+def build_distillation(settings: DistillationSettings, spaces: Spaces) -> RndBonus:
+    bonus_class = RndDynamicsBonus if settings.dynamics_bonus else RndBonus
+    return bonus_class(**bonus_options(settings, spaces))
+
+
+def auxiliary_layers(settings: DualValueSettings) -> OrthogonalLayers:
+    return OrthogonalLayers(split_seed(settings.seed).auxiliary)
+
+
+def advantage_options(settings: DualValueSettings) -> dict[str, Any]:
+    names = "gamma", "gamma_ext", "lam", "use_news", "int_coeff", "ext_coeff"
+    return {name: getattr(settings, name) for name in names}
+
+
+def build_advantages(settings: DualValueSettings) -> DualAdvantages:
+    return DualAdvantages(settings.num_env, **advantage_options(settings))
+
+
+def build_learner(
+    settings: DualValueSettings,
+    agent: BonusAgent,
+    advantages: DualAdvantages | None = None,
+    observes_first: bool = True,
+) -> RndPpo:
+    return RndPpo(
+        agent.policy,
+        agent.bonus,
+        advantages or build_advantages(settings),
+        nepochs=settings.nepochs,
+        nminibatches=settings.nminibatches,
+        observes_first=observes_first,
+        lr=settings.lr,
+        cliprange=settings.cliprange,
+        ent_coef=settings.ent_coef,
+        vf_coef=settings.vf_coef,
+    )
+
+
+@contextlib.contextmanager
+def open_loop(
+    build_loop: Callable[..., OnPolicyLoop], settings: DualValueSettings, agent: BonusAgent
+) -> Iterator[OnPolicyLoop]:
+    seeds = split_seed(settings.seed)
+    env_seeds = range(seeds.first_env, seeds.first_env + settings.num_env)
+    with VectorEnv(settings.environment(), env_seeds) as envs:
+        yield build_loop(settings, agent, envs, np.random.default_rng(seeds.draws))

@@ -1,0 +1,108 @@
+"""The fork whose bonus grows with the time at which a frame tends to occur in an episode."""
+
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.bonuses.auxiliary import Auxiliary
+from tf_curiosity.bonuses.bonus import LossPart, transitions
+from tf_curiosity.bonuses.distillation import RndBonus
+from tf_curiosity.bonuses.networks import FEATURES, Predictor, squared_error
+from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
+from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.training.tracker import Arrays, Tracker
+
+_HORIZON = 4500  # In the original it does not follow the time limit.
+_NAMES = [f"{layer}step_pred" for layer in ("c1", "c2", "c3", "fc1_", "fc2_", "fc3_")]
+
+
+def _shift(rollout: Rollout) -> tf.Tensor:
+    """[E, T, 1]"""
+    return tf.sqrt(tf.cast(rollout.extras["step_counts"], tf.float32) / _HORIZON / FEATURES)[
+        ..., None
+    ]
+
+
+class ShiftedBonus(RndBonus):
+    """The predictor learns a shifted target, but the reward is its distance from the true one."""
+
+    def training_loss(self, rollout: Rollout) -> tf.Tensor:
+        shifted = rollout.extras["target_features"] + _shift(rollout)
+        return super().training_loss(rollout.with_extras({"target_features": shifted}))
+
+
+class StepNetwork(Auxiliary):
+    """Estimates the shift from the present frame. Nothing reads it but the log."""
+
+    def __init__(self, bonus: RndBonus, layers: OrthogonalLayers, width: int) -> None:
+        super().__init__(name="step_network")
+        self._frame, self._proportion = bonus.normaliser.frame, bonus.share_trained_on
+        self._network = Predictor(layers, bonus.format, width, _NAMES)
+        self.network_layers = self._network.layers
+        self(bonus.format.blank())
+
+    def call(self, observation: tf.Tensor) -> tf.Tensor:
+        return self._network(self._frame(observation))
+
+    def estimates(self, rollout: Rollout) -> tf.Tensor:
+        """[E, T], of the step count over 4,500 · 512."""
+        return by_step(squared_error(0.0, self(transitions(rollout).observation)), rollout.steps)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Arrays:
+        return {"step_weights": averaging_weights(draw_mask(rng, shape, self._proportion)).numpy()}
+
+    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
+        return [LossPart("step_loss", self, self._loss, self._proportion)] if self.trainable else []
+
+    def diagnostics(self, minibatch: Rollout) -> Tensors:
+        def terms(part: Rollout) -> Tensors:
+            return {"int_step_rew": self.estimates(part), "step_loss": self._loss_by_row(part)}
+
+        return {name: tf.reduce_mean(x) for name, x in map_rollout(terms, minibatch).items()}
+
+    def _loss_by_row(self, rollout: Rollout) -> tf.Tensor:
+        return tf.fill(rollout.rewards.shape[:1], self._loss(rollout))
+
+    def _loss(self, rollout: Rollout) -> tf.Tensor:
+        return weighted_mean(
+            lambda shift, observation: squared_error(shift, self(observation)),
+            merge_axes(rollout.extras["step_weights"]),
+            merge_axes(_shift(rollout)),
+            transitions(rollout).observation,
+        )
+
+
+class StepCounts(Tracker):
+    """The steps since each episode's first observation."""
+
+    def __init__(self, num_envs: int) -> None:
+        super().__init__(count=np.zeros(num_envs, np.int64))
+
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+        counts = self._since(_latest_starts(rollout), offset=0)
+        self.carried = {"count": counts[:, -1] + 1}
+        return {"step_counts": counts}
+
+    def _since(self, starts: np.ndarray, offset: int) -> np.ndarray:
+        times = np.arange(starts.shape[1])
+        return np.where(starts < 0, self.carried["count"][:, None] + times, times - starts - offset)
+
+
+class LegacyStepCounts(StepCounts):
+    """A step too low in an episode's first rollout, and then more than a rollout too high."""
+
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+        starts, steps = _latest_starts(rollout), rollout.steps
+        counts = self._since(np.insert(starts[:, :-1], 0, -1, axis=1), offset=1)
+        last = starts[:, -1]
+        count = np.where(last < 0, self.carried["count"] + steps, 2 * steps - 1 - last)
+        self.carried = {"count": np.where(rollout.news[:, -1], 0, count + 1)}
+        return {"step_counts": counts}
+
+
+def _latest_starts(rollout: Rollout) -> np.ndarray:
+    """[E, T]: when the latest episode began, or -1 if none has in this rollout."""
+    starts = np.where(rollout.news[:, :-1], np.arange(rollout.steps), -1)
+    return np.maximum.accumulate(starts, axis=1)

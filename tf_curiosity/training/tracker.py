@@ -1,0 +1,29 @@
+"""Following the episodes on the host, for what a policy or a loss needs beyond one rollout."""
+
+import numpy as np
+
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.state import State
+
+Arrays = dict[str, np.ndarray]
+
+
+class Tracker:
+    """What it gives joins the rollout's extras. `carried` lasts from one rollout to the next."""
+
+    def __init__(self, **carried: np.ndarray) -> None:
+        self.carried = carried
+
+    def inputs(self, rollout: Rollout, rows: slice, t: int) -> Arrays:
+        """For the policy's call on some environments' observations at `t`, which may be T."""
+        return {}
+
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+        """Arrays [E, T, ...] about a complete rollout."""
+        return {}
+
+    def get_state(self) -> State:
+        return self.carried
+
+    def set_state(self, state: State) -> None:
+        self.carried = state
