@@ -10,7 +10,7 @@ import tensorflow as tf
 from gymnasium.spaces import Box
 
 import tf_curiosity
-from tests.helpers import assert_same_run, read_rows, tiny, weights
+from tests.helpers import assert_same_run, read_rows, slow, tiny, weights
 from tf_curiosity.algorithms.garage import ddpg, td3
 from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
@@ -45,7 +45,7 @@ def agent_of(assembly, settings):
 @pytest.mark.parametrize(
     ("variant", "own"),
     [
-        ("ddpg", ACTOR_CRITIC),
+        *slow(("ddpg", ACTOR_CRITIC)),
         ("td3", [*ACTOR_CRITIC, "AddGaussianNoise/Sigma"]),
         ("dqn", ["DQN/QFLossMean", "DQN/QFLossStd", "EpsilonGreedyPolicy/Epsilon"]),
     ],
