@@ -30,6 +30,7 @@ setup(
         "opencv-python-headless>=4.10,<6",
         "pillow>=10",
         "psutil>=6",
+        "scipy>=1.15,<2",
         "setuptools>=70; python_version>='3.12'",
         "tensorboard>=2.22,<3",
         "tensorflow>=2.22,<3",

@@ -61,6 +61,18 @@ _OTHER_FORMS = {
         "dqn",
         {"env": "BreakoutNoFrameskip-v4", "qf.dueling": 1, "qf.hidden_sizes": 16, "n_epochs": 8},
     ),
+    "vpg_lake": ("vpg", {"env": "FrozenLake-v1", "baseline": "ContinuousMLPBaseline"}),
+    "ppo_normalised_pendulum": (
+        "ppo",
+        {"env": "Pendulum-v1", "normalize": 1, "normalize_obs": 1, "normalize_reward": 1}
+        | {"entropy_method": "max", "center_adv": 0, "stop_entropy_gradient": 1}
+        | {"policy_ent_coeff": 0.1, "baseline": "GaussianMLPBaseline"},
+    ),
+    "trpo_soft": ("trpo", {"kl_constraint": "soft", "optimizer.max_opt_itr": 2}),
+    "trpo_sliced": ("trpo", {"optimizer.subsample_factor": 0.7, "optimizer.num_slices": 2}),
+    "reps_pictures": ("reps", {"env": "NoisyTV-v0"}),
+    "te_ppo_legacy": ("te_ppo", {"legacy": 1, "mode": "vanilla", "policy.adaptive_std": 1}),
+    "ddpg_two_points": ("ddpg", {"env": "PointEnv-v0", "tasks": '[{}, {"goal": [0, 1]}]'}),
 }
 VARIANTS = {name: (name, {}) for name in ALGORITHMS} | _OTHER_FORMS
 

@@ -15,7 +15,7 @@ for package in "tf_curiosity", "tensorflow_probability":
 
 def random_input(name, spec, batch, rng):
     shape = [batch if size is None else size for size in spec.shape]
-    if name in ("new", "action", "previous_action", "agent"):
+    if name in ("new", "action", "previous_action", "agent", "task"):
         values = np.arange(np.prod(shape)).reshape(shape) % 2
     elif spec.dtype.is_floating:
         values = rng.standard_normal(shape)

@@ -87,7 +87,27 @@ NOISE = "--env=tests.tasks:Noise-v0"
         (["train", "dqn", "--config=dqn_tiny", "--env=NoisyTV-v0", "--qf.padding=valid"], ["SAME"]),
         (["train", "ddpg", "--env=InvertedDoublePendulum-v2"], ["InvertedDoublePendulum-v5"]),
         (["train", "ddpg", "--n_workers=2"], ["--n_workers", "--n_envs"]),
-        (["resume", "notes", "--n_epochs=2"], ["--n_epochs", "--num_timesteps"]),
+        (["train", "ppo", "--env=PointEnv-v0"], ["no time limit", "--max_episode_length"]),
+        (["train", "ppo", "--max_episode_length=1e6"], ["--max_episode_length", "100,000"]),
+        (["train", "ppo", "--max_episode_length=1e5", "--batch_size=1e7"], ["--batch_size", "GB"]),
+        (["train", "ppo", "--entropy_method=max"], ["--center_adv=0 --stop_entropy_gradient"]),
+        (["train", "vpg", "--policy_ent_coeff=1"], ["--policy_ent_coeff", "--entropy_method"]),
+        (["train", "trpo", "--kl_constraint=firm"], ["--kl_constraint", "hard or soft"]),
+        (["train", "trpo", "--optimizer.learning_rate=1"], ["learning_rate", "ConjugateGradient"]),
+        (["train", "ppo", "--optimizer_args={}"], ["--optimizer_args", "--optimizer.NAME"]),
+        (["train", "reps", "--optimizer=PenaltyLBFGSOptimizer"], ["--optimizer", "constraint"]),
+        (["train", "ppo", "--baseline.hidden_sizes=8"], ["--baseline.hidden_sizes", "Linear"]),
+        (["train", "ppo", "--policy.init_std=2"], ["--policy.init_std", "discrete"]),
+        (["train", "ppo", "--policy.name==SUM(1)"], ["--policy.name", "letters"]),
+        (["train", "ppo", PONG, "--max_episode_length=9"], ["--baseline=ContinuousMLP"]),
+        (["train", "ppo", "--mode=vanilla"], ["--mode", "--tasks"]),
+        (["train", "ppo", '--tasks={"goal": 1}'], ["--tasks", "JSON list"]),
+        (["train", "ppo", '--tasks=[{}, {"env": "Pendulum-v1"}]'], ["--tasks", "other spaces"]),
+        (["train", "ppo", '--tasks=[{"env": "os:Task-v0"}]'], ["--tasks", "module"]),
+        (["train", "ppo", "--env=FrozenLake-v1", "--tasks=[{}]"], ["--mode", "vanilla"]),
+        (["train", "te_ppo", "--env=CartPole-v1"], ["--env", "Box"]),
+        (["train", "te_ppo", "--inference_window=200"], ["--inference_window", "200 steps"]),
+        (["resume", "notes", "--n_epochs=2", "--num_timesteps=9"], ["--n_epochs", "give one"]),
         (["resume"], ["one folder"]),
         (["resume", "notes"], ["notes", "not a run folder"]),
         (["resume", "absent"], ["absent", "not a run folder"]),
@@ -146,6 +166,7 @@ def test_mistakes_on_a_good_run(run, refused, monkeypatch):
     assert "--output" in refused("export", run, f"--output={run}")
     assert "--output" in refused("export", run, "--output=.")
     assert "--output" in refused("export", run, f"--output={run}/run.json/new")
+    assert "--num_timesteps" in refused("resume", run, "--n_epochs=9")
     assert "Atari" in refused("evaluate", run, "--env=CartPole-v1")
     assert "Discrete(6)" in refused("evaluate", run, "--env=PongNoFrameskip-v4")
     assert "[320, 384]" in refused("export", run, f"--output={run}/new", "--step=5")

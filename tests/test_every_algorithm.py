@@ -36,14 +36,16 @@ from tf_curiosity.config.flags import Flags
 from tf_curiosity.envs.normalize import Normalizer
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
 from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
 
-ONE_FOR_EACH_LOOP = ["rnd", "td3"]
+ONE_FOR_EACH_LOOP = ["rnd", "td3", "trpo_soft"]
 # For each algorithm, a form that takes little time to compile and to save.
 QUICK = [
     *("rnd", "curiosity_ragged_lake"),
     *("bottleneck_cartpole", "action_balance_cartpole", "multi_head_cartpole"),
     *("ddpg_normalised_point", "td3", "dqn"),
+    *("reps", "vpg", "ppo", "trpo_soft", "te_ppo"),
 ]
 
 
@@ -265,7 +267,29 @@ def outputs_of_q_agent(agent, given, batch):
     }
 
 
+def outputs_of_stochastic(agent, given, batch, latents=((), ())):
+    seen, head = tf.constant(as_in_training(agent, given)), agent.policy.head
+    greedy, sampled = (agent.policy(seen, *own) for own in latents)
+    in_task_units = Normalizer(agent.normalization, batch, agent.spaces).actions
+    noise = head.draw_in_graph(given["seed"], batch)
+    return {
+        "serving_default/action": head.executed(in_task_units(greedy.mode())),
+        f"serving_default/{head.output_name}": in_task_units(head.outputs(greedy)),
+        "sample/action": head.executed(in_task_units(head.sample(sampled, noise))),
+    }
+
+
+def outputs_of_task_agent(agent, given, batch):
+    encoder = agent.policy.encoder
+    embedding = encoder(tf.one_hot(given["task"], encoder.input_size))
+    noise = tf.random.stateless_normal((batch, encoder.latent_length), [given["seed"][0], -1])
+    latents = [embedding.mean()], [embedding.mean() + embedding.stddev() * noise]
+    return outputs_of_stochastic(agent, given, batch, latents)
+
+
 LIVE_OUTPUTS = {
+    StochasticAgent: outputs_of_stochastic,
+    TaskAgent: outputs_of_task_agent,
     BonusAgent: outputs_of_bonus_agent,
     Team: outputs_of_team,
     ActorAgent: outputs_of_actor,

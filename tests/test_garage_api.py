@@ -83,7 +83,7 @@ def test_mistakes_in_putting_parts_together_are_named(tmp_path):
         "places": lambda: garage.DDPG(env.spec, qf, policy, buffer),
         "PathBuffer": lambda: garage.DDPG(env.spec, policy, qf, 1000),
         "n_envs": lambda: setup(garage.DDPG(env.spec, policy, qf, buffer, sampler="local"), env),
-        "DDPG or": lambda: setup(env, garage.DDPG(env.spec, policy, qf, buffer)),
+        "DDPG or the like": lambda: setup(env, garage.DDPG(env.spec, policy, qf, buffer)),
         "GymEnv": lambda: garage.normalize("Pendulum-v1"),
     }.items():
         with pytest.raises(UserError, match=words):

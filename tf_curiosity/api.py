@@ -25,9 +25,12 @@ def train(algorithm: str, *, config: PathLike | None = None, **flags: object) ->
     return commands.train(algorithm, settings)
 
 
-def resume(run: PathLike, *, num_timesteps: float | None = None) -> Path:
-    """Continue a run from its last checkpoint, to its own end or to a new total of steps."""
-    settings = Flags(ResumeSettings).parse(from_keywords({"num_timesteps": num_timesteps}))
+def resume(
+    run: PathLike, *, num_timesteps: float | None = None, n_epochs: int | None = None
+) -> Path:
+    """Continue a run from its last checkpoint, to its own end or to a new total."""
+    totals = {"num_timesteps": num_timesteps, "n_epochs": n_epochs}
+    settings = Flags(ResumeSettings).parse(from_keywords(totals))
     return commands.resume(Path(run), settings)
 
 

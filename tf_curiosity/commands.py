@@ -61,10 +61,13 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
     stored = read_settings(run)
     total = options.num_timesteps or stored.num_timesteps
     settings = dataclasses.replace(stored, num_timesteps=total)
+    if options.n_epochs:
+        settings = stored.with_epochs(options.n_epochs)
     with deferred_signals() as should_stop, run.lock():
         if checkpoint := run.checkpoint_to_resume():
             _check_unchanged(run, settings, checkpoint)
-            if (done := checkpoint["env_steps"]) >= settings.total_steps:
+            done = checkpoint["env_steps"]
+            if not settings.iterations_left(done, checkpoint.get("iterations", 0), steps_each=1):
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.

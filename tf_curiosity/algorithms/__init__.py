@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
+from tf_curiosity.algorithms.episodic.settings import (
+    PpoSettings,
+    RepsSettings,
+    TePpoSettings,
+    TrpoSettings,
+    VpgSettings,
+)
 from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
@@ -64,6 +71,11 @@ ALGORITHMS = {
     "ddpg": Algorithm("garage's deep deterministic policy gradient", DdpgSettings, ".garage.ddpg"),
     "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, ".garage.td3"),
     "dqn": Algorithm("garage's deep Q-network", DqnSettings, ".garage.dqn"),
+    "reps": Algorithm("garage's relative entropy policy search", RepsSettings, ".episodic.reps"),
+    "vpg": Algorithm("garage's vanilla policy gradient", VpgSettings, ".episodic.npo"),
+    "ppo": Algorithm("garage's proximal policy optimisation", PpoSettings, ".episodic.npo"),
+    "trpo": Algorithm("garage's trust region policy optimisation", TrpoSettings, ".episodic.npo"),
+    "te_ppo": Algorithm("garage's PPO with task embedding", TePpoSettings, ".episodic.te_ppo"),
 }
 
 

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tf_curiosity.config.garage import GarageSettings
+from tf_curiosity.errors import UserError
+
 
 class Seeds(NamedTuple):
     policy: int
@@ -18,3 +21,12 @@ def split_seed(seed: int) -> Seeds:
         int(np.random.SeedSequence([seed, stream]).generate_state(1)[0]) for stream in range(4)
     )
     return Seeds._make([*streams, 10_000 * seed])  # as in RND, so its sticky actions fall alike
+
+
+def network_seeds(settings: GarageSettings) -> np.random.Generator:
+    if settings.script_networks:
+        raise UserError(
+            "this run's networks came from a script (--script_networks); build them there again, "
+            "and call its Trainer's `train`, `resume` or `export`."
+        )
+    return np.random.default_rng(split_seed(settings.seed).policy)

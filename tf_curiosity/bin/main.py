@@ -29,7 +29,7 @@ from tf_curiosity.version import __version__
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 _USAGE = {
     "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
-    "resume": "RUN [--num_timesteps=N]",
+    "resume": "RUN [--num_timesteps=N | --n_epochs=N]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "saliency": "RUN --output=FILE [--steps=N] [--seed=S]",

@@ -1,8 +1,6 @@
 """The settings of the commands that work on an existing run."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import ClassVar
 
 from tf_curiosity.config.settings import Settings, setting
 from tf_curiosity.config.training import MAX_SEED, MAX_STEPS
@@ -13,11 +11,17 @@ _STEP = "The agent step of a snapshot or checkpoint. Without it, the newest."
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ResumeSettings(Settings):
-    retired: ClassVar[Mapping[str, str]] = {"n_epochs": "give the new total as --num_timesteps."}
-
     num_timesteps: int | None = setting(
         None, "A new total of agent steps. Without it, the run's own.", low=1, high=MAX_STEPS
     )
+    n_epochs: int | None = setting(
+        None, "For garage's algorithms, a new total of epochs instead.", low=1, high=10**9
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.num_timesteps and self.n_epochs:
+            raise UserError("--num_timesteps and --n_epochs both set the total; give one.")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -139,7 +139,7 @@ class _ListParser(flags.ArgumentParser[Any]):
     def parse(self, argument: Any) -> tuple[Any, ...]:
         if isinstance(argument, tuple):
             return argument
-        return tuple(map(self._element.parse, re.findall(r"[^\s,()\[\]]+", argument)))
+        return tuple(map(self._element.parse, re.findall(r"[^\s,()\[\]']+", argument)))
 
     def flag_type(self) -> str:
         return "list"

@@ -3,51 +3,30 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from gymnasium.spaces import Box
 
+from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.config.settings import setting
-from tf_curiosity.config.training import MAX_STEPS, TrainSettings
-from tf_curiosity.envs.normalize import Normalization
-from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
+from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces, observation_dtype, summarise
 
-NORMALIZE_FLAGS = (
-    "scale_reward",
-    "normalize_obs",
-    "normalize_reward",
-    "expected_action_scale",
-    "obs_alpha",
-    "reward_alpha",
-)
 _MAX_BATCHED = 10**8  # transitions of one cycle's batches
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OffPolicySettings(TrainSettings):
-    aliases: ClassVar[Mapping[str, str]] = {
-        "max_episode_length": "max_episode_steps",
-        "log_dir": "logdir",
-    }
+class OffPolicySettings(GarageSettings):
     retired: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("sampler", "n_workers", "worker_class"), "--n_envs sets the sampling."),
+        **GarageSettings.retired,
         **dict.fromkeys(("policy_optimizer", "qf_optimizer"), "it is always Adam; leave it out."),
-        "name": "leave it out.",
     }
-    free_to_change = TrainSettings.free_to_change | {"n_epochs"}
     action_space_class: ClassVar[Any]
-    original = "garage"
 
     # Schedule
-    n_epochs: int = setting(500, "Epochs to train for.", low=1, high=10**9)
-    num_timesteps: int = setting(
-        0, "If not 0, train for the epochs that reach this many agent steps.", low=0, high=MAX_STEPS
-    )
     steps_per_epoch: int = setting(20, "Cycles in an epoch.", low=1, high=10**6)
     batch_size: int = setting(100, "The least agent steps of a cycle.", low=1, high=10**7)
-    n_envs: int = setting(8, "Environments played side by side.", low=1, high=4096)
     n_train_steps: int = setting(50, "Gradient steps of a cycle.", low=1, high=10**6)
     evaluation_episodes: int = setting(100, "Episodes without noise an epoch.", low=0, high=10**5)
     max_episode_length_eval: int = setting(1000, "Cuts those episodes short.", low=1)
@@ -58,24 +37,13 @@ class OffPolicySettings(TrainSettings):
     buffer_batch_size: int = setting(64, "Transitions of a gradient step.", low=1, high=65536)
 
     # Learning
-    discount: float = setting(0.99, "The discount.", low=0, high=1)
     qf_lr: float = setting(1e-3, "Adam's learning rate for the Q-function.", low=0)
     total_timesteps: int | None = setting(
         None, "The horizon of the exploration's decay. Without it, the run's length.", low=0
     )
     decay_ratio: float = setting(1.0, "The share of that horizon that the decay takes.", low=0)
 
-    # normalize
-    normalize: bool = setting(False, "Wrap the task in garage's `normalize`, which scales actions.")
-    expected_action_scale: float = setting(1.0, "Actions within ± this span the bounds.", low=1e-9)
-    normalize_obs: bool = setting(False, "Standardise observations by moving statistics.")
-    normalize_reward: bool = setting(False, "Divide rewards by their moving deviation.")
-    obs_alpha: float = setting(0.001, "An observation's weight in those.", low=1e-12, high=1)
-    reward_alpha: float = setting(0.001, "A reward's weight in that.", low=1e-12, high=1)
-    scale_reward: float = setting(1.0, "Multiplies rewards after that.")
-
     jit_compile: bool = setting(True, "Compile with XLA, unless the observations are pictures.")
-    script_networks: bool = setting(False, "Set by a script whose networks no flags can describe.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,8 +51,6 @@ class OffPolicySettings(TrainSettings):
             planned = self.n_epochs * self.steps_per_epoch * self.batch_size
             vars(self).update(total_timesteps=self.num_timesteps or planned)
 
-        if not self.normalize and (stray := self.changed(*NORMALIZE_FLAGS)):
-            raise UserError(f"--{stray[0]} is an option of garage's `normalize`; add --normalize.")
         if self.capacity_in_transitions < max(self.min_buffer_size, self.n_envs):
             flag = "min_buffer_size" if self.min_buffer_size > self.n_envs else "n_envs"
             raise UserError(
@@ -113,23 +79,14 @@ class OffPolicySettings(TrainSettings):
         """Whether the exploration follows a schedule."""
         raise NotImplementedError
 
-    def normalization(self) -> Normalization:
-        return Normalization(
-            self.expected_action_scale if self.normalize else None,
-            self.obs_alpha if self.normalize_obs else None,
-            self.reward_alpha if self.normalize_reward else None,
-            self.scale_reward,
-        )
-
-    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
-        return "garage_atari", {}
+    def with_epochs(self, n_epochs: int) -> Self:
+        steps = n_epochs * self.steps_per_epoch * self.env_steps_per_cycle
+        return dataclasses.replace(self, num_timesteps=steps)
 
     def environment(self) -> EnvironmentSpec:
         spec = super().environment()
-        if spec.pipeline != GYMNASIUM:
-            return spec
         # Here --reward_scale is the learner's.
-        return dataclasses.replace(spec, options=spec.options | {"reward_scale": 1.0})
+        return spec.with_options(reward_scale=1.0) if spec.is_gymnasium else spec
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         seen, names = spaces.observation_space, summarise(spaces)
@@ -139,11 +96,7 @@ class OffPolicySettings(TrainSettings):
                 f"--env={self.env!r} has actions in {names['actions']}; choose one with a "
                 f"{self.action_space_class.__name__}, or train {other}."
             )
-        if self.normalize_obs and seen.dtype.kind != "f":
-            raise UserError(
-                f"--normalize_obs needs observations of floats, but --env={self.env!r} has "
-                f"{names['observations']}; leave it out."
-            )
+        super().check_fit(spaces, available_bytes)
         size = math.prod(seen.shape) * observation_dtype(seen).itemsize
         observations = 1.2 * size / seen.shape[-1] if self.plays_atari else 2 * size
         each = observations + 4 * (math.prod(spaces.action_space.shape) + 2)

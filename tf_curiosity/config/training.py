@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, json_object, setting
 from tf_curiosity.envs.emulator import is_atari, wants_pipeline
@@ -63,6 +63,14 @@ class TrainSettings(Settings):
     def total_steps(self) -> int:
         """The run ends with the first iteration that reaches this many agent steps."""
         return self.num_timesteps
+
+    def iterations_left(self, env_steps: int, iterations: int, steps_each: int) -> int:
+        """After those steps and iterations."""
+        return max(-((env_steps - self.total_steps) // steps_each), 0)
+
+    def with_epochs(self, n_epochs: int) -> Self:
+        """The same run, with another length."""
+        raise UserError("--n_epochs is for garage's algorithms; give the total as --num_timesteps.")
 
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         """Its name and options."""

@@ -17,6 +17,7 @@ class Atari:
     """Four frames a step, seen as a stack of small grey frames. A pipeline adds the rest."""
 
     steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
+    time_limit = 0
 
     def __init__(self, env_id: str, seed: int, frame_stack: int) -> None:
         self._emulator = Emulator(env_id, seed)

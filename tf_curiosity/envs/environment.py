@@ -36,6 +36,7 @@ class NotRestoredError(Exception):
 
 class Environment(Spaces, Stateful, Protocol):
     steps_per_second: float  # in real time, for videos
+    time_limit: int  # the task's own, in steps, or 0
 
     def reset(self) -> np.ndarray: ...
 

@@ -1,5 +1,6 @@
 """Any Gymnasium environment, as training needs it."""
 
+import math
 import warnings
 import zlib
 from typing import Any
@@ -37,11 +38,12 @@ class GymnasiumTask:
         self.action_space: Any = self._env.action_space
         check_spaces(self.observation_space, self.action_space, f"--env={env_id!r}")
         self.steps_per_second: float = self._env.metadata.get("render_fps") or 30
+        self.time_limit = _time_limit(self._env)
         self._max_episode_steps, self._reward_scale = max_episode_steps, reward_scale
 
         # Gymnasium cannot save an environment, but an episode's seed and actions can replay it.
         self._episode_seeds = np.random.default_rng(seed)
-        self._episode_seed = 0
+        self._episode_seed: int | None = None  # None between episodes
         self._actions: list[Any] = []
         self._checksum = 0  # of all that the episode has shown and paid
         self._total_reward = 0.0
@@ -63,6 +65,7 @@ class GymnasiumTask:
         timeout = truncated or len(self._actions) >= self._max_episode_steps
         if terminated or timeout:
             episode = Episode(self._total_reward, len(self._actions), rooms=[])
+            self._episode_seed = None
         return Step(
             self._observe(observation),
             self._reward_scale * float(reward),
@@ -96,12 +99,14 @@ class GymnasiumTask:
         return {
             "episode_seeds": self._episode_seeds.bit_generator.state,
             "episode_seed": self._episode_seed,
-            "actions": np.array(self._actions),
+            "actions": np.array([] if self._episode_seed is None else self._actions),
             "checksum": self._checksum,
         }
 
     def set_state(self, state: State) -> None:
         self._episode_seeds.bit_generator.state = state["episode_seeds"]
+        if state["episode_seed"] is None:
+            return
         self._start(state["episode_seed"])
         try:
             ended = any(self.step(action).episode for action in state["actions"].tolist())
@@ -109,6 +114,12 @@ class GymnasiumTask:
             raise NotRestoredError from error
         if ended or self._checksum != state["checksum"]:
             raise NotRestoredError
+
+
+def _time_limit(env: gymnasium.Env[Any, Any]) -> int:
+    """Gymnasium's, or the attribute in which garage's tasks give theirs."""
+    limits = env.spec and env.spec.max_episode_steps, vars(env.unwrapped).get("max_episode_length")
+    return int(min((x for x in limits if isinstance(x, int | float) and x < math.inf), default=0))
 
 
 def _make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:

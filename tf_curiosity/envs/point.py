@@ -23,7 +23,7 @@ class PointEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     ) -> None:
         self._goal = np.array(goal, np.float32).reshape(2)
         self._arena_size, self._done_bonus, self._never_done = arena_size, done_bonus, never_done
-        self._max_episode_length = max_episode_length
+        self.max_episode_length = max_episode_length
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (3,), np.float32)
         self.action_space = gymnasium.spaces.Box(-_REACH, _REACH, (2,), np.float32)
 
@@ -43,7 +43,7 @@ class PointEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         success = distance < _REACH * math.sqrt(2)
         reward = self._done_bonus * success - distance
         terminated = success and not self._never_done
-        truncated = self._length >= self._max_episode_length
+        truncated = self._length >= self.max_episode_length
         return observation, reward, terminated, truncated, {"success": success}
 
     def _observe(self) -> np.ndarray:

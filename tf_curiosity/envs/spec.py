@@ -11,11 +11,12 @@ from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.garage_atari import GarageAtari
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
+from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.rnd_atari import LocatingAtari, RndAtari
 from tf_curiosity.errors import UserError, place_of
-from tf_curiosity.spaces import Spaces, random_actions
+from tf_curiosity.spaces import random_actions
 
-GYMNASIUM = "gymnasium"
+GYMNASIUM, MULTI_TASK = "gymnasium", "multi_task"
 
 # Exports store these names, so they never change. A name selects code only from this table.
 PIPELINES: dict[str, Callable[..., Environment]] = {
@@ -24,6 +25,7 @@ PIPELINES: dict[str, Callable[..., Environment]] = {
     "curiosity_atari": CuriosityAtari,
     "garage_atari": GarageAtari,
     GYMNASIUM: GymnasiumTask,
+    MULTI_TASK: MultiTask,
 }
 
 
@@ -33,11 +35,15 @@ class EnvironmentSpec:
     pipeline: str
     options: dict[str, Any]
 
+    @property
+    def is_gymnasium(self) -> bool:
+        return self.pipeline in (GYMNASIUM, MULTI_TASK)
+
     def make(self, seed: int) -> Environment:
         return PIPELINES[self.pipeline](self.env_id, seed, **self.options)
 
-    def spaces(self) -> Spaces:
-        """Also shows that the environment can be made."""
+    def spaces(self) -> Environment:
+        """A closed copy, to read its spaces from. Also shows that it can be made."""
         with contextlib.closing(self.make(seed=0)) as env:
             return env
 
@@ -54,11 +60,10 @@ class EnvironmentSpec:
                     "give an observation and a dict, and its `step` Gymnasium's five values."
                 ) from error
 
-    def with_kwargs(self, kwargs: dict[str, Any]) -> Self:
-        """With these arguments for a Gymnasium environment, in place of its present ones."""
-        return dataclasses.replace(self, options=self.options | {"kwargs": kwargs})
+    def with_options(self, **options: Any) -> Self:
+        return dataclasses.replace(self, options=self.options | options)
 
     def for_filming(self) -> Self:
-        if self.pipeline != GYMNASIUM:
+        if not self.is_gymnasium:
             return self
-        return self.with_kwargs(self.options["kwargs"] | {"render_mode": "rgb_array"})
+        return self.with_options(kwargs=self.options["kwargs"] | {"render_mode": "rgb_array"})

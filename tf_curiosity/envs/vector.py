@@ -19,7 +19,7 @@ import numpy as np
 
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
-from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
+from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
 from tf_curiosity.spaces import Spaces
@@ -81,7 +81,7 @@ class VectorEnv:
         self._observations = np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
         # A script may have registered ids itself, and workers do not run that script.
-        registration = cloudpickle.dumps(gymnasium.registry if spec.pipeline == GYMNASIUM else {})
+        registration = cloudpickle.dumps(gymnasium.registry if spec.is_gymnasium else {})
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []

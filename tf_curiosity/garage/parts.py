@@ -2,13 +2,15 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
+from gymnasium.spaces import Box
 
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.config.off_policy import NORMALIZE_FLAGS, OffPolicySettings
+from tf_curiosity.config.garage import NORMALIZE_FLAGS, GarageSettings
 from tf_curiosity.config.training import MAX_STEPS
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces
@@ -16,7 +18,7 @@ from tf_curiosity.spaces import Spaces
 
 class Part:
     def __init__(self, **flags: object) -> None:
-        self._flags = flags
+        self._flags: dict[str, Any] = flags
 
 
 def flags_of(*parts: Part) -> dict[str, object]:
@@ -50,7 +52,10 @@ class GymEnv(Part):
             raise UserError("GymEnv takes an id; give your class one with gymnasium.register.")
         limit = max_episode_length and min(max_episode_length, MAX_STEPS)  # It may be infinite.
         super().__init__(env=env, max_episode_length=limit, env_kwargs=env_kwargs)
-        settings = Flags(OffPolicySettings).parse(from_keywords(self._flags))
+        self._read_spaces()
+
+    def _read_spaces(self) -> None:
+        settings = Flags(GarageSettings).parse(from_keywords(self._flags))
         spaces = settings.environment().spaces()
         self.observation_space, self.action_space = spaces.observation_space, spaces.action_space
         self.spec = EnvSpec(self.observation_space, self.action_space, settings.max_episode_steps)
@@ -60,6 +65,31 @@ class PointEnv(GymEnv):
     def __init__(self, **arguments: Any) -> None:
         plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in arguments.items()}
         super().__init__("PointEnv-v0", env_kwargs=plain)
+
+
+class MultiEnvWrapper(GymEnv):
+    """Each episode plays one of `envs`, which may differ in their ids and arguments."""
+
+    def __init__(
+        self,
+        envs: Sequence[GymEnv],
+        sample_strategy: str = "uniform_random",
+        mode: str = "add-onehot",
+    ) -> None:
+        for env in envs:
+            require("each of envs", env, GymEnv)
+        shared = [flags_of(env) | {"env": None, "env_kwargs": None} for env in envs]
+        if not envs or "tasks" in shared[0] or any(each != shared[0] for each in shared):
+            raise UserError("envs must be single tasks with one time limit and one `normalize`.")
+        first = envs[0]._flags["env"]
+        tasks = [
+            {"env": str(env._flags["env"]).rpartition(":")[2], **(env._flags["env_kwargs"] or {})}
+            for env in envs
+        ]
+        own = {"tasks": json.dumps(tasks), "sample_strategy": sample_strategy, "mode": mode}
+        Part.__init__(self, **shared[0] | own | {"env": first})
+        self._read_spaces()
+        self.task_space = Box(0, 1, (len(envs),))
 
 
 def normalize(env: GymEnv, **options: object) -> GymEnv:

@@ -3,15 +3,14 @@
 import os
 import random
 from pathlib import Path
-from typing import cast
 
 from tf_curiosity import commands
 from tf_curiosity.config.commands import ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.config.off_policy import OffPolicySettings
+from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.config.training import MAX_SEED
 from tf_curiosity.errors import UserError
-from tf_curiosity.garage.algos import DDPG, DQN, TD3, Algo
+from tf_curiosity.garage.algo import Algo
 from tf_curiosity.garage.parts import GymEnv, flags_of, require
 from tf_curiosity.runs.folder import RunFolder
 
@@ -28,7 +27,8 @@ class Trainer:
         self._experiment: tuple[Algo, GymEnv] | None = None
 
     def setup(self, algo: Algo, env: GymEnv) -> None:
-        require("algo", algo, DDPG, TD3, DQN)
+        if not isinstance(algo, Algo):
+            raise UserError(f"algo is of the class {type(algo).__name__}; give a DDPG or the like.")
         require("env", env, GymEnv)
         self._experiment = algo, env
         self._settings()  # A mistake shows here, and not at `train`.
@@ -46,12 +46,8 @@ class Trainer:
 
     def resume(self, n_epochs: int | None = None) -> Path:
         """Go on to the run's end, or to a new total of epochs."""
-        run, total = self._run(), None
-        if n_epochs is not None:
-            stored = cast(OffPolicySettings, commands.read_settings(run))
-            total = n_epochs * stored.steps_per_epoch * stored.env_steps_per_cycle
-        options = Flags(ResumeSettings).parse(from_keywords({"num_timesteps": total}))
-        return commands.resume(run.path, options, self._parts()[0]._build_agent)
+        options = Flags(ResumeSettings).parse(from_keywords({"n_epochs": n_epochs}))
+        return commands.resume(self._run().path, options, self._parts()[0]._build_agent)
 
     def export(self, output: str | os.PathLike[str], *, step: int | None = None) -> Path:
         options = Flags(ExportSettings).parse(from_keywords({"output": output, "step": step}))
@@ -62,7 +58,7 @@ class Trainer:
             raise UserError("the trainer has no algorithm; first call its setup(algo, env).")
         return self._experiment
 
-    def _settings(self, **flags: object) -> OffPolicySettings:
+    def _settings(self, **flags: object) -> GarageSettings:
         algo, env = self._parts()
         return algo._settings({"seed": self._drawn_seed} | flags_of(env) | self._flags | flags)
 

@@ -1,7 +1,7 @@
 """Compiling a function for one set of shapes."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,45 +12,51 @@ from tf_curiosity.networks.buffers import share, shareable_empty
 Tensors = dict[str, tf.Tensor]
 
 
-def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Trace at the first call. Other shapes later are an error, never a silent second trace."""
+def compile_once(function: Callable[..., Any], any_rows: bool = False) -> Callable[..., Any]:
+    """Trace at the first call. Other shapes later are an error, never a silent second trace.
+
+    With `any_rows`, the first axis of each argument is free.
+    """
     concrete = None
+
+    def spec(x: tf.Tensor) -> tf.TensorSpec:
+        shape = (None, *x.shape[1:]) if any_rows and x.shape.rank else x.shape
+        return tf.TensorSpec(shape, x.dtype)
 
     def call(*arguments: Any) -> Any:
         nonlocal concrete
         arguments = tf.nest.map_structure(tf.convert_to_tensor, arguments)
         if concrete is None:
-            concrete = tf.function(function, autograph=False).get_concrete_function(*arguments)
+            specs = tf.nest.map_structure(spec, arguments)
+            concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
         return concrete(*arguments)
 
     return call
 
 
 def compile_for_arrays(
-    function: Callable[[tf.Tensor], tf.Tensor],
-    shape: tuple[int, ...],
-    dtype: Any,
-    jit_compile: bool,
-) -> Callable[[np.ndarray], np.ndarray]:
-    """From one array to another, with the least overhead.
+    function: Callable[..., tf.Tensor], examples: Sequence[np.ndarray], jit_compile: bool
+) -> Callable[..., np.ndarray]:
+    """From arrays like the examples to one array, with the least overhead.
 
     Making a tensor and binding it to an argument would take longer than a small network does.
     """
-    argument = shareable_empty(shape, dtype)
-    tensor = share(argument)
+    arguments = [shareable_empty(each.shape, each.dtype) for each in examples]
+    tensors = list(map(share, arguments))
     compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
-    concrete = compiled.get_concrete_function(tensor)
-    inputs = tensor, *concrete.captured_inputs
+    concrete = compiled.get_concrete_function(*tensors)
+    inputs = *tensors, *concrete.captured_inputs
 
-    def call(array: np.ndarray) -> np.ndarray:
-        argument[...] = array
+    def call(*arrays: np.ndarray) -> np.ndarray:
+        for argument, array in zip(arguments, arrays, strict=True):
+            argument[...] = array
         return concrete.inference_fn.call_flat(*inputs)[0].numpy()
 
     return call
 
 
 def inline_calls() -> contextlib.AbstractContextManager[None]:
-    """Run compiled functions in the calling thread. Under XLA each is one op in any case."""
+    """Run compiled functions in the calling thread: for small ops, or XLA's single one."""
     if tf.config.get_visible_devices("GPU"):
         return contextlib.nullcontext()
     return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")

@@ -1,5 +1,6 @@
 """garage's multilayer perceptron, and its way of initialising layers."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -30,6 +31,10 @@ def initialiser(identifier: Any, seeds: np.random.Generator) -> Any:
 def as_floats(observations: ObservationFormat, raw: tf.Tensor) -> tf.Tensor:
     values = tf.cast(observations.arrange(raw), tf.float32)
     return values / 255 if observations.is_picture and observations.is_bytes else values
+
+
+def as_vectors(observations: ObservationFormat, raw: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(as_floats(observations, raw), (-1, math.prod(observations.shape)))
 
 
 class Mlp(keras.Model):

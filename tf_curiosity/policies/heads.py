@@ -1,6 +1,6 @@
 """From a policy's last layer to a distribution over actions, and from that to an action."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import numpy as np
@@ -8,10 +8,9 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 from gymnasium.spaces import Box, Discrete
 
+from tf_curiosity.networks.distributions import Distribution, diagonal_normal
 from tf_curiosity.networks.inputs import action_size, clip_action
 from tf_curiosity.spaces import centre_and_radius
-
-Distribution: TypeAlias = tfp.distributions.Distribution
 
 
 class ActionHead(keras.Layer):
@@ -69,25 +68,10 @@ class CategoricalHead(ActionHead):
         return tf.argmax(self.outputs(distribution) + gumbel, axis=-1, output_type=tf.int32)
 
 
-class GaussianHead(ActionHead):
-    """A learned spread for each element, the same in every state.
-
-    The network and the spread work in units in which the bounds, where there are any, are ±1.
-    """
+class NormalHead(ActionHead):
+    """For a network that makes its own diagonal normal."""
 
     output_name = "mean"
-
-    def __init__(self, space: Box) -> None:
-        super().__init__(space)
-        self.log_std = self.add_weight((self.size,), "zeros", name="log_std")
-        self.centre, self.radius = centre_and_radius(space)
-
-    def from_layer(self, activations: tf.Tensor) -> Distribution:
-        return self.distribution(activations * self.radius + self.centre)
-
-    def distribution(self, outputs: tf.Tensor) -> Distribution:
-        normal = tfp.distributions.Normal(outputs, tf.exp(self.log_std) * self.radius)
-        return tfp.distributions.Independent(normal, reinterpreted_batch_ndims=1)
 
     def outputs(self, distribution: Distribution) -> tf.Tensor:
         return distribution.distribution.loc
@@ -103,6 +87,24 @@ class GaussianHead(ActionHead):
 
     def executed(self, action: tf.Tensor) -> tf.Tensor:
         return clip_action(self.space, action)
+
+
+class GaussianHead(NormalHead):
+    """A learned spread for each element, the same in every state.
+
+    The network and the spread work in units in which the bounds, where there are any, are ±1.
+    """
+
+    def __init__(self, space: Box) -> None:
+        super().__init__(space)
+        self.log_std = self.add_weight((self.size,), "zeros", name="log_std")
+        self.centre, self.radius = centre_and_radius(space)
+
+    def from_layer(self, activations: tf.Tensor) -> Distribution:
+        return self.distribution(activations * self.radius + self.centre)
+
+    def distribution(self, outputs: tf.Tensor) -> Distribution:
+        return diagonal_normal(outputs, tf.exp(self.log_std) * self.radius)
 
 
 def action_head(space: Box | Discrete) -> ActionHead:

@@ -6,8 +6,9 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.policies.heads import ActionHead, Distribution, action_head
+from tf_curiosity.policies.heads import ActionHead, action_head
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
 

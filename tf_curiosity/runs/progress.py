@@ -38,7 +38,8 @@ class Progress:
             disable=not (total and sys.stdout.isatty()),
         )
 
-    def show(self, steps: int, note: str = "") -> None:
+    def show(self, steps: int, note: str = "", total: int | None = None) -> None:
+        self._total = self._bar.total = total or self._total
         now = time.monotonic()
         details = ", ".join(filter(None, [note, self._pace(steps, now)]))
         if not self._bar.disable:

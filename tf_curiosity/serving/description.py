@@ -8,7 +8,7 @@ from pathlib import Path
 from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.config.settings import json_object
 from tf_curiosity.envs.emulator import wants_pipeline
-from tf_curiosity.envs.spec import GYMNASIUM, PIPELINES, EnvironmentSpec
+from tf_curiosity.envs.spec import PIPELINES, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
 from tf_curiosity.spaces import Spaces, summarise
@@ -62,9 +62,10 @@ def environment_for_play(
 ) -> EnvironmentSpec:
     """The one of training, or that of --env and --env_kwargs if the agent fits it."""
     environment = dataclasses.replace(trained_in, env_id=options.env or trained_in.env_id)
-    if environment.pipeline == GYMNASIUM:
+    if environment.is_gymnasium:
         if options.env_kwargs is not None or environment.env_id != trained_in.env_id:
-            environment = environment.with_kwargs(json_object("env_kwargs", options.env_kwargs))
+            kwargs = json_object("env_kwargs", options.env_kwargs)
+            environment = environment.with_options(kwargs=kwargs)
     elif options.env_kwargs is not None or not wants_pipeline(environment.env_id):
         raise UserError(
             f"the agent was trained on {trained_in.env_id}; give --env another Atari id of that "

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.envs.environment import Environment, Episode
+from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError, environment_faults
 from tf_curiosity.serving.evaluation import Evaluation
@@ -72,6 +73,7 @@ def _episode(
             "new": [float(step == 0)],
             "seed": [episode_seed, step],
             "agent": [agent],
+            "task": [env.label if isinstance(env, MultiTask) else 0],
             "previous_action": [action],
             "previous_reward": [reward],
         }

@@ -24,7 +24,7 @@ _RECENT_EPISODES = 100
 class Driver:
     def __init__(self, run: RunFolder, settings: TrainSettings, agent: Agent, loop: Loop) -> None:
         self._run, self._settings, self._agent, self._loop = run, settings, agent, loop
-        self._env_steps = 0
+        self._env_steps = self._iterations = 0
         self._logged_step = 0  # of the latest row
         self._since_row = 0, 0.0  # the steps, and the seconds, that the next row's speed is over
         self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
@@ -42,7 +42,7 @@ class Driver:
     def _train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
         if checkpoint is not None:
             self._restore(checkpoint)
-        last_step = self._announce_plan()
+        self._announce_plan()
         if checkpoint is None:
             if not self._warm_up(should_stop):
                 say(f"Stopped before training began. To start again: {self._run.resume_command}")
@@ -50,34 +50,39 @@ class Driver:
             self._save()
 
         logs = Logs(self._run, self._env_steps, self._logged_step)
-        with Progress("Training", self._env_steps, last_step) as progress:
+        with Progress("Training", self._env_steps, self._last_step()) as progress:
             saved_at = time.monotonic()
             finished = should_stop()
             while not finished:
                 episode_return = self._iterate(logs)
-                finished = should_stop() or self._env_steps >= last_step
+                finished = should_stop() or not self._iterations_left()
                 if finished or time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
                     logs.sync()  # A checkpoint must never be ahead of the logs.
                     self._save()
                     saved_at = time.monotonic()
                 note = "" if math.isnan(episode_return) else f"return {episode_return:.2f}"
-                progress.show(self._env_steps, note)
+                progress.show(self._env_steps, note, self._last_step())
 
-        if self._env_steps >= last_step:
+        if not self._iterations_left():
             say(f"Finished at step {self._env_steps:,}. The run is in {self._run.path}")
         else:
             say(f"Saved at step {self._env_steps:,}. To go on: {self._run.resume_command}")
 
-    def _announce_plan(self) -> int:
-        """Say what lies ahead, and return the step at which the run ends."""
-        per_update = self._loop.steps_per_iteration
-        updates = -((self._env_steps - self._settings.total_steps) // per_update)
+    def _iterations_left(self) -> int:
+        done = self._env_steps, self._iterations
+        return self._settings.iterations_left(*done, self._loop.steps_per_iteration)
+
+    def _last_step(self) -> int:
+        """As far as it is known: an iteration of whole episodes may take more than its least."""
+        return self._env_steps + self._iterations_left() * self._loop.steps_per_iteration
+
+    def _announce_plan(self) -> None:
+        per_update, updates = self._loop.steps_per_iteration, self._iterations_left()
         start = f" from step {self._env_steps:,}" if self._env_steps else ""
         say(
             f"Planned{start}: {updates * per_update:,} steps in {updates:,} updates, each of "
-            f"{per_update:,} steps and {self._loop.optimiser_steps_per_iteration} optimiser steps"
+            f"{per_update:,} steps and {self._loop.rest_of_iteration}"
         )
-        return self._env_steps + updates * per_update
 
     def _warm_up(self, should_stop: Callable[[], bool]) -> bool:
         """Whether the warm-up ran to its end."""
@@ -91,8 +96,9 @@ class Driver:
     def _iterate(self, logs: Logs) -> float:
         """Run and log one iteration, and return the mean return of recent episodes."""
         started, before = time.perf_counter(), self._env_steps
-        row, episodes = self._loop.iterate()
-        self._env_steps += self._loop.steps_per_iteration
+        taken, row, episodes = self._loop.iterate()
+        self._env_steps += taken
+        self._iterations += 1
 
         for step, episode in episodes:
             rooms = format_rooms(episode.rooms)
@@ -101,7 +107,7 @@ class Driver:
         episode_return = statistics.fmean(self._recent_returns or [math.nan])
 
         steps, seconds = self._since_row
-        steps += self._loop.steps_per_iteration
+        steps += taken
         seconds += time.perf_counter() - started
         self._since_row = (steps, seconds) if row is None else (0, 0.0)
         if row is not None:
@@ -127,6 +133,7 @@ class Driver:
     def _save(self) -> None:
         rest = {
             "loop": self._loop.get_state(),
+            "iterations": self._iterations,
             "logged_step": self._logged_step,
             "recent_returns": list(self._recent_returns),
         }
@@ -134,6 +141,7 @@ class Driver:
 
     def _restore(self, checkpoint: State) -> None:
         self._env_steps, self._logged_step = checkpoint["env_steps"], checkpoint["logged_step"]
+        self._iterations = checkpoint.get("iterations", 0)  # A run that ends by steps may lack it.
         self._recent_returns.extend(checkpoint["recent_returns"])
         # Popped, so that the caller's copy does not stay in memory for the whole run.
         self._loop.set_state(checkpoint.pop("loop"))

@@ -9,6 +9,7 @@ from tf_curiosity.state import Stateful
 
 
 class Iteration(NamedTuple):
+    steps: int
     row: Row | None  # the algorithm's own log columns, if this iteration logs
     episodes: list[tuple[int, Episode]]  # each with the count of agent steps at its end
 
@@ -16,8 +17,8 @@ class Iteration(NamedTuple):
 class Loop(Stateful, Protocol):
     """Its state and the agent's weights are together all that a run needs to go on."""
 
-    steps_per_iteration: int
-    optimiser_steps_per_iteration: int
+    steps_per_iteration: int  # the least
+    rest_of_iteration: str  # what an iteration holds beside those, in words
     warm_up_steps: int
 
     def warm_up(self) -> Iterator[int]:

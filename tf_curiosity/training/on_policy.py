@@ -50,7 +50,7 @@ class OnPolicyLoop:
         self._warm_up, self._columns = warm_up, columns
         self._rng = rng  # the source of every random draw outside the environments
         self.steps_per_iteration = collector.envs.num_envs * collector.nsteps
-        self.optimiser_steps_per_iteration = learner.steps_per_update
+        self.rest_of_iteration = f"{learner.steps_per_update} optimiser steps"
         self.warm_up_steps = warm_up.total_steps
 
     def warm_up(self) -> Iterator[int]:
@@ -65,7 +65,8 @@ class OnPolicyLoop:
             scalars = self.learner.update(collected.rollout, self._rng)
         ended = time.perf_counter()
         seconds = Seconds(ended - started, collected.policy_seconds, update=ended - update_started)
-        return Iteration(self._columns.row(scalars, collected, seconds), collected.episodes)
+        row = self._columns.row(scalars, collected, seconds)
+        return Iteration(self.steps_per_iteration, row, collected.episodes)
 
     def get_state(self) -> State:
         return {

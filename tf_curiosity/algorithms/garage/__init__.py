@@ -1,1 +1,1 @@
-"""The algorithms of garage.tf."""
+"""The off-policy algorithms of garage.tf."""

@@ -7,6 +7,7 @@ from gymnasium.spaces import Box
 
 from tf_curiosity.algorithms.garage import off_policy
 from tf_curiosity.algorithms.garage.settings import DdpgSettings
+from tf_curiosity.algorithms.seeds import network_seeds
 from tf_curiosity.learners.ddpg import Ddpg, Trained
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy
 from tf_curiosity.spaces import Spaces
@@ -24,7 +25,7 @@ from tf_curiosity.value_functions.q_functions import ContinuousMLPQFunction
 def build_agent(
     settings: DdpgSettings, spaces: Spaces, critics: tuple[str, ...] = ("qf",)
 ) -> ActorAgent:
-    seeds = off_policy.network_seeds(settings)
+    seeds = network_seeds(settings)
     policy = ContinuousMLPPolicy(spaces, seed=seeds, **dataclasses.asdict(settings.policy))
     options = dataclasses.asdict(settings.qf)
     qfs = {role: ContinuousMLPQFunction(spaces, seed=seeds, **options) for role in critics}

@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 
 from tf_curiosity.algorithms.garage import off_policy
 from tf_curiosity.algorithms.garage.settings import DqnSettings
+from tf_curiosity.algorithms.seeds import network_seeds
 from tf_curiosity.learners.dqn import Dqn
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.slices import sample_weight, slice_size
@@ -26,7 +27,7 @@ def build_agent(settings: DqnSettings, spaces: Spaces) -> QAgent:
 
 
 def _build_qf(settings: DqnSettings, spaces: Spaces) -> keras.Model:
-    qf, seeds = settings.qf, off_policy.network_seeds(settings)
+    qf, seeds = settings.qf, network_seeds(settings)
     options = {k: value for k, value in dataclasses.asdict(qf).items() if value is not None}
     if qf.filters and ObservationFormat(spaces.observation_space).is_picture:
         options["filters"] = [

@@ -8,7 +8,6 @@ import numpy as np
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
-from tf_curiosity.errors import UserError
 from tf_curiosity.learners.off_policy import OffPolicyLearner
 from tf_curiosity.networks.compiling import inline_calls
 from tf_curiosity.training.off_policy.agent import GreedyAgent
@@ -19,15 +18,6 @@ from tf_curiosity.training.off_policy.replay import FrameReplay, Replay
 from tf_curiosity.training.off_policy.sampler import Sampler
 
 _MAX_EVALUATED_AT_ONCE = 25
-
-
-def network_seeds(settings: OffPolicySettings) -> np.random.Generator:
-    if settings.script_networks:
-        raise UserError(
-            "this run's networks came from a script (--script_networks); build them there again, "
-            "and call its Trainer's `train`, `resume` or `export`."
-        )
-    return np.random.default_rng(split_seed(settings.seed).policy)
 
 
 def uses_xla(settings: OffPolicySettings, agent: GreedyAgent) -> bool:

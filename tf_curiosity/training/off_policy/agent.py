@@ -6,52 +6,25 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
+from tf_curiosity.envs.normalize import Normalization
 from tf_curiosity.networks.compiling import Tensors, compile_for_arrays
 from tf_curiosity.networks.inputs import clip_action
-from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
 from tf_curiosity.spaces import Spaces, observation_dtype
-from tf_curiosity.training.agent import Agent, Signatures, signature
+from tf_curiosity.training.agent import Signatures, signature
+from tf_curiosity.training.normalized_agent import NormalizedAgent
 
 
-class GreedyAgent(Agent):
-    """Its networks see what `normalize` gives. Its export does that part too."""
-
+class GreedyAgent(NormalizedAgent):
     policy: keras.Model
-
-    def __init__(
-        self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
-    ) -> None:
-        super().__init__(spaces)
-        self.normalization, self.networks = normalization, networks
-        shape = spaces.observation_space.shape
-        self._moments = {
-            name: keras.Variable(start, shape, "float32", trainable=False)
-            for name, start in (("normalize/mean", "zeros"), ("normalize/var", "ones"))
-            if normalization.obs_alpha
-        }
-
-    def adopt_moments(self, moments: MovingMoments) -> None:
-        """Each copy of the task has its own statistics. The agent keeps their mean."""
-        for variable, by_copy in zip(
-            self._moments.values(), (moments.mean, moments.var), strict=False
-        ):
-            variable.assign(np.mean(by_copy, axis=0))
 
     def compile(
         self, act: Callable[[tf.Tensor], tf.Tensor], n_envs: int, jit_compile: bool
     ) -> Callable[[np.ndarray], np.ndarray]:
         """For the observations of that many environments."""
         space = self.spaces.observation_space
-        shape, dtype = (n_envs, *space.shape), observation_dtype(space)
-        return compile_for_arrays(act, shape, dtype, jit_compile)
-
-    def variables(self) -> dict[str, keras.Variable]:
-        variables: dict[str, keras.Variable] = {}
-        for role, network in self.networks.items():
-            variables |= named_variables(network, role)
-        return variables | self._moments
+        observations = np.zeros((n_envs, *space.shape), observation_dtype(space))
+        return compile_for_arrays(act, [observations], jit_compile)
 
     def signatures(self) -> Signatures:
         space = self.spaces.observation_space
@@ -67,11 +40,7 @@ class GreedyAgent(Agent):
 
     def serve(self, observation: tf.Tensor) -> Tensors:
         """From the task's own observations to its own actions."""
-        observation = tf.cast(observation, observation_dtype(self.spaces.observation_space))
-        if self._moments:
-            mean, var = self._moments.values()
-            observation = (observation - mean) / (tf.sqrt(var) + EPSILON)
-        return self._outputs(observation)
+        return self._outputs(self.seen(observation))
 
     def _outputs(self, observation: tf.Tensor) -> Tensors:
         raise NotImplementedError
@@ -88,8 +57,7 @@ class ActorAgent(GreedyAgent):
 
     def _outputs(self, observation: tf.Tensor) -> Tensors:
         own_action = self.policy(observation)
-        factor, shift = self.normalization.action_map(self.spaces.action_space)
-        mean = own_action * factor + shift
+        mean = self.in_task_units(own_action)
         return {
             "action": clip_action(self.spaces.action_space, mean),
             "mean": mean,

@@ -1,31 +1,14 @@
 """garage's evaluation: episodes without noise, here several at a time."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from tf_curiosity.envs.environment import Environment, NotRestoredError, Step
+from tf_curiosity.envs.environment import Environment, NotRestoredError
 from tf_curiosity.errors import environment_faults
 from tf_curiosity.state import State
 from tf_curiosity.training.off_policy.agent import GreedyAgent
-
-
-@dataclasses.dataclass
-class _Tally:
-    length: int = 0
-    total: float = 0.0
-    discounted: float = 0.0
-    terminal: bool = False
-    success: bool | None = None
-
-    def add(self, step: Step, discount: float) -> None:
-        self.total += step.reward
-        self.discounted += discount**self.length * step.reward
-        self.length += 1
-        self.terminal = step.terminal
-        if step.success is not None:
-            self.success = self.success or step.success
+from tf_curiosity.training.performance import Performance, evaluation_columns
 
 
 class Evaluator:
@@ -58,33 +41,20 @@ class Evaluator:
         """`reward_factor` gives the rewards that the agent learns from, which garage reports."""
         if not self._episodes:
             return {}
-        played = self._play()
-        returns = reward_factor * np.array([episode.total for episode in played])
-        columns = {
-            "AverageReturn": returns.mean(),
-            "AverageDiscountedReturn": reward_factor * np.mean([e.discounted for e in played]),
-            "StdReturn": returns.std(),
-            "MaxReturn": returns.max(),
-            "MinReturn": returns.min(),
-            "TerminationRate": np.mean([episode.terminal for episode in played]),
-        }
-        if any(episode.success is not None for episode in played):
-            columns["SuccessRate"] = np.mean([bool(episode.success) for episode in played])
-        named = {f"Evaluation/{name}": float(value) for name, value in columns.items()}
-        return named | {"Evaluation/NumEpisodes": len(played)}
+        return evaluation_columns(self._play(reward_factor), self._discount)
 
-    def _play(self) -> list[_Tally]:
-        played = [_Tally() for _ in range(self._episodes)]
+    def _play(self, reward_factor: float) -> list[Performance]:
+        played = [Performance() for _ in range(self._episodes)]
         count = len(self._envs)
         queues = {row: played[row::count] for row in range(count)}
         while queues:
             actions = self._act(self._observations).tolist()
             with environment_faults():
-                for row, (tally, *rest) in queues.items():
+                for row, (episode, *rest) in queues.items():
                     step = self._envs[row].step(actions[row])
-                    tally.add(step, self._discount)
+                    episode.add(step, reward_factor * step.reward)
                     self._observations[row] = step.observation
-                    if step.episode or tally.length >= self._max_length:
+                    if step.episode or len(episode.rewards) >= self._max_length:
                         self._observations[row], queues[row] = self._envs[row].reset(), rest
             queues = {row: queue for row, queue in queues.items() if queue}
         return played

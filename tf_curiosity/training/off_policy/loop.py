@@ -38,7 +38,7 @@ class OffPolicyLoop:
         self._rng = rng  # the source of every random draw outside the environments
         self._evaluation: dict[str, float] | None = None  # of this epoch, if it had one
         self.steps_per_iteration = schedule.env_steps_per_cycle
-        self.optimiser_steps_per_iteration = schedule.n_train_steps
+        self.rest_of_iteration = f"{schedule.n_train_steps} optimiser steps"
 
     def warm_up(self) -> Iterator[int]:
         self.sampler.start_episodes()
@@ -66,9 +66,10 @@ class OffPolicyLoop:
                 }
 
         if self._evaluation is None or place < schedule.cycles_per_epoch - 1:
-            return Iteration(None, episodes)
+            return Iteration(self.steps_per_iteration, None, episodes)
         latest = sampler.exploration.columns() | learner.columns_at_epoch_end()
-        return Iteration({"TotalEnvSteps": sampler.env_steps} | self._evaluation | latest, episodes)
+        row = {"TotalEnvSteps": sampler.env_steps} | self._evaluation | latest
+        return Iteration(self.steps_per_iteration, row, episodes)
 
     def get_state(self) -> State:
         return {

@@ -1,16 +1,13 @@
-"""Algorithms that a script hands its networks to. Their other keywords are the flags."""
+"""DDPG, TD3 and DQN for scripts."""
 
 from typing import Any, ClassVar
 
 import keras
-import tensorflow as tf
 
-from tf_curiosity.algorithms import find_algorithm
-from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
 from tf_curiosity.algorithms.garage.off_policy import uses_xla
-from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.errors import UserError
+from tf_curiosity.garage.algo import SCRIPT_NETWORKS, Algo, as_flag_values, describe
 from tf_curiosity.garage.parts import (
     AddGaussianNoise,
     AddOrnsteinUhlenbeckNoise,
@@ -26,23 +23,15 @@ from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent, QAgent
 from tf_curiosity.value_functions import q_functions
 
-_OURS = (
-    ContinuousMLPPolicy,
+_Q_FUNCTIONS = (
     q_functions.ContinuousMLPQFunction,
     q_functions.DiscreteMLPQFunction,
     q_functions.DiscreteMLPDuelingQFunction,
     q_functions.DiscreteCNNQFunction,
 )
-_NONLINEARITY_NAMES = {
-    **{name: name for name in NONLINEARITIES},
-    **{keras.activations.get(name): name for name in NONLINEARITIES},
-    **{getattr(tf.nn, name): name for name in NONLINEARITIES if name != "linear"},
-    None: "linear",
-}
 
 
-class Algo(Part):
-    _name: ClassVar[str]
+class _OffPolicy(Algo):
     _agent_class: ClassVar[type[GreedyAgent]] = ActorAgent
     _explorations: ClassVar[tuple[type, ...]] = AddOrnsteinUhlenbeckNoise, AddGaussianNoise
 
@@ -58,25 +47,18 @@ class Algo(Part):
         require("replay_buffer", replay_buffer, PathBuffer)
         if exploration_policy is not None:
             require("exploration_policy", exploration_policy, *self._explorations)
-        if type(networks.get("policy")) in _OURS[1:] or type(networks["qf"]) is _OURS[0]:
+        if (
+            type(networks.get("policy")) in _Q_FUNCTIONS
+            or type(networks["qf"]) is ContinuousMLPPolicy
+        ):
             raise UserError("policy and qf have changed places; give the policy first.")
         self._networks = networks
         parts = flags_of(replay_buffer, exploration_policy or Part(exploration="none"))
-        super().__init__(**parts | self._network_flags() | flags)
-
-    def _settings(self, flags: dict[str, object]) -> Any:
-        assignments = from_keywords(flags_of(self) | flags)
-        return Flags(find_algorithm(self._name).settings_class).parse(assignments)
-
-    def _network_flags(self) -> dict[str, object]:
-        """With these, the commands can build the networks again."""
-        flags: dict[str, object] = {}
-        for role, network in self._networks.items():
-            options = _as_flag_values(network)
-            if options is None or (role == "qf2" and not _alike(self._networks["qf"], network)):
-                return {"script_networks": True}
-            flags |= {f"{role.removesuffix('2')}.{name}": value for name, value in options.items()}
-        return flags
+        if _alike(networks["qf"], networks.get("qf2", networks["qf"])):
+            described = describe({k: network for k, network in networks.items() if k != "qf2"})
+        else:
+            described = SCRIPT_NETWORKS
+        super().__init__(**parts | {**described, **flags})
 
     def _build_agent(self, settings: OffPolicySettings, spaces: Spaces) -> GreedyAgent:
         agent = self._agent_class(spaces, settings.normalization(), self._networks)
@@ -84,7 +66,7 @@ class Algo(Part):
         return agent
 
 
-class DDPG(Algo):
+class DDPG(_OffPolicy):
     _name = "ddpg"
 
     def __init__(
@@ -100,7 +82,7 @@ class DDPG(Algo):
         super().__init__({"policy": policy, "qf": qf}, replay_buffer, exploration_policy, flags)
 
 
-class TD3(Algo):
+class TD3(_OffPolicy):
     """If both critics are ours and alike, a new run by default gives qf's weights to qf2."""
 
     _name = "td3"
@@ -124,7 +106,7 @@ class TD3(Algo):
         super().__init__(networks, replay_buffer, exploration_policy, flags)
 
 
-class DQN(Algo):
+class DQN(_OffPolicy):
     _name, _agent_class, _explorations = "dqn", QAgent, (EpsilonGreedyPolicy,)
 
     def __init__(
@@ -144,17 +126,4 @@ class DQN(Algo):
 
 def _alike(first: keras.Model, second: keras.Model) -> bool:
     """Whether the same flags describe both."""
-    return _as_flag_values(first) is not None and _as_flag_values(first) == _as_flag_values(second)
-
-
-def _as_flag_values(network: keras.Model) -> dict[str, str] | None:
-    """None if no flags can describe the network. Initialisers do not count."""
-    if type(network) not in _OURS:
-        return None
-    values = {}
-    for name, value in network.options.items():
-        if name.endswith("nonlinearity") and (value := _NONLINEARITY_NAMES.get(value)) is None:
-            return None
-        if not name.endswith("_init"):
-            values[name] = ",".join(map(str, tf.nest.flatten(value)))
-    return values
+    return as_flag_values(first) is not None and as_flag_values(first) == as_flag_values(second)

@@ -1,0 +1,1 @@
+"""The on-policy algorithms of garage.tf, which learn from whole episodes."""

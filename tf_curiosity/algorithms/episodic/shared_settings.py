@@ -1,0 +1,167 @@
+"""The settings that garage's on-policy algorithms share, under its names and defaults."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import ClassVar, Self
+
+from gymnasium.spaces import Discrete
+
+from tf_curiosity.algorithms.episodic.part_settings import (
+    BASELINE_OPTIONS,
+    CATEGORICAL_OPTIONS,
+    BaselineSettings,
+    PolicySettings,
+)
+from tf_curiosity.config.garage import EPOCHS_HELP, GarageSettings
+from tf_curiosity.config.optimizers import OptimizerSettings
+from tf_curiosity.config.settings import as_text, setting
+from tf_curiosity.config.training import ENV_HELP, MAX_STEPS
+from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces
+
+MAX_HORIZON = 100_000
+_MAX_LINEAR_INPUTS = 2048  # A fit takes time that is cubic in them.
+_BYTES_OF_A_CELL = 64  # in all the grids of an update
+_SHORTEST_MEAN_EPISODE = 8
+_OPTIMIZERS = "optimizer", "inference_optimizer", "baseline.optimizer"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EpisodicSettings(GarageSettings):
+    aliases: ClassVar[Mapping[str, str]] = {
+        **GarageSettings.aliases,
+        **{name: f"{name}.kind" for name in ("baseline", *_OPTIMIZERS)},
+    }
+    retired: ClassVar[Mapping[str, str]] = {
+        **GarageSettings.retired,
+        **{f"{k}_args": f"give each apart, as --{k}.NAME=VALUE." for k in _OPTIMIZERS},
+        "dual_optimizer_args": "it has only --dual_optimizer.maxiter.",
+    }
+    ignored: ClassVar[tuple[str, ...]] = ("scope", "fixed_horizon")
+    path_arrays: ClassVar[tuple[str, ...]] = ("observations",)  # what a baseline may read
+
+    env: str = setting("CartPole-v1", ENV_HELP)
+    max_episode_steps: int = setting(
+        0, "The length that episodes are cut and padded to; 0 for the task's own.", low=0
+    )
+    n_epochs: int = setting(100, EPOCHS_HELP, low=1, high=10**9)
+    batch_size: int = setting(4000, "The least agent steps of an epoch.", low=1, high=10**7)
+
+    policy: PolicySettings = dataclasses.field(default_factory=PolicySettings)
+    baseline: BaselineSettings = dataclasses.field(default_factory=BaselineSettings)
+    optimizer: OptimizerSettings = dataclasses.field(default_factory=OptimizerSettings)
+
+    gae_lambda: float = setting(1.0, "GAE's λ.", low=0, high=1)
+    center_adv: bool = setting(True, "Standardise advantages, for each time step apart.")
+    positive_adv: bool = setting(False, "Shift them so that the least is just over 0.")
+    scope: str = setting("", "No effect, as in garage.")
+    fixed_horizon: bool = setting(False, "No effect, as in garage.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        baseline = self.baseline
+        for flag, name in ("policy", self.policy.name), ("baseline", baseline.name):
+            if name is not None and not name.isidentifier():
+                raise UserError(f"--{flag}.name={name!r} is not valid; use letters, digits and _.")
+        own = (
+            "kind",
+            *BASELINE_OPTIONS[baseline.kind],
+            *([] if baseline.is_linear else ["optimizer"]),
+        )
+        if stray := self.changed_in("baseline", besides=own):
+            raise UserError(
+                f"--{stray[0]} is no option of {baseline.kind}; leave it out, or choose another "
+                "--baseline."
+            )
+        if not baseline.features or not set(baseline.features) <= set(self.path_arrays):
+            raise UserError(
+                f"--baseline.features={as_text(baseline.features)!r} is not valid; choose from: "
+                f"{', '.join(self.path_arrays)}."
+            )
+        kind = baseline.optimizer_kind
+        baseline.optimizer.check("baseline.optimizer", kind, baseline.has_constraint)
+
+    def changed_in(self, group: str, besides: tuple[str, ...] = ()) -> list[str]:
+        flags = {name: name.split(".") for name in self.by_flag()}
+        return self.changed(*(k for k, p in flags.items() if p[0] == group and p[1] not in besides))
+
+    def iterations_left(self, env_steps: int, iterations: int, steps_each: int) -> int:
+        if self.num_timesteps:
+            return super().iterations_left(env_steps, iterations, steps_each)
+        return max(self.n_epochs - iterations, 0)
+
+    def with_epochs(self, n_epochs: int) -> Self:
+        return dataclasses.replace(self, n_epochs=n_epochs, num_timesteps=0)
+
+    def environment(self) -> EnvironmentSpec:
+        limit = self.max_episode_steps or MAX_STEPS
+        return super().environment().with_options(max_episode_steps=limit)
+
+    def horizon(self) -> int:
+        """garage's `max_episode_length`."""
+        horizon = self.max_episode_steps or self.environment().spaces().time_limit
+        if not 0 < horizon <= MAX_HORIZON:
+            limit = f"a time limit of {horizon:,}" if horizon else "no time limit"
+            raise UserError(
+                f"--env={self.env!r} has {limit}, and every episode is padded to that; give a "
+                f"--max_episode_length from 1 to {MAX_HORIZON:,}."
+            )
+        return horizon
+
+    def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
+        super().check_fit(spaces, available_bytes)
+        seen, horizon = spaces.observation_space, self.horizon()
+        inputs = int(seen.n) if isinstance(seen, Discrete) else math.prod(seen.shape)
+        self._check_inputs(inputs)
+        if isinstance(spaces.action_space, Discrete) and (
+            stray := self.changed_in("policy", besides=CATEGORICAL_OPTIONS)
+        ):
+            raise UserError(
+                f"--{stray[0]} is for a Gaussian policy, but --env={self.env!r} has discrete "
+                "actions; leave it out."
+            )
+        steps = self.batch_size + horizon
+        cells = (self.batch_size / _SHORTEST_MEAN_EPISODE + 1) * horizon
+        if (needed := 32 * steps * inputs + _BYTES_OF_A_CELL * cells) > available_bytes:
+            raise UserError(
+                f"--batch_size={self.batch_size} with --max_episode_length={horizon} may need "
+                f"{needed / 1e9:,.0f} GB, but this machine has {available_bytes / 1e9:,.0f} GB; "
+                "lower one of them."
+            )
+
+    def _check_inputs(self, count: int) -> None:
+        if self.baseline.is_linear and count > _MAX_LINEAR_INPUTS:
+            raise UserError(
+                f"--env={self.env!r} has observations of {count:,} numbers, and a linear baseline "
+                f"takes {_MAX_LINEAR_INPUTS:,}; add --baseline=ContinuousMLPBaseline."
+            )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PolicyGradientSettings(EpisodicSettings):
+    lr_clip_range: float = setting(0.01, "Clips the likelihood ratio to 1 ± this.", low=0)
+    max_kl_step: float = setting(0.01, "The mean KL that a constrained optimizer allows.", low=0)
+    policy_ent_coeff: float = setting(0.0, "Weighs the policy's entropy.")
+    use_softplus_entropy: bool = setting(False, "Pass entropies through a softplus.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.optimizer.check("optimizer", self.optimizer_kind, has_constraint=True)
+
+    @property
+    def optimizer_kind(self) -> str:
+        return self.optimizer.kind or "FirstOrderOptimizer"
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        warnings = super().warnings(spaces)
+        if self.center_adv and (
+            self.batch_size <= self.horizon() or self.optimizer.batch_size == 1
+        ):
+            flag = "optimizer.batch_size" if self.optimizer.batch_size == 1 else "batch_size"
+            warnings.append(
+                "advantages are centred across episodes, so a batch of one episode teaches "
+                f"nothing; raise --{flag}, or give --center_adv=0."
+            )
+        return warnings

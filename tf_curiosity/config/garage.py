@@ -1,0 +1,117 @@
+"""The settings that all of garage's algorithms share, under its names and defaults."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from tf_curiosity.config.settings import setting
+from tf_curiosity.config.training import MAX_STEPS, TrainSettings
+from tf_curiosity.envs.multi_task import MAX_TASKS
+from tf_curiosity.envs.normalize import Normalization
+from tf_curiosity.envs.spec import MULTI_TASK, EnvironmentSpec
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces, summarise
+
+NORMALIZE_FLAGS = (
+    "scale_reward",
+    "normalize_obs",
+    "normalize_reward",
+    "expected_action_scale",
+    "obs_alpha",
+    "reward_alpha",
+)
+EPOCHS_HELP = "Epochs to train for."
+TASKS_HELP = 'A JSON list with an object of arguments for each task. Its "env" may name another id.'
+_TASKS_EXAMPLE = """'[{"goal": [0, 3]}, {"goal": [3, 0]}]'"""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GarageSettings(TrainSettings):
+    aliases: ClassVar[Mapping[str, str]] = {
+        "max_episode_length": "max_episode_steps",
+        "log_dir": "logdir",
+    }
+    retired: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("sampler", "n_workers", "worker_class"), "--n_envs sets the sampling."),
+        "name": "leave it out.",
+    }
+    free_to_change = TrainSettings.free_to_change | {"n_epochs"}
+    original = "garage"
+
+    n_epochs: int = setting(500, EPOCHS_HELP, low=1, high=10**9)
+    num_timesteps: int = setting(
+        0, "If not 0, train for the epochs that reach this many agent steps.", low=0, high=MAX_STEPS
+    )
+    n_envs: int = setting(8, "Environments played side by side.", low=1, high=4096)
+    discount: float = setting(0.99, "The discount.", low=0, high=1)
+
+    # normalize
+    normalize: bool = setting(False, "Wrap the task in garage's `normalize`, which scales actions.")
+    expected_action_scale: float = setting(1.0, "Actions within ± this span the bounds.", low=1e-9)
+    normalize_obs: bool = setting(False, "Standardise observations by moving statistics.")
+    normalize_reward: bool = setting(False, "Divide rewards by their moving deviation.")
+    obs_alpha: float = setting(0.001, "An observation's weight in those.", low=1e-12, high=1)
+    reward_alpha: float = setting(0.001, "A reward's weight in that.", low=1e-12, high=1)
+    scale_reward: float = setting(1.0, "Multiplies rewards after that.")
+
+    # MultiEnvWrapper
+    tasks: str = setting("", TASKS_HELP)
+    sample_strategy: str = setting(
+        "uniform_random", "How each episode picks one.", choices=("uniform_random", "round_robin")
+    )
+    mode: str = setting(
+        "add-onehot", "Whether observations show the task.", choices=("add-onehot", "vanilla")
+    )
+
+    script_networks: bool = setting(False, "Set by a script whose networks no flags can describe.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.normalize and (stray := self.changed(*NORMALIZE_FLAGS)):
+            raise UserError(f"--{stray[0]} is an option of garage's `normalize`; add --normalize.")
+        if not self.task_list() and (stray := self.changed("sample_strategy", "mode")):
+            raise UserError(f"--{stray[0]} needs several tasks; add --tasks={_TASKS_EXAMPLE}.")
+        if self.tasks and self.plays_atari:
+            raise UserError(
+                f"--tasks needs a Gymnasium task; choose another --env than {self.env}."
+            )
+
+    def task_list(self) -> list[dict[str, Any]]:
+        if not self.tasks:
+            return []
+        try:
+            tasks = json.loads(self.tasks)
+            if 0 < len(tasks) <= MAX_TASKS and all(isinstance(task, dict) for task in tasks):
+                return tasks
+        except (ValueError, TypeError, RecursionError):
+            pass
+        raise UserError(
+            f"--tasks={self.tasks[:100]!r} is no JSON list of 1 to {MAX_TASKS} objects; write it "
+            f"like {_TASKS_EXAMPLE}."
+        )
+
+    def normalization(self) -> Normalization:
+        return Normalization(
+            self.expected_action_scale if self.normalize else None,
+            self.obs_alpha if self.normalize_obs else None,
+            self.reward_alpha if self.normalize_reward else None,
+            self.scale_reward,
+        )
+
+    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
+        return "garage_atari", {}
+
+    def environment(self) -> EnvironmentSpec:
+        spec = super().environment()
+        if not self.tasks:
+            return spec
+        own = {"tasks": self.task_list(), "strategy": self.sample_strategy, "mode": self.mode}
+        return EnvironmentSpec(self.env, MULTI_TASK, spec.options | own)
+
+    def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
+        if self.normalize_obs and spaces.observation_space.dtype.kind != "f":
+            raise UserError(
+                f"--normalize_obs needs observations of floats, but --env={self.env!r} has "
+                f"{summarise(spaces)['observations']}; leave it out."
+            )

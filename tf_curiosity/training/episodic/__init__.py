@@ -1,0 +1,1 @@
+"""garage's on-policy loop, which learns from whole episodes."""

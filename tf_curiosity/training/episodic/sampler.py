@@ -1,0 +1,120 @@
+"""Playing whole episodes, several at a time, with one call of the policy for all."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tf_curiosity.envs.environment import Environment, Episode
+from tf_curiosity.envs.normalize import Normalizer
+from tf_curiosity.errors import RunError, environment_faults
+from tf_curiosity.paths import Path
+from tf_curiosity.state import State
+from tf_curiosity.training.episodic.agent import StochasticAgent
+from tf_curiosity.training.performance import Performance
+
+
+class Batch(NamedTuple):
+    paths: list[Path]  # in the order of their starts
+    performances: list[Performance]
+    episodes: list[tuple[int, Episode]]  # each with the count of agent steps at its end
+
+
+@dataclasses.dataclass
+class _Record:
+    constants: dict[str, Any]
+    observations: list[np.ndarray] = dataclasses.field(default_factory=list)
+    actions: list[np.ndarray] = dataclasses.field(default_factory=list)
+    performance: Performance = dataclasses.field(default_factory=Performance)
+
+
+class EpisodeSampler:
+    """garage plays one episode after another until it has `batch_size` steps.
+
+    Here an episode starts as soon as it is certain that garage would play it. So a batch has the
+    same distribution, no step is thrown away, and short episodes are not favoured.
+    """
+
+    def __init__(
+        self, envs: Sequence[Environment], agent: StochasticAgent, batch_size: int, horizon: int
+    ) -> None:
+        self._envs, self._agent, self._actor = envs, agent, agent.actor(len(envs))
+        self._normalizer = Normalizer(agent.normalization, 1, envs[0])  # one, as for one worker
+        self.batch_size, self._horizon = batch_size, horizon
+        self.env_steps = 0
+
+    def sample(self, rng: np.random.Generator) -> Batch:
+        records: list[_Record] = []
+        running: dict[int, _Record] = {}
+        episodes: list[tuple[int, Episode]] = []
+        finished_steps = 0
+        while finished_steps < self.batch_size or running:
+            for row in range(len(self._envs)):
+                most_steps = finished_steps + len(running) * self._horizon
+                if row not in running and most_steps < self.batch_size:
+                    running[row] = self._start(row, rng)
+                    records.append(running[row])
+            for row, episode in self._step(running, rng):
+                finished_steps += episode.length
+                episodes.append((self.env_steps, episode))
+                del running[row]
+
+        self._agent.adopt_moments(self._normalizer.observation_moments)
+        return Batch(self._paths(records), [each.performance for each in records], episodes)
+
+    def _start(self, row: int, rng: np.random.Generator) -> _Record:
+        with environment_faults():
+            self._observe(row, self._envs[row].reset())
+        return _Record(self._actor.start_episode(row, self._envs[row], rng))
+
+    def _step(
+        self, running: dict[int, _Record], rng: np.random.Generator
+    ) -> list[tuple[int, Episode]]:
+        """Gives the episodes that ended, by their rows."""
+        seen, actions = self._actor.observations.copy(), self._actor.act(rng)
+        executed, ended = self._normalizer.actions(actions).tolist(), []
+        with environment_faults():
+            steps = [self._envs[row].step(executed[row]) for row in running]
+        for (row, record), step in zip(running.items(), steps, strict=True):
+            if not math.isfinite(step.reward):
+                raise RunError("the environment gave a reward that is not finite")
+            record.observations.append(seen[row])
+            record.actions.append(actions[row])
+            record.performance.add(step, self._normalizer.rewards(np.array([step.reward])).item())
+            self._observe(row, step.observation)
+            if step.episode:
+                ended.append((row, step.episode))
+        self.env_steps += len(steps)
+        return ended
+
+    def _observe(self, row: int, raw: np.ndarray) -> None:
+        self._actor.observations[row] = self._normalizer.observations(raw[None])[0]
+
+    def _paths(self, records: list[_Record]) -> list[Path]:
+        seen = np.array([each for record in records for each in record.observations])
+        ends = np.cumsum([len(record.actions) for record in records])
+        features = np.split(self._agent.policy.features(seen).numpy(), ends[:-1])
+        return [
+            {
+                "observations": own,
+                "actions": np.array(record.actions),
+                "rewards": np.array(record.performance.rewards),
+                **{name: np.tile(x, (len(own), 1)) for name, x in record.constants.items()},
+            }
+            for record, own in zip(records, features, strict=True)
+        ]
+
+    def get_state(self) -> State:
+        return {
+            "env_steps": self.env_steps,
+            "environments": [env.get_state() for env in self._envs],
+            "normalizer": self._normalizer.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        self.env_steps = state["env_steps"]
+        self._normalizer.set_state(state["normalizer"])
+        for env, saved in zip(self._envs, state["environments"], strict=True):
+            env.set_state(saved)

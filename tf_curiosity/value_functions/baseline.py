@@ -1,0 +1,33 @@
+"""What a policy gradient needs of an estimate of returns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tf_curiosity.networks.mlp import Seed
+from tf_curiosity.paths import Path
+from tf_curiosity.state import State
+
+
+class Baseline:
+    def __init__(self, name: str | None, options: dict[str, Any]) -> None:
+        self.name = name or type(self).__name__  # It starts its log columns.
+        self.options: dict[str, Any] = options | {"name": self.name}
+
+    def fit(self, paths: Sequence[Path], seed: Seed = None) -> dict[str, float]:
+        """To the paths' `returns`. Gives its log columns."""
+        raise NotImplementedError
+
+    def predict(self, path: Path) -> np.ndarray:
+        return self.predict_all([path])
+
+    def predict_all(self, paths: Sequence[Path]) -> np.ndarray:
+        """With the paths laid end to end."""
+        raise NotImplementedError
+
+    def get_state(self) -> State:
+        raise NotImplementedError
+
+    def set_state(self, state: State) -> None:
+        raise NotImplementedError
