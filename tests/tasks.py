@@ -10,7 +10,8 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 class Counting(gymnasium.Env):
     """Shows its episode and its step, and pays 100 * episode + step + action / 2."""
 
-    def __init__(self, terminate_at=0):
+    def __init__(self, terminate_at=0, max_episode_length=None):
+        self.max_episode_length = max_episode_length  # It states this, and does not keep to it.
         self.observation_space, self.action_space = Box(0, 1000, (2,)), Discrete(2)
         self._terminate_at, self._episode = terminate_at, 0
 

@@ -105,6 +105,8 @@ NOISE = "--env=tests.tasks:Noise-v0"
         (["train", "ppo", '--tasks=[{}, {"env": "Pendulum-v1"}]'], ["--tasks", "other spaces"]),
         (["train", "ppo", '--tasks=[{"env": "os:Task-v0"}]'], ["--tasks", "module"]),
         (["train", "ppo", "--env=FrozenLake-v1", "--tasks=[{}]"], ["--mode", "vanilla"]),
+        (["train", "ddpg", '--tasks=[{}, {"g": "x"}]'], ["task 1 of --tasks"]),
+        (["train", "ppo", "--policy.name=a", "--baseline.name=a"], ["--baseline.name", "differ"]),
         (["train", "te_ppo", "--env=CartPole-v1"], ["--env", "Box"]),
         (["train", "te_ppo", "--inference_window=200"], ["--inference_window", "200 steps"]),
         (["resume", "notes", "--n_epochs=2", "--num_timesteps=9"], ["--n_epochs", "give one"]),

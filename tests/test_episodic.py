@@ -1,6 +1,5 @@
 """What the reference cases leave open in garage's on-policy algorithms."""
 
-import json
 import math
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import tf_curiosity
-from tests.helpers import assert_same_run, read_rows, tiny_loop, tiny_settings, warnings_of
+from tests.helpers import assert_same_run, read_rows, tiny_loop, tiny_settings, warnings_of, weights
 from tf_curiosity import UserError, garage
 from tf_curiosity.learners.padding import Minibatch, cells_of, discounted, table
 from tf_curiosity.maths.discounting import discounted_sums
@@ -16,7 +15,7 @@ from tf_curiosity.runs.folder import RunFolder
 
 seeds = pytest.mark.parametrize("seed", range(3))
 GOALS = [{"goal": [0, 1]}, {"goal": [0, 2]}, {"goal": [0, 3]}]
-POINTS = {"env": "PointEnv-v0", "tasks": json.dumps(GOALS), "sample_strategy": "round_robin"}
+POINTS = {"env": "PointEnv-v0", "tasks": GOALS, "sample_strategy": "round_robin"}
 
 
 def random_paths(rng, horizon):
@@ -61,7 +60,8 @@ def test_a_batch_ends_with_the_episode_that_fills_it_and_wastes_no_step():
 
 
 def test_a_path_pairs_each_observation_with_its_action_and_reward():
-    flags = {"env": "tests.tasks:Counting-v0", "max_episode_length": 3, "batch_size": 12}
+    flags = {"env": "tests.tasks:Counting-v0", "max_episode_length": 0, "batch_size": 12}
+    flags["env_kwargs"] = {"max_episode_length": 3}
     with tiny_loop("vpg", n_envs=2, normalize=1, scale_reward=2, **flags) as (_, loop):
         paths = loop.sampler.sample(np.random.default_rng(0)).paths
     for episode, path in zip([1, 1, 2, 2], paths, strict=True):
@@ -82,7 +82,7 @@ def test_the_forms_of_the_task_label(form, labels):
 
 
 def test_tasks_are_drawn_uniformly_by_default():
-    env = tiny_settings("te_ppo", tasks=json.dumps(GOALS), mode="vanilla").environment().make(0)
+    env = tiny_settings("te_ppo", tasks=GOALS, mode="vanilla").environment().make(0)
     distances = [env.reset()[2] for _ in range(600)]
     assert np.unique(distances, return_counts=True)[1] == pytest.approx([200] * 3, abs=40)
     assert np.mean(np.diff(distances) == 0) == pytest.approx(1 / 3, abs=0.07)
@@ -151,7 +151,24 @@ def test_settings_that_teach_nothing_warn():
     assert "--optimizer.batch_size" in warnings_of("ppo", **{"optimizer.batch_size": 1})
     assert "--gae_lambda has no effect" in warnings_of("reps", gae_lambda=0.5)
     assert "one task" in warnings_of("te_ppo", tasks="[{}]")
+    assert "padding" in warnings_of("reps", max_episode_length=501)
     assert not warnings_of("te_ppo")
+
+
+def test_evaluate_refuses_arguments_that_the_tasks_would_override(unbroken, refused):
+    assert "'goal'" in refused("evaluate", unbroken("te_ppo"), '--env_kwargs={"goal": [4, 4]}')
+
+
+def test_a_script_opens_a_run_of_the_command_line(unbroken, tmp_path):
+    env = garage.GymEnv("CartPole-v1")
+    assert env.spec.max_episode_length == 500
+    policy = garage.CategoricalMLPPolicy(env.spec, hidden_sizes=(8,), layer_normalization=False)
+    baseline, trainer = garage.LinearFeatureBaseline(env.spec), garage.Trainer(unbroken("vpg"))
+    trainer.setup(garage.VPG(env.spec, policy, baseline, n_envs=3, max_episode_length=25), env)
+    trainer.export(tmp_path / "export")
+    np.testing.assert_equal(
+        policy.get_weights()[-1], weights(unbroken("vpg"))["policy/mlp/output/bias"]
+    )
 
 
 def npo(activation="relu"):

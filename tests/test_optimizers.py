@@ -87,6 +87,7 @@ def test_mistakes_are_named():
     built(X)
     for words, mistake in {
         "learning_rate=-1": lambda: garage.FirstOrderOptimizer(learning_rate=-1),
+        "hvp_approach": lambda: garage.ConjugateGradientOptimizer(hvp_approach="finite"),
         "update_opt": lambda: garage.LBFGSOptimizer().optimize([X]),
         "build it": lambda: garage.LBFGSOptimizer().update_opt(abs, unbuilt),
         "leq_constraint": lambda: garage.PenaltyLBFGSOptimizer().update_opt(abs, built),

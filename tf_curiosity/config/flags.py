@@ -44,6 +44,8 @@ def _as_text(name: str, value: object) -> str:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     try:
+        if isinstance(value, list | tuple) and any(isinstance(each, Mapping) for each in value):
+            return json.dumps(value)
         return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)
     except (TypeError, ValueError) as error:
         raise UserError(f"{name} cannot be stored ({error}); give what JSON can hold.") from None
@@ -131,7 +133,7 @@ class _CountParser(flags.IntegerParser):
 class _ListParser(flags.ArgumentParser[Any]):
     """Takes 64,64 and Python's (64, 64) alike. Nested brackets are flattened."""
 
-    syntactic_help = "numbers with commas between them"
+    syntactic_help = "values with commas between them"
 
     def __init__(self, element: flags.ArgumentParser[Any]) -> None:
         self._element = element

@@ -110,6 +110,12 @@ class GarageSettings(TrainSettings):
         return EnvironmentSpec(self.env, MULTI_TASK, spec.options | own)
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
+        spec = self.environment()
+        for number, task in enumerate(self.task_list()):
+            try:
+                spec.with_options(tasks=[task]).try_out()
+            except UserError as error:
+                raise UserError(f"in task {number} of --tasks, {error}") from error
         if self.normalize_obs and spaces.observation_space.dtype.kind != "f":
             raise UserError(
                 f"--normalize_obs needs observations of floats, but --env={self.env!r} has "

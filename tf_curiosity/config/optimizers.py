@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from tf_curiosity.config.settings import setting
+from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.config.settings import Settings, setting
 from tf_curiosity.errors import UserError
 
 _MOST = 10**9
@@ -73,7 +74,11 @@ _CONSTRAINED = "PenaltyLBFGSOptimizer", "ConjugateGradientOptimizer"
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class OptimizerSettings(ConjugateGradientOptions, PenaltyOptions, FirstOrderOptions):
-    kind: str | None = setting(None, "Without it, garage's choice.", choices=list(OPTIONS))
+    kind: str | None = setting(
+        None,
+        "Its class; `.kind` may be left off. Without it, garage's choice.",
+        choices=list(OPTIONS),
+    )
 
     def options(self, kind: str) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in dataclasses.fields(OPTIONS[kind])}
@@ -92,6 +97,13 @@ class OptimizerSettings(ConjugateGradientOptions, PenaltyOptions, FirstOrderOpti
                     f"--{flag}.{field.name} is no option of {kind}; leave it out, or choose "
                     f"another --{flag}."
                 )
+
+
+def parse_options(kind: str, arguments: Mapping[str, Any]) -> Any:
+    """A constructor's arguments go the way of flags, so both get the same checks."""
+    bases = OPTIONS[kind], Settings
+    checked: Any = dataclasses.make_dataclass(kind, [], bases=bases, frozen=True, kw_only=True)
+    return Flags(checked).parse(from_keywords(plain_options(arguments)))
 
 
 def plain_options(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,14 @@ class Settings:
     retired: ClassVar[Mapping[str, str]] = {}  # names that people try, to what they should do
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        values = self.by_flag()
+        for name, field in fields_by_flag(type(self)):
+            value, low, high = values[name], field.metadata["low"], field.metadata["high"]
+            elements = value if isinstance(value, tuple) else [value]
+            numbers = [x for x in elements if isinstance(x, int | float) and value != field.default]
+            if not all(low <= number <= high and abs(number) < 1e38 for number in numbers):
+                allowed = describe_range(field) or "a finite number"
+                raise UserError(f"--{name}={as_text(value)} is out of range; give {allowed}.")
 
     def by_flag(self) -> dict[str, Any]:
         names = (name for name, _ in fields_by_flag(type(self)))
@@ -49,17 +56,6 @@ def fields_by_flag(group: Any, prefix: str = "") -> Iterator[tuple[str, dataclas
             yield from fields_by_flag(field.type, f"{prefix}{field.name}.")
         else:
             yield prefix + field.name, field
-
-
-def check_ranges(group: Any, prefix: str = "--") -> None:
-    for name, field in fields_by_flag(type(group)):
-        value = operator.attrgetter(name)(group)
-        low, high = field.metadata["low"], field.metadata["high"]
-        elements = value if isinstance(value, tuple) else [value]
-        numbers = [each for each in elements if isinstance(each, int | float)]
-        if value != field.default and not all(low <= x <= high and abs(x) < 1e38 for x in numbers):
-            allowed = describe_range(field) or "a finite number"
-            raise UserError(f"{prefix}{name}={as_text(value)} is out of range; give {allowed}.")
 
 
 def from_flags(group: Any, values: Mapping[str, Any], prefix: str = "") -> Any:

@@ -119,7 +119,9 @@ class GymnasiumTask:
 def _time_limit(env: gymnasium.Env[Any, Any]) -> int:
     """Gymnasium's, or the attribute in which garage's tasks give theirs."""
     limits = env.spec and env.spec.max_episode_steps, vars(env.unwrapped).get("max_episode_length")
-    return int(min((x for x in limits if isinstance(x, int | float) and x < math.inf), default=0))
+    return math.ceil(
+        min((x for x in limits if isinstance(x, int | float) and x < math.inf), default=0)
+    )
 
 
 def _make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:

@@ -111,7 +111,10 @@ def _make(
     if own_id != env_id and ":" in own_id:  # An export holds the tasks, and may not import code.
         raise UserError(f"--tasks names the module of {own_id!r}; name it in --env alone.")
     own_id = own_id if ":" in own_id else module + colon + own_id
-    return GymnasiumTask(own_id, int(rng.integers(2**31)), kwargs=kwargs, **options)
+    try:
+        return GymnasiumTask(own_id, int(rng.integers(2**31)), kwargs=kwargs, **options)
+    except UserError as error:
+        raise UserError(f"for one of --tasks, {error}") from error
 
 
 def _widened(space: Any, count: int) -> Box:

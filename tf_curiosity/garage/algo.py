@@ -10,6 +10,7 @@ from tf_curiosity.algorithms import find_algorithm
 from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.garage.parts import Part, flags_of
+from tf_curiosity.optimizers.kinds import OPTIMIZERS
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Agent
 
@@ -41,8 +42,12 @@ def as_flag_values(part: Any) -> dict[str, str] | None:
     for name, value in part.options.items():
         if name.endswith("nonlinearity") and (value := _NONLINEARITY_NAMES.get(value)) is None:
             return None
+        if isinstance(value, type):  # a baseline's optimizer
+            if value not in OPTIMIZERS.values():
+                return None
+            value = value.__name__
         value = 0 if name == "min_std" and value is None else value
-        if value is not None and not name.endswith("_init"):
+        if value is not None and not name.endswith(("_init", "layer_normalization")):
             values[name] = ",".join(map(str, tf.nest.flatten(value)))
     return values
 

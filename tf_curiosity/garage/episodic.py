@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import keras
+import scipy.optimize
 
 from tf_curiosity.algorithms.episodic.shared_settings import EpisodicSettings
 from tf_curiosity.config.optimizers import plain_options
@@ -54,6 +55,8 @@ class _Episodic(Algo):
                 f"the policy was built for {self._policy.spaces_summary}, but the environment has "
                 f"{summarise(spaces)}; build it from that environment's spec."
             )
+        if self._baseline.input_size not in (None, self._policy.feature_size):
+            raise UserError("the baseline was built for other observations; use the policy's spec.")
         return self._agent_class(spaces, settings.normalization(), self._networks(), self._baseline)
 
 
@@ -134,6 +137,8 @@ class TENPO(TEPPO):
 def _optimizer_flags(keywords: dict[str, Any]) -> dict[str, Any]:
     """From garage's `optimizer=Class, optimizer_args={...}`."""
     flags = {name: value for name, value in keywords.items() if value is not None}
+    if flags.get("dual_optimizer") is scipy.optimize.fmin_l_bfgs_b:  # the only one
+        del flags["dual_optimizer"]
     for role in _OPTIMIZERS:
         if role in flags:
             flags[role] = getattr(flags[role], "__name__", flags[role])

@@ -18,7 +18,7 @@ from tf_curiosity.spaces import Spaces
 
 class Part:
     def __init__(self, **flags: object) -> None:
-        self._flags: dict[str, Any] = flags
+        self._flags: dict[str, Any] = {k: value for k, value in flags.items() if value is not None}
 
 
 def flags_of(*parts: Part) -> dict[str, object]:
@@ -35,7 +35,7 @@ def require(name: str, value: object, *classes: type) -> None:
 class EnvSpec:
     observation_space: Any
     action_space: Any
-    max_episode_length: int  # The task may have a shorter limit of its own.
+    max_episode_length: int
 
 
 class GymEnv(Part):
@@ -58,7 +58,8 @@ class GymEnv(Part):
         settings = Flags(GarageSettings).parse(from_keywords(self._flags))
         spaces = settings.environment().spaces()
         self.observation_space, self.action_space = spaces.observation_space, spaces.action_space
-        self.spec = EnvSpec(self.observation_space, self.action_space, settings.max_episode_steps)
+        limit = min(settings.max_episode_steps, spaces.time_limit or MAX_STEPS)
+        self.spec = EnvSpec(self.observation_space, self.action_space, limit)
 
 
 class PointEnv(GymEnv):
@@ -83,8 +84,9 @@ class MultiEnvWrapper(GymEnv):
             raise UserError("envs must be single tasks with one time limit and one `normalize`.")
         first = envs[0]._flags["env"]
         tasks = [
-            {"env": str(env._flags["env"]).rpartition(":")[2], **(env._flags["env_kwargs"] or {})}
-            for env in envs
+            ({} if own["env"] == first else {"env": own["env"].rpartition(":")[2]})
+            | dict(own.get("env_kwargs", {}))
+            for own in (env._flags for env in envs)
         ]
         own = {"tasks": json.dumps(tasks), "sample_strategy": sample_strategy, "mode": mode}
         Part.__init__(self, **shared[0] | own | {"env": first})

@@ -17,6 +17,7 @@ _PARAMETERIZATIONS = {
     "exp": (tf.exp, math.log),
     "softplus": (tf.nn.softplus, lambda std: std + math.log(-math.expm1(-std))),
 }
+_STD_INITIALISERS = "std_hidden_w_init", "std_hidden_b_init", "std_output_w_init"
 
 
 class GaussianMlp(keras.Model):
@@ -42,6 +43,8 @@ class GaussianMlp(keras.Model):
         **mlp_options: Any,
     ) -> None:
         check_range("init_std", init_std, 1e-30)
+        check_range("min_std", min_std or 0, 0, max_std or math.inf)
+        std_inits = {k[4:]: mlp_options.pop(k) for k in _STD_INITIALISERS if k in mlp_options}
         if std_parameterization not in _PARAMETERIZATIONS:
             raise UserError(f"std_parameterization={std_parameterization!r}; give exp or softplus.")
         super().__init__(name="dist_params")
@@ -66,6 +69,7 @@ class GaussianMlp(keras.Model):
                 hidden_nonlinearity=std_hidden_nonlinearity,
                 output_nonlinearity=std_output_nonlinearity,
                 output_b_init=keras.initializers.Constant(start),
+                **std_inits,
             )
         else:
             self.spread = _Vector(start, learn_std)

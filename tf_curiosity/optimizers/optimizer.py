@@ -1,4 +1,4 @@
-"""What garage's optimizers share. They work on any Keras model and loss."""
+"""What garage's optimizers share. They work on any float32 Keras model and loss."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -7,8 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.config.optimizers import OPTIONS, plain_options
-from tf_curiosity.config.settings import check_ranges
+from tf_curiosity.config.optimizers import parse_options
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.compiling import compile_once
 from tf_curiosity.networks.mlp import Seed, seed_stream
@@ -25,6 +24,9 @@ class Data:
     def __init__(self, inputs: Inputs, extra_inputs: Sequence[Any]) -> None:
         self._inputs = inputs if callable(inputs) else _as_tensors(inputs)
         self.extra = _as_tensors(extra_inputs)
+        counts = {len(each) for each in tf.nest.flatten(self._inputs) if not callable(each)}
+        if len(counts) > 1:
+            raise UserError(f"the inputs have {sorted(counts)} rows; give each as many.")
 
     def rows(self) -> tuple[Any, ...]:
         """For one pass."""
@@ -39,8 +41,7 @@ class Optimizer:
     needs_constraint: ClassVar[bool] = False
 
     def __init__(self, **options: Any) -> None:
-        self._options = OPTIONS[self.kind](**plain_options(options))
-        check_ranges(self._options, prefix="")
+        self._options = parse_options(self.kind, options)
         self._variables: list[tf.Variable] = []
 
     def update_opt(

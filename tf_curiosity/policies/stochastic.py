@@ -28,7 +28,7 @@ class StochasticPolicy(keras.Model):
             actions = self.spaces_summary["actions"]
             raise UserError(f"{type(self).__name__} cannot act in {actions}; use {other}.")
         super().__init__(name=name)
-        self.options = options | {"name": name}
+        self.options = options | {"name": None if name == type(self).__name__ else name}
         self._observations = ObservationFormat(env_spec.observation_space)
         self.feature_size = math.prod(self._observations.shape)
         self.head: ActionHead = (CategoricalHead if discrete else NormalHead)(env_spec.action_space)

@@ -66,6 +66,14 @@ def environment_for_play(
         if options.env_kwargs is not None or environment.env_id != trained_in.env_id:
             kwargs = json_object("env_kwargs", options.env_kwargs)
             environment = environment.with_options(kwargs=kwargs)
+            changed = {*kwargs, *(["env"] if environment.env_id != trained_in.env_id else [])}
+            if fixed := changed & {
+                k for task in environment.options.get("tasks", ()) for k in task
+            }:
+                raise UserError(
+                    f"the run's --tasks each set their own {min(fixed)!r}, so --env and "
+                    "--env_kwargs cannot; leave that out."
+                )
     elif options.env_kwargs is not None or not wants_pipeline(environment.env_id):
         raise UserError(
             f"the agent was trained on {trained_in.env_id}; give --env another Atari id of that "

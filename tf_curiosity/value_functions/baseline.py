@@ -11,9 +11,11 @@ from tf_curiosity.state import State
 
 
 class Baseline:
+    input_size: int | None = None  # of the observations, if it was built for one
+
     def __init__(self, name: str | None, options: dict[str, Any]) -> None:
         self.name = name or type(self).__name__  # It starts its log columns.
-        self.options: dict[str, Any] = options | {"name": self.name}
+        self.options: dict[str, Any] = options | {"name": name}
 
     def fit(self, paths: Sequence[Path], seed: Seed = None) -> dict[str, float]:
         """To the paths' `returns`. Gives its log columns."""

@@ -22,6 +22,8 @@ from tf_curiosity.spaces import Spaces
 from tf_curiosity.state import State
 from tf_curiosity.value_functions.baseline import Baseline
 
+OptimizerClass = type[Optimizer] | None
+
 
 class _Scaler:
     """Each fit replaces its statistics. As in garage, no weight is adjusted to make up for that."""
@@ -46,18 +48,22 @@ class _MlpBaseline(Baseline):
         env_spec: Spaces,
         name: str | None,
         model: keras.Model,
-        optimizer: type[Optimizer],
+        optimizer: OptimizerClass,
         optimizer_args: Mapping[str, Any] | None,
         options: dict[str, Any],
     ) -> None:
         arguments = plain_options(optimizer_args or {})
-        own = {
-            f"optimizer.{k}": value for k, value in ({"kind": optimizer.kind} | arguments).items()
-        }
+        own = {f"optimizer.{k}": value for k, value in ({"kind": optimizer} | arguments).items()}
         super().__init__(name, options | own)
-        size = math.prod(ObservationFormat(env_spec.observation_space).shape)
+        size = self.input_size = math.prod(ObservationFormat(env_spec.observation_space).shape)
         model(tf.zeros((1, size)))
-        self.model, self.optimizer = model, optimizer(**arguments)
+        default = PenaltyLBFGSOptimizer if options.get("use_trust_region") else LBFGSOptimizer
+        chosen = optimizer or default
+        if not (isinstance(chosen, type) and issubclass(chosen, Optimizer)):
+            raise UserError(
+                f"optimizer={chosen!r} is not valid; give a class, like LBFGSOptimizer."
+            )
+        self.model, self.optimizer = model, chosen(**arguments)
         self._x = _Scaler(size, options["normalize_inputs"])
         self._y = _Scaler(1, options.get("normalize_outputs", False))
         self._mean = compiled(self._predict)
@@ -102,7 +108,7 @@ class ContinuousMLPBaseline(_MlpBaseline):
         *,
         name: str | None = None,
         normalize_inputs: bool = True,
-        optimizer: type[Optimizer] | None = None,
+        optimizer: OptimizerClass = None,
         optimizer_args: Mapping[str, Any] | None = None,
         seed: Seed = None,
         **mlp_options: Any,
@@ -113,9 +119,7 @@ class ContinuousMLPBaseline(_MlpBaseline):
         } | mlp_options
         model = Mlp("mlp", 1, seed, **options)
         options["normalize_inputs"] = normalize_inputs
-        super().__init__(
-            env_spec, name, model, optimizer or LBFGSOptimizer, optimizer_args, options
-        )
+        super().__init__(env_spec, name, model, optimizer, optimizer_args, options)
         self.optimizer.update_opt(lambda x, y: tf.reduce_mean(tf.square(model(x) - y)), model)
 
     def fit(self, paths: Sequence[Path], seed: Seed = None) -> dict[str, float]:
@@ -139,7 +143,7 @@ class GaussianMLPBaseline(_MlpBaseline):
         normalize_inputs: bool = True,
         normalize_outputs: bool = True,
         subsample_factor: float = 1.0,
-        optimizer: type[Optimizer] | None = None,
+        optimizer: OptimizerClass = None,
         optimizer_args: Mapping[str, Any] | None = None,
         seed: Seed = None,
         **mlp_options: Any,
@@ -154,7 +158,6 @@ class GaussianMLPBaseline(_MlpBaseline):
             "normalize_outputs": normalize_outputs,
             "subsample_factor": subsample_factor,
         }
-        optimizer = optimizer or (PenaltyLBFGSOptimizer if use_trust_region else LBFGSOptimizer)
         super().__init__(env_spec, name, model, optimizer, optimizer_args, options)
         constraint = (self._mean_kl, max_kl_step) if use_trust_region else None
         self.optimizer.update_opt(self._loss, model, constraint)

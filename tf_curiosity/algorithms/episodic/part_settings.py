@@ -61,7 +61,9 @@ class PolicySettings(GaussianSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BaselineSettings(_MlpSettings):
-    kind: str = setting("LinearFeatureBaseline", "garage's class.", choices=list(BASELINE_OPTIONS))
+    kind: str = setting(
+        "LinearFeatureBaseline", "Or --baseline: its class.", choices=list(BASELINE_OPTIONS)
+    )
     name: str | None = setting(None, _NAME)
     reg_coeff: float = setting(1e-5, "Linear: the ridge.", low=0)
     features: tuple[str, ...] = setting(

@@ -16,7 +16,7 @@ from tf_curiosity.algorithms.episodic.part_settings import (
 from tf_curiosity.config.garage import EPOCHS_HELP, GarageSettings
 from tf_curiosity.config.optimizers import OptimizerSettings
 from tf_curiosity.config.settings import as_text, setting
-from tf_curiosity.config.training import ENV_HELP, MAX_STEPS
+from tf_curiosity.config.training import ENV_HELP
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces
@@ -44,7 +44,9 @@ class EpisodicSettings(GarageSettings):
 
     env: str = setting("CartPole-v1", ENV_HELP)
     max_episode_steps: int = setting(
-        0, "The length that episodes are cut and padded to; 0 for the task's own.", low=0
+        0,
+        "Or --max_episode_length: what episodes are cut and padded to; 0 for the task's limit.",
+        low=0,
     )
     n_epochs: int = setting(100, EPOCHS_HELP, low=1, high=10**9)
     batch_size: int = setting(4000, "The least agent steps of an epoch.", low=1, high=10**7)
@@ -65,6 +67,10 @@ class EpisodicSettings(GarageSettings):
         for flag, name in ("policy", self.policy.name), ("baseline", baseline.name):
             if name is not None and not name.isidentifier():
                 raise UserError(f"--{flag}.name={name!r} is not valid; use letters, digits and _.")
+        if self.policy.name and self.policy.name == baseline.name:
+            raise UserError(
+                "--policy.name and --baseline.name start log columns; make them differ."
+            )
         own = (
             "kind",
             *BASELINE_OPTIONS[baseline.kind],
@@ -96,12 +102,14 @@ class EpisodicSettings(GarageSettings):
         return dataclasses.replace(self, n_epochs=n_epochs, num_timesteps=0)
 
     def environment(self) -> EnvironmentSpec:
-        limit = self.max_episode_steps or MAX_STEPS
-        return super().environment().with_options(max_episode_steps=limit)
+        spec = super().environment()
+        return spec.with_options(
+            max_episode_steps=self.max_episode_steps or spec.spaces().time_limit
+        )
 
     def horizon(self) -> int:
         """garage's `max_episode_length`."""
-        horizon = self.max_episode_steps or self.environment().spaces().time_limit
+        horizon = self.environment().options["max_episode_steps"]
         if not 0 < horizon <= MAX_HORIZON:
             limit = f"a time limit of {horizon:,}" if horizon else "no time limit"
             raise UserError(
@@ -131,8 +139,17 @@ class EpisodicSettings(GarageSettings):
                 "lower one of them."
             )
 
+    def warnings(self, spaces: Spaces) -> list[str]:
+        warnings, own = super().warnings(spaces), self.environment().spaces().time_limit
+        if 0 < own < self.max_episode_steps:
+            warnings.append(
+                f"the task ends after {own} steps, so --max_episode_length={self.max_episode_steps}"
+                " only adds padding, which changes the results."
+            )
+        return warnings
+
     def _check_inputs(self, count: int) -> None:
-        if self.baseline.is_linear and count > _MAX_LINEAR_INPUTS:
+        if self.baseline.is_linear and not self.script_networks and count > _MAX_LINEAR_INPUTS:
             raise UserError(
                 f"--env={self.env!r} has observations of {count:,} numbers, and a linear baseline "
                 f"takes {_MAX_LINEAR_INPUTS:,}; add --baseline=ContinuousMLPBaseline."

@@ -77,7 +77,8 @@ class TaskAgent(StochasticAgent):
 
     def _serve(self, **given: tf.Tensor) -> Distribution:
         encoder = self.policy.encoder
-        latents, std = parameters(encoder(tf.one_hot(given["task"], encoder.input_size)))
+        tasks = tf.gather(tf.eye(encoder.input_size), given["task"])  # It refuses a stray index.
+        latents, std = parameters(encoder(tasks))
         if "seed" in given:  # Its first half lasts for an episode, and so the latent does.
             latents += std * tf.random.stateless_normal(tf.shape(std), [given["seed"][0], -1])
         return self.policy(self.seen(given["observation"]), latents)
