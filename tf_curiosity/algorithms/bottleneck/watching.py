@@ -47,7 +47,8 @@ def watch(agent: Any, environment: EnvironmentSpec, seed: int) -> Iterator[Momen
         for step in itertools.count():
             both = np.stack([observation, observation])
             both[1, ..., -1] += draw_boxes(rng, draw_cells(rng))
-            action, state, *scores = look(both, [float(new)], state, policy.head.draw(rng, (1,)))
+            noise = policy.head.draw(rng, (1,))
+            action, state, *scores = look(both, np.array([new], np.float32), state, noise)
             yield Moment(step, env.render(), both[1, ..., -1], *map(np.asarray, scores))
             observation, _, episode, *_ = env.step(int(action[0]))
             if new := episode is not None:
