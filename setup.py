@@ -41,6 +41,7 @@ setup(
     extras_require={
         "dev": [
             "import-linter",
+            "joblib",
             "mypy",
             "pytest",
             "pytest-xdist",

@@ -16,6 +16,7 @@ from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.runs.folder import RunFolder
 
 PROGRAM = [sys.executable, "-m", "tf_curiosity"]
+NOISE = "tests.tasks:Noise-v0"
 
 # The shared tests run on every algorithm's tiny preset, and on these other forms of it.
 _OTHER_FORMS = {
@@ -72,6 +73,43 @@ _OTHER_FORMS = {
     "trpo_sliced": ("trpo", {"optimizer.subsample_factor": 0.7, "optimizer.num_slices": 2}),
     "reps_pictures": ("reps", {"env": "NoisyTV-v0"}),
     "te_ppo_legacy": ("te_ppo", {"legacy": 1, "mode": "vanilla", "policy.adaptive_std": 1}),
+    "ppo2_normalised_pendulum": (
+        "ppo2",
+        {
+            "env": "Pendulum-v1",
+            "vec_normalize": 1,
+            "value_network": "copy",
+            "lr_schedule": "linear",
+        },
+    ),
+    "ppo2_breakout": (
+        "ppo2",
+        {"env": "BreakoutNoFrameskip-v4", "network": "cnn_small", "num_timesteps": 384},
+    ),
+    "ppo2_multi_discrete": ("ppo2", {"env": NOISE, "env_kwargs": '{"actions": "multi"}'}),
+    "ppo2_multi_binary": ("ppo2", {"env": NOISE, "env_kwargs": '{"actions": "binary"}'}),
+    "ppo2_evaluated": (
+        "ppo2",
+        {"env": "FrozenLake-v1", "eval_env": "FrozenLake-v1", "env_workers": 1, "layer_norm": 1},
+    ),
+    "actor_critic_ppo": ("actor_critic", {"algo": "ppo", "env": "FrozenLake-v1", "batch_size": 6}),
+    "actor_critic_acktr": ("actor_critic", {"algo": "acktr", "env": "Pendulum-v1", "kfac.tf": 4}),
+    "actor_critic_breakout": (
+        "actor_critic",
+        {"algo": "acktr", "env": "BreakoutNoFrameskip-v4", "num_steps": 11, "num_timesteps": 264},
+    ),
+    "actor_critic_latent": (
+        "actor_critic",
+        {"policy": "MLPPolicySeparate", "model": 1, "env": "Pendulum-v1"},
+    ),
+    "actor_critic_pixels": (
+        "actor_critic",
+        {"policy": "CNNContinuousPolicySeparate", "env": "Pendulum-v1", "num_timesteps": 320},
+    ),
+    "actor_critic_volumes": (
+        "actor_critic",
+        {"policy": "CNN3ContinuousPolicySeparate", "env": "NoisyTV-v0", "num_timesteps": 320},
+    ),
     "ddpg_two_points": ("ddpg", {"env": "PointEnv-v0", "tasks": '[{}, {"goal": [0, 1]}]'}),
 }
 VARIANTS = {name: (name, {}) for name in ALGORITHMS} | _OTHER_FORMS
@@ -79,6 +117,8 @@ VARIANTS = {name: (name, {}) for name in ALGORITHMS} | _OTHER_FORMS
 CLOCK_COLUMNS = {
     "steps_per_second",
     "tps",
+    "fps",
+    "misc/time_elapsed",
     "ups",
     "total_secs",
     "time_elapsed",

@@ -4,7 +4,7 @@ import os
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 
 class Counting(gymnasium.Env):
@@ -34,7 +34,8 @@ class Noise(gymnasium.Env):
         self.action_space = {
             "discrete": Discrete(3),
             "box": Box(np.float32([-0.1, 2]), np.float32([0.1, 3])),
-            "multi": MultiDiscrete([2, 2]),
+            "multi": MultiDiscrete([2, 3]),
+            "binary": MultiBinary(3),
             "offset": Discrete(3, start=-1),
         }[actions]
         self._fault = fault

@@ -28,8 +28,10 @@ from tests.helpers import (
     weights,
 )
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.actor_critic.assembly import ActorCriticAgent
 from tf_curiosity.algorithms.multi_head.agent import Team
 from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
+from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
@@ -46,6 +48,7 @@ QUICK = [
     *("bottleneck_cartpole", "action_balance_cartpole", "multi_head_cartpole"),
     *("ddpg_normalised_point", "td3", "dqn"),
     *("reps", "vpg", "ppo", "trpo_soft", "te_ppo"),
+    *("ppo2_normalised_pendulum", "actor_critic_acktr"),
 ]
 
 
@@ -201,10 +204,11 @@ def outputs_of_policy(agent, given, batch):
     new = given.get("new", tf.zeros(batch))
     state = given.get("state", tf.zeros((batch, policy.state_size)))
     inputs = {name: given[name] for name in policy.input_specs()}
-    distribution, values, state, _ = policy.one_step(given["observation"], new, state, inputs)
+    seen = tf.constant(as_in_training(agent, given))
+    distribution, values, state, _ = policy.one_step(seen, new, state, inputs)
     outputs = head.outputs(distribution)
     if head.output_name == "logits":
-        greedy, noise = np.argmax(outputs, axis=-1), tf.random.stateless_uniform
+        greedy, noise = distribution.mode(), tf.random.stateless_uniform
     else:
         greedy, noise = head.executed(outputs), tf.random.stateless_normal
     expected = {
@@ -241,6 +245,8 @@ def as_in_training(agent, given):
     saved, seen = agent.get_weights(), given["observation"].numpy()
     if "normalize/mean" in saved:
         return (seen - saved["normalize/mean"]) / np.sqrt(saved["normalize/var"])
+    if "ob_rms/mean" in saved:
+        return np.clip((seen - saved["ob_rms/mean"]) / np.sqrt(saved["ob_rms/var"]), -10, 10)
     return seen
 
 
@@ -287,7 +293,16 @@ def outputs_of_task_agent(agent, given, batch):
     return outputs_of_stochastic(agent, given, batch, latents)
 
 
+def outputs_of_actor_critic(agent, given, batch):
+    expected = outputs_of_policy(agent, given, batch)
+    if agent.policy.enc_filter:
+        expected["encode/encoding"] = agent.policy.encode(given["observation"])
+    return expected
+
+
 LIVE_OUTPUTS = {
+    Ppo2Agent: outputs_of_policy,
+    ActorCriticAgent: outputs_of_actor_critic,
     StochasticAgent: outputs_of_stochastic,
     TaskAgent: outputs_of_task_agent,
     BonusAgent: outputs_of_bonus_agent,

@@ -1,7 +1,7 @@
 """Curiosity-driven reinforcement learning in TensorFlow 2, with the originals' numbers.
 
-The names below, and those of `tf_curiosity.garage`, are the public interface. Every other module
-inside the package is free to change.
+The names below, and those of `tf_curiosity.garage` and `tf_curiosity.baselines`, are the public
+interface. Every other module inside the package is free to change.
 """
 
 import importlib

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from tf_curiosity.errors import UserError
 
@@ -13,10 +13,10 @@ _NO_BOUND = 1e6  # Tasks write float32's largest value for "none".
 
 class Spaces(Protocol):
     observation_space: Any  # Box or Discrete
-    action_space: Any  # the same
+    action_space: Any  # the same, or where an algorithm takes them MultiDiscrete or MultiBinary
 
 
-def check_spaces(observations: Any, actions: Any, owner: str) -> None:
+def check_spaces(observations: Any, actions: Any, owner: str, multi_actions: bool = False) -> None:
     discrete = isinstance(observations, Discrete) and observations.n <= _MAX_CHOICES
     if not discrete and not (isinstance(observations, Box) and observations.low.size):
         raise UserError(
@@ -25,11 +25,17 @@ def check_spaces(observations: Any, actions: Any, owner: str) -> None:
         )
     discrete = isinstance(actions, Discrete) and actions.start == 0 and actions.n <= _MAX_CHOICES
     continuous = isinstance(actions, Box) and len(actions.shape) == 1 and actions.dtype.kind == "f"
-    if not discrete and not continuous:
+    if not discrete and not continuous and not (multi_actions and _is_multi(actions)):
         raise UserError(
             f"{owner} has actions in {_name(actions)}; wrap it to take a vector Box of floats, or "
             f"a Discrete from 0 of up to {_MAX_CHOICES:,}."
         )
+
+
+def _is_multi(space: Any) -> bool:
+    if isinstance(space, MultiDiscrete):
+        return space.nvec.ndim == 1 and not space.start.any() and space.nvec.sum() <= _MAX_CHOICES
+    return isinstance(space, MultiBinary) and len(space.shape) == 1
 
 
 def summarise(spaces: Spaces) -> dict[str, str]:
@@ -57,6 +63,21 @@ def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
     return converted
 
 
+def is_picture(space: Any) -> bool:
+    return (
+        len(space.shape) == 3
+        or is_stack_of_pictures(space.shape)
+        or (len(space.shape) == 2 and space.dtype == np.uint8)
+    )
+
+
+def is_stack_of_pictures(shape: tuple[int, ...]) -> bool:
+    """Gymnasium's frame stacks, and tasks made for PyTorch, put the short axis first."""
+    if len(shape) == 3:
+        return shape[0] <= 4 < shape[2] or shape[0] <= 16 < min(shape[1:])
+    return len(shape) == 4 and shape[3] <= 4
+
+
 def observation_dtype(space: Any) -> np.dtype:
     """That in which a replay keeps observations. Networks have no use for float64."""
     return np.dtype(np.float32) if space.dtype.kind == "f" else space.dtype
@@ -73,6 +94,8 @@ def centre_and_radius(space: Box) -> tuple[np.ndarray, np.ndarray]:
 def random_actions(space: Any, rng: np.random.Generator, count: int) -> np.ndarray:
     if isinstance(space, Discrete):
         return rng.integers(space.n, size=count)
+    if _is_multi(space):
+        return rng.integers(getattr(space, "nvec", 2), size=(count, *space.shape))
     centre, radius = centre_and_radius(space)
     return centre + radius * rng.uniform(-1, 1, (count, *space.shape))
 
@@ -82,4 +105,6 @@ def _name(space: Any) -> str:
         return f"Box({list(space.shape)}, {space.dtype})"
     if isinstance(space, Discrete):
         return f"Discrete({space.n}, start={space.start})".replace(", start=0", "")
+    if _is_multi(space):
+        return str(space)
     return f"a {type(space).__name__} space"

@@ -24,6 +24,7 @@ class Case:
     def __init__(self, path):
         self._description = json.loads(path.read_bytes())
         self.kind = self._description["kind"]
+        self.file = path.with_name(self._description.get("file", path.name))
         self.settings = self._description["settings"]
         with np.load(path.with_suffix(".npz")) as archive:
             self._arrays = dict(archive)
@@ -47,7 +48,7 @@ class Case:
     def expects(self, key):
         return key in self._arrays
 
-    def assign(self, variables, unused=()):
+    def assign(self, variables, unused=(), layout=lambda name, value: value):
         """Give `variables`, under the original's names, their starting values."""
         shapes = self.variable_shapes()
         assert set(variables) == set(shapes) - set(unused)
@@ -55,6 +56,7 @@ class Case:
             value = self._arrays.get(f"var/{name}")
             if value is None:
                 value = formula.weight(self._description["salt"], name, tuple(shapes[name]))
+            value = layout(name, value)
             assert np.squeeze(value).shape == np.squeeze(variable.numpy()).shape, name
             variable.assign(value.reshape(variable.shape))
 

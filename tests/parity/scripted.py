@@ -4,9 +4,9 @@ import gymnasium
 import numpy as np
 
 from tests.parity.formula import probe
-from tf_curiosity.envs.environment import Episode
+from tf_curiosity.envs.environment import Episode, Step
+from tf_curiosity.envs.local import LocalEnvs
 from tf_curiosity.envs.vector import VectorStep
-from tf_curiosity.envs.worker import Slot
 
 
 class Spaces:
@@ -49,31 +49,34 @@ class ScriptedEnvs(Spaces):
         return VectorStep(seen, self._rewards[t - 1, rows], dones, episodes, positions)
 
 
-class InProcessEnvs:
-    """A worker's slots without the process, for environments that a test has prepared."""
+class ScriptedTask:
+    """Ignores actions. Where an episode ends, the script goes on with the next one's start."""
 
-    def __init__(self, envs):
-        self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
-        self.num_envs = len(envs)
-        self._seen = np.zeros((len(envs), *self.observation_space.shape), np.uint8)
-        self._slots = list(map(Slot, envs, self._seen))
-        self._actions = np.zeros(len(envs), int)
+    time_limit, steps_per_second, render, close = 0, 0, None, None
+
+    def __init__(self, spaces, observations, rewards, dones):
+        self.observation_space, self.action_space = spaces.observation_space, spaces.action_space
+        self._observations, self._rewards, self._dones, self._t = observations, rewards, dones, 0
 
     def reset(self):
-        for slot in self._slots:
-            slot.reset()
-        return self._seen.copy()
+        return self._observations[self._t]
 
+    def step(self, action):
+        t, self._t = self._t, self._t + 1
+        return Step(self.reset(), self._rewards[t], Episode(0.0, 1, []) if self._dones[t] else None)
+
+
+def scripted_tasks(spaces, *script):
+    """From observations, rewards and dones [time, env]."""
+    return [
+        ScriptedTask(spaces, *own) for own in zip(*(x.swapaxes(0, 1) for x in script), strict=True)
+    ]
+
+
+class InProcessEnvs(LocalEnvs):
     def step(self, actions):
         self.begin_step(slice(None), actions)
         return self.finish_step(slice(None))
-
-    def begin_step(self, rows, actions):
-        self._actions[rows] = actions
-
-    def finish_step(self, rows):
-        outcomes = list(map(Slot.step, self._slots[rows], self._actions[rows]))
-        return VectorStep.of(self._seen[rows], outcomes)
 
 
 def uneventful(observations):

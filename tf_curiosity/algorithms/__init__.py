@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
+from tf_curiosity.algorithms.actor_critic.settings import ActorCriticSettings
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.episodic.settings import (
@@ -16,6 +17,7 @@ from tf_curiosity.algorithms.episodic.settings import (
 )
 from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
+from tf_curiosity.algorithms.ppo2.settings import Ppo2Settings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
@@ -76,6 +78,10 @@ ALGORITHMS = {
     "ppo": Algorithm("garage's proximal policy optimisation", PpoSettings, ".episodic.npo"),
     "trpo": Algorithm("garage's trust region policy optimisation", TrpoSettings, ".episodic.npo"),
     "te_ppo": Algorithm("garage's PPO with task embedding", TePpoSettings, ".episodic.te_ppo"),
+    "ppo2": Algorithm("baselines' PPO", Ppo2Settings, ".ppo2.assembly"),
+    "actor_critic": Algorithm(
+        "A2C, PPO or ACKTR, as in PyTorch in 2017", ActorCriticSettings, ".actor_critic.assembly"
+    ),
 }
 
 

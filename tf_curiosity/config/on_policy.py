@@ -1,4 +1,4 @@
-"""The settings that the on-policy algorithms with a bonus share."""
+"""The settings that the algorithms of the on-policy loop share."""
 
 import dataclasses
 import math
@@ -14,24 +14,19 @@ _STEPS_OF_OVERHEAD = 100  # An emulator and its frames in a warm-up weigh about 
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OnPolicySettings(TrainSettings):
+class RolloutSettings(TrainSettings):
     rollout_flags: ClassVar[tuple[str, str]]  # the flags for environments, and for steps of each
 
-    bonus: str = setting(
-        "", "A subclass of tf_curiosity.Bonus, as module:Class, in place of the algorithm's own."
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.bonus and not all(self.bonus.partition(":")):
-            raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
+    @property
+    def rollout_shape(self) -> tuple[int, int]:
+        return getattr(self, self.rollout_flags[0]), getattr(self, self.rollout_flags[1])
 
     def bytes_of_features(self, spaces: Spaces) -> int:
         """Those kept for each step of a rollout."""
         return _BYTES_OF_FEATURES
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
-        envs, steps = (getattr(self, name) for name in self.rollout_flags)
+        envs, steps = self.rollout_shape
         space = spaces.observation_space
         per_step = 2 * math.prod(space.shape) * space.dtype.itemsize + self.bytes_of_features(
             spaces
@@ -43,3 +38,17 @@ class OnPolicySettings(TrainSettings):
                 f"{needed / 1e9:,.0f} GB, but this machine has {available_bytes / 1e9:,.0f} GB; "
                 "lower one of them."
             )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OnPolicySettings(RolloutSettings):
+    """Of an algorithm with a bonus."""
+
+    bonus: str = setting(
+        "", "A subclass of tf_curiosity.Bonus, as module:Class, in place of the algorithm's own."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bonus and not all(self.bonus.partition(":")):
+            raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")

@@ -76,3 +76,8 @@ class Atari:
         self._frames.extend(state["frames"])
         self._total_reward = state["total_reward"]
         self._length = state["length"]
+
+
+def small_grey(screen: np.ndarray, shape: tuple[int, int] = FRAME_SHAPE) -> np.ndarray:
+    grey = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, shape, interpolation=cv2.INTER_AREA)

@@ -23,6 +23,11 @@ class Step(NamedTuple):
     success: bool | None = None  # where the task reports it
     position: tuple[int, ...] = ()  # of the player after the step, where a pipeline reads it
 
+    @property
+    def done(self) -> bool:
+        """Whether a reset must follow. A lost life may be terminal while its episode goes on."""
+        return self.terminal or self.episode is not None
+
 
 class NotRestoredError(Exception):
     """From `set_state`: the saved episode cannot go on, but a new one can start."""

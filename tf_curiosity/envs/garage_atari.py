@@ -3,35 +3,25 @@
 import cv2
 import numpy as np
 
-from tf_curiosity.envs.atari import FRAME_SHAPE, Atari
+from tf_curiosity.envs.atari import FRAME_SHAPE
 from tf_curiosity.envs.environment import Episode, Step
-from tf_curiosity.state import State
+from tf_curiosity.envs.life_atari import LifeAtari
 
 _FRAME_STACK = 4
-_MAX_NOOPS = 30
 _LUMINANCE = np.array([[0.2125, 0.7154, 0.0721]])  # scikit-image's
 
 
-class GarageAtari(Atari):
+class GarageAtari(LifeAtari):
     """Random no-ops, FIRE, four frames a step, and a stack of small grey frames, newest last.
 
     A lost life or the time limit ends an episode, and the next one goes on with the same game.
     """
 
     def __init__(self, env_id: str, seed: int, *, max_episode_steps: int) -> None:
-        super().__init__(env_id, seed, _FRAME_STACK)
-        self._noop_draws = np.random.default_rng(seed)
-        self._max_episode_steps = max_episode_steps
-        self._lives = 0
-        self._needs_new_game = True
+        super().__init__(env_id, seed, _FRAME_STACK, max_episode_steps)
 
     def reset(self) -> np.ndarray:
-        self._start_life()
-        if self._emulator.has_fire:
-            for action in 1, 2:
-                self._play_step(action)
-                if self._life_ended():
-                    self._start_life()
+        self._start_life_and_fire()
         self._total_reward, self._length = 0.0, 0
         return self._stack(*[shrink(self._screen)] * _FRAME_STACK)
 
@@ -41,36 +31,6 @@ class GarageAtari(Atari):
         episode = Episode(self._total_reward, self._length, []) if life_ended or timeout else None
         observation = self._stack(shrink(self._screen))
         return Step(observation, float(np.sign(reward)), episode, life_ended and not timeout)
-
-    def _start_life(self) -> None:
-        if self._needs_new_game:
-            self._emulator.reset()
-            for _ in range(self._noop_draws.integers(1, _MAX_NOOPS + 1)):
-                self._play_frame(0)
-                if self._game_over():
-                    self._emulator.reset()
-            self._screen, self._needs_new_game = self._emulator.screen(), False
-        else:
-            self._play_step(0)
-        self._lives = self._emulator.lives()
-
-    def _life_ended(self) -> bool:
-        before, self._lives = self._lives, self._emulator.lives()
-        self._needs_new_game = self._game_over()
-        # Some games show no lives for a few frames before they are over.
-        return self._needs_new_game or 0 < self._lives < before
-
-    def get_state(self) -> State:
-        return super().get_state() | {
-            "noop_draws": self._noop_draws.bit_generator.state,
-            "lives": self._lives,
-            "needs_new_game": self._needs_new_game,
-        }
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._noop_draws.bit_generator.state = state["noop_draws"]
-        self._lives, self._needs_new_game = state["lives"], state["needs_new_game"]
 
 
 def shrink(screen: np.ndarray) -> np.ndarray:

@@ -32,11 +32,14 @@ class GymnasiumTask:
         kwargs: dict[str, Any],
         max_episode_steps: int,
         reward_scale: float,
+        multi_actions: bool = False,
+        clip_actions: bool = True,
     ) -> None:
         self._env = _make(env_id, kwargs)
         self.observation_space: Any = self._env.observation_space
         self.action_space: Any = self._env.action_space
-        check_spaces(self.observation_space, self.action_space, f"--env={env_id!r}")
+        check_spaces(self.observation_space, self.action_space, f"--env={env_id!r}", multi_actions)
+        self._clips = clip_actions and isinstance(self.action_space, gymnasium.spaces.Box)
         self.steps_per_second: float = self._env.metadata.get("render_fps") or 30
         self.time_limit = _time_limit(self._env)
         self._max_episode_steps, self._reward_scale = max_episode_steps, reward_scale
@@ -54,10 +57,9 @@ class GymnasiumTask:
     def step(self, action: Any) -> Step:
         self._actions.append(action)
         space = self.action_space
-        if isinstance(space, gymnasium.spaces.Box):
-            action = np.minimum(np.maximum(np.array(action, space.dtype), space.low), space.high)
-        else:
-            action = space.dtype.type(action)  # as `space.sample` gives it
+        action = space.dtype.type(action)  # as `space.sample` gives it, a scalar or an array
+        if self._clips:
+            action = np.minimum(np.maximum(action, space.low), space.high)
         observation, reward, terminated, truncated, info = self._env.step(action)
         self._total_reward += float(reward)
 

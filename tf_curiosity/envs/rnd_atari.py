@@ -2,10 +2,9 @@
 
 import hashlib
 
-import cv2
 import numpy as np
 
-from tf_curiosity.envs.atari import FRAME_SHAPE, Atari
+from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, small_grey
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.state import State
 
@@ -43,7 +42,7 @@ class RndAtari(Atari):
         self._executed_action, self._total_reward, self._length = 0, 0.0, 0
         self._screen = self._emulator.screen()
         blanks = [np.zeros(FRAME_SHAPE, np.uint8)] * len(self._frames)
-        return self._stack(*blanks, _shrink(self._screen))
+        return self._stack(*blanks, small_grey(self._screen))
 
     def step(self, action: int) -> Step:
         reward = self._play_step(action)
@@ -55,7 +54,7 @@ class RndAtari(Atari):
             self._rooms.clear()
         if self._clip_rewards:
             reward = (reward > 0) - (reward < 0)
-        return Step(self._stack(_shrink(self._screen)), float(reward), episode)
+        return Step(self._stack(small_grey(self._screen)), float(reward), episode)
 
     def room(self) -> int:
         """The room that the player is in; 0 in a game without rooms."""
@@ -114,11 +113,6 @@ class LocatingAtari(RndAtari):
 def room_address(env_id: str) -> int | None:
     """The RAM byte that holds the room, in a game that has rooms."""
     return next((address for game, address in _ROOM_ADDRESSES.items() if game in env_id), None)
-
-
-def _shrink(screen: np.ndarray) -> np.ndarray:
-    grey = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, FRAME_SHAPE, interpolation=cv2.INTER_AREA)
 
 
 def legacy_gym_generator(seed: int) -> np.random.RandomState:

@@ -11,12 +11,14 @@ from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.garage_atari import GarageAtari
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
+from tf_curiosity.envs.life_atari import DeepMindAtari
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.rnd_atari import LocatingAtari, RndAtari
+from tf_curiosity.envs.stacked_task import stacked_task
 from tf_curiosity.errors import UserError, place_of
 from tf_curiosity.spaces import random_actions
 
-GYMNASIUM, MULTI_TASK = "gymnasium", "multi_task"
+GYMNASIUM, MULTI_TASK, STACKED_TASK = "gymnasium", "multi_task", "stacked_task"
 
 # Exports store these names, so they never change. A name selects code only from this table.
 PIPELINES: dict[str, Callable[..., Environment]] = {
@@ -24,6 +26,8 @@ PIPELINES: dict[str, Callable[..., Environment]] = {
     "locating_atari": LocatingAtari,
     "curiosity_atari": CuriosityAtari,
     "garage_atari": GarageAtari,
+    "deepmind_atari": DeepMindAtari,
+    STACKED_TASK: stacked_task,
     GYMNASIUM: GymnasiumTask,
     MULTI_TASK: MultiTask,
 }
@@ -37,7 +41,7 @@ class EnvironmentSpec:
 
     @property
     def is_gymnasium(self) -> bool:
-        return self.pipeline in (GYMNASIUM, MULTI_TASK)
+        return self.pipeline in (GYMNASIUM, MULTI_TASK, STACKED_TASK)
 
     def make(self, seed: int) -> Environment:
         return PIPELINES[self.pipeline](self.env_id, seed, **self.options)

@@ -37,11 +37,11 @@ class VectorStep(NamedTuple):
 
     @classmethod
     def of(cls, shared: np.ndarray, outcomes: Sequence[worker.Outcome]) -> Self:
-        rewards, episodes, positions = zip(*outcomes, strict=True)
+        rewards, dones, episodes, positions = zip(*outcomes, strict=True)
         return cls(
             observations=shared.copy(),
             rewards=np.array(rewards, np.float32),
-            dones=np.array([episode is not None for episode in episodes]),
+            dones=np.array(dones),
             episodes=[episode for episode in episodes if episode is not None],
             positions=np.array(positions, np.int32),
         )

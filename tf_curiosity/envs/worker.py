@@ -19,7 +19,7 @@ from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError, place_of
 from tf_curiosity.state import State
 
-Outcome = tuple[float, Episode | None, tuple[int, ...]]  # the reward, episode and position
+Outcome = tuple[float, bool, Episode | None, tuple[int, ...]]  # those parts of a `Step`
 
 
 class Slot:
@@ -35,8 +35,8 @@ class Slot:
     def step(self, action: Any) -> Outcome:
         """Resets within the step that ends an episode, so that every transition is a real one."""
         step = self._env.step(action)
-        self._observation[...] = step.observation if step.episode is None else self._env.reset()
-        return step.reward, step.episode, step.position
+        self._observation[...] = self._env.reset() if step.done else step.observation
+        return step.reward, step.done, step.episode, step.position
 
     def get_state(self) -> State:
         return self._env.get_state()

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.learners.episodic import Arrays, Columns
+from tf_curiosity.learners.minibatches import clipped_surrogate
 from tf_curiosity.learners.padding import Minibatch
 from tf_curiosity.learners.policy_gradient import PolicyGradient
 from tf_curiosity.optimizers.optimizer import compiled
@@ -54,7 +55,7 @@ class Npo(PolicyGradient):
         elif self._pg_loss == "surrogate":
             objective = ratio * advantages
         else:
-            objective = self._clipped_surrogate(ratio, advantages)
+            objective = clipped_surrogate(ratio, advantages, self._clip)
         if self._entropy_method == "regularized":
             objective += self._ent_coeff * entropy[1:]
         return -tf.reduce_mean(objective)

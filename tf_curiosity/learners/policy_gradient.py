@@ -68,10 +68,6 @@ class PolicyGradient(EpisodicLearner):
             advantages += 1e-8 - tf.reduce_min(advantages)
         return advantages
 
-    def _clipped_surrogate(self, ratio: tf.Tensor, advantages: tf.Tensor) -> tf.Tensor:
-        clipped = tf.clip_by_value(ratio, 1 - self._clip, 1 + self._clip)
-        return tf.minimum(ratio * advantages, clipped * advantages)
-
     def _fit_baseline(
         self,
         paths: Sequence[Path],

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.learners.episodic import Arrays, Columns, minimise
+from tf_curiosity.learners.minibatches import clipped_surrogate
 from tf_curiosity.learners.padding import Minibatch
 from tf_curiosity.learners.policy_gradient import PolicyGradient
 from tf_curiosity.maths.discounting import discounted_sums
@@ -77,7 +78,7 @@ class TaskEmbedding(PolicyGradient):
         advantages = batch.real(self.advantages(episodes, terms["added_rewards"]))
         log_ratio = (terms["log_prob"] - batch.tables["old_log_prob"])[1:]
         ratio = tf.exp(tf.minimum(log_ratio, math.log1p(self._clip)))  # for either sign
-        objective = tf.reduce_mean(self._clipped_surrogate(ratio, advantages))
+        objective = tf.reduce_mean(clipped_surrogate(ratio, advantages, self._clip))
         return -objective - self._encoder_ent_coeff * terms["encoder_entropy"]
 
     def inference_loss(self, episodes: Arrays, tables: Arrays) -> tf.Tensor:

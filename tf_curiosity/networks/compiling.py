@@ -1,7 +1,7 @@
 """Compiling a function for one set of shapes."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from tf_curiosity.networks.buffers import share, shareable_empty
 Tensors = dict[str, tf.Tensor]
 
 
-def compile_once(function: Callable[..., Any], any_rows: bool = False) -> Callable[..., Any]:
+def compile_once(
+    function: Callable[..., Any], any_rows: bool = False, jit_compile: bool | None = None
+) -> Callable[..., Any]:
     """Trace at the first call. Other shapes later are an error, never a silent second trace.
 
     With `any_rows`, the first axis of each argument is free.
@@ -28,29 +30,35 @@ def compile_once(function: Callable[..., Any], any_rows: bool = False) -> Callab
         arguments = tf.nest.map_structure(tf.convert_to_tensor, arguments)
         if concrete is None:
             specs = tf.nest.map_structure(spec, arguments)
-            concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
+            compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
+            concrete = compiled.get_concrete_function(*specs)
         return concrete(*arguments)
 
     return call
 
 
-def compile_for_arrays(
-    function: Callable[..., tf.Tensor], examples: Sequence[np.ndarray], jit_compile: bool
-) -> Callable[..., np.ndarray]:
-    """From arrays like the examples to one array, with the least overhead.
+def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Callable[..., Any]:
+    """From arrays to an array, or to a list of them if it gives several, with the least overhead.
 
     Making a tensor and binding it to an argument would take longer than a small network does.
+    The first call fixes the shapes.
     """
-    arguments = [shareable_empty(each.shape, each.dtype) for each in examples]
-    tensors = list(map(share, arguments))
-    compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
-    concrete = compiled.get_concrete_function(*tensors)
-    inputs = *tensors, *concrete.captured_inputs
+    arguments: list[np.ndarray] = []
+    inputs: list[tf.Tensor] = []
+    concrete = None
 
-    def call(*arrays: np.ndarray) -> np.ndarray:
+    def call(*arrays: np.ndarray) -> Any:
+        nonlocal concrete
+        if concrete is None:
+            arguments.extend(shareable_empty(each.shape, each.dtype) for each in arrays)
+            inputs.extend(share(each) if each.size else tf.constant(each) for each in arguments)
+            compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
+            concrete = compiled.get_concrete_function(*inputs)
+            inputs.extend(concrete.captured_inputs)
         for argument, array in zip(arguments, arrays, strict=True):
             argument[...] = array
-        return concrete.inference_fn.call_flat(*inputs)[0].numpy()
+        outputs = [tensor.numpy() for tensor in concrete.inference_fn.call_flat(*inputs) or ()]
+        return outputs[0] if len(outputs) == 1 else outputs
 
     return call
 

@@ -23,6 +23,12 @@ def fitting_windows(side: int, last_size: int) -> list[tuple[int, int]]:
     return windows
 
 
+def dqn_windows(side: int, count: int = 3) -> list[tuple[int, int]]:
+    """The first `count` of DQN's own wherever the picture is large enough for them."""
+    own = [(8, 4), (4, 2), (3, 1)]
+    return (own if side >= (36 if count == 3 else 20) else fitting_windows(side, 3))[:count]
+
+
 class Convolution(keras.layers.Conv2D):
     """Channels last, no padding, with a bias. The input is multiplied by `input_scale`."""
 

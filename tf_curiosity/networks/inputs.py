@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
-from tf_curiosity.spaces import centre_and_radius
+from tf_curiosity.spaces import centre_and_radius, is_picture, is_stack_of_pictures
 
 
 class ObservationFormat:
@@ -22,10 +22,10 @@ class ObservationFormat:
             shape = (int(self._space.n),)
         elif len(shape) == 2 and self.is_bytes:
             shape = (*shape, 1)
-        self._stack_first = _is_stack_of_pictures(self._space.shape)
+        self._stack_first = is_stack_of_pictures(self._space.shape)
         if self._stack_first:
             shape = (*shape[1:3], shape[0] * math.prod(shape[3:]))
-        self.is_picture = len(shape) == 3
+        self.is_picture = is_picture(space)
         self.shape: tuple[int, ...] = shape if self.is_picture else (math.prod(shape),)
 
     def __str__(self) -> str:
@@ -57,12 +57,15 @@ class ObservationFormat:
         return self.arrange(raw)
 
 
-def action_size(space: Box | Discrete) -> int:
+def action_size(space: Any) -> int:
+    """The width of a policy's last layer."""
+    if isinstance(space, MultiDiscrete):
+        return int(space.nvec.sum())
     return int(space.n) if isinstance(space, Discrete) else space.shape[0]
 
 
-def action_dtype(space: Box | Discrete) -> type:
-    return np.int32 if isinstance(space, Discrete) else np.float32
+def action_dtype(space: Any) -> type:
+    return np.int32 if isinstance(space, Discrete | MultiDiscrete) else np.float32
 
 
 def encode_action(space: Box | Discrete, action: tf.Tensor) -> tf.Tensor:
@@ -74,13 +77,6 @@ def encode_action(space: Box | Discrete, action: tf.Tensor) -> tf.Tensor:
 
 def clip_action(space: Box, action: tf.Tensor) -> tf.Tensor:
     return tf.clip_by_value(action, space.low.astype(np.float32), space.high.astype(np.float32))
-
-
-def _is_stack_of_pictures(shape: tuple[int, ...]) -> bool:
-    """Gymnasium's frame stacks, and tasks made for PyTorch, put the short axis first."""
-    if len(shape) == 3:
-        return shape[0] <= 4 < shape[2] or shape[0] <= 16 < min(shape[1:])
-    return len(shape) == 4 and shape[3] <= 4
 
 
 def _within_bounds(space: Box, values: tf.Tensor) -> tf.Tensor:

@@ -55,6 +55,13 @@ class Layers:
             keras.layers.Flatten("channels_last"),
         ]
 
+    def convolution(
+        self, name: str, filters: int, window: tuple[int, int], input_scale: float = 1.0
+    ) -> Convolution:
+        """With ReLU. A window is a size and a stride."""
+        options = {"activation": tf.nn.relu, "kernel_initializer": self._default(), "name": name}
+        return Convolution(filters, *window, input_scale, **options)
+
     def _default(self) -> keras.initializers.Initializer:
         raise NotImplementedError
 
@@ -63,7 +70,7 @@ class Layers:
 
 
 class OrthogonalLayers(Layers):
-    """RND's."""
+    """RND's, and baselines'."""
 
     def dense(
         self,

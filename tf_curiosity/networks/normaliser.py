@@ -91,3 +91,44 @@ class FixedNormaliser(_Statistics):
 
     def call(self, raw: tf.Tensor) -> tf.Tensor:
         return (tf.cast(self.format.arrange(raw), tf.float32) - self.offset) / self.std
+
+
+class ObsNorm(keras.Layer):
+    """baselines' and the actor-critics' filter: running sums, and a deviation of at least 0.1.
+
+    It updates in TensorFlow, as one model does so before every pass.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        name: str,
+        demean: bool = True,
+        destd: bool = True,
+        clip: float | None = 10.0,
+    ) -> None:
+        super().__init__(name=name)
+        self._demean, self._destd, self._clip = demean, destd, clip
+        starts = {"count": np.array(0.01), "sum": np.zeros(shape), "sum_sqr": np.full(shape, 0.01)}
+        self.count, self.sum, self.sum_sqr = (
+            self.add_weight(x.shape, x, "float64", trainable=False, autocast=False, name=name)
+            for name, x in starts.items()
+        )
+
+    def update(self, samples: Any) -> None:
+        """As in the originals, a flat array is samples of one number, which all features get."""
+        samples = tf.cast(samples, tf.float32)
+        self.count.assign_add(tf.cast(tf.shape(samples)[0], tf.float64))
+        for total, values in (self.sum, samples), (self.sum_sqr, tf.square(samples)):
+            total.assign(total + tf.cast(tf.reduce_sum(values, axis=0), tf.float64))
+
+    def mean_and_std(self) -> tuple[tf.Tensor, tf.Tensor]:
+        mean = self.sum / self.count
+        variance = tf.clip_by_value(self.sum_sqr / self.count - tf.square(mean), 0.01, 1e9)
+        return tf.cast(mean, tf.float32), tf.cast(tf.sqrt(variance), tf.float32)
+
+    def call(self, values: tf.Tensor) -> tf.Tensor:
+        mean, std = self.mean_and_std()
+        values = values - mean if self._demean else values
+        values = values / std if self._destd else values
+        return tf.clip_by_value(values, -self._clip, self._clip) if self._clip else values

@@ -24,6 +24,11 @@ class Target:
         others = [variable.value for variable in self._model.non_trainable_variables]
         return self._model.stateless_call(list(self.variables.values()), others, inputs)[0]
 
+    def in_place(self) -> keras.StatelessScope:
+        """Within this, the model's own methods read these weights."""
+        pairs = zip(self._model.trainable_variables, self.variables.values(), strict=True)
+        return keras.StatelessScope(list(pairs))
+
     def follow(self, tau: float) -> None:
         """Move this share of the way to the model."""
         pairs = zip(self.variables.values(), self._model.trainable_variables, strict=True)

@@ -7,7 +7,6 @@ import tensorflow as tf
 from tf_curiosity.state import State
 
 _BETA_1, _BETA_2 = 0.9, 0.999
-_EPSILON = 1e-8  # Keras has 1e-7, which shows wherever gradients are small.
 
 
 class Adam:
@@ -18,10 +17,11 @@ class Adam:
         variables: Mapping[str, tf.Variable],
         learning_rate: float,
         count_with: "Adam | None" = None,
+        epsilon: float = 1e-8,  # Keras has 1e-7, which shows wherever gradients are small.
     ) -> None:
         """Optimisers that count their steps together share the bias correction."""
         self.variables: list[tf.Variable] = list(variables.values())
-        self._learning_rate = learning_rate
+        self._learning_rate, self._epsilon = learning_rate, epsilon
         self._steps: tf.Variable = (
             count_with._steps if count_with else tf.Variable(0, dtype=tf.int64, trainable=False)
         )
@@ -30,8 +30,8 @@ class Adam:
             for _ in range(2)
         )
 
-    def apply(self, gradients: Sequence[tf.Tensor]) -> None:
-        """Take one step, given a gradient for each of `variables`."""
+    def apply(self, gradients: Sequence[tf.Tensor], decay: tf.Tensor | float = 1.0) -> None:
+        """Take one step, given a gradient for each of `variables` and a factor on the rate."""
         steps = tf.cast(self._steps.assign_add(1), tf.float32)
         for variable, m, v, gradient in zip(
             self.variables, self._m.values(), self._v.values(), gradients, strict=True
@@ -42,10 +42,10 @@ class Adam:
                 v=v.handle,
                 beta1_power=_BETA_1**steps,
                 beta2_power=_BETA_2**steps,
-                lr=self._learning_rate,
+                lr=self._learning_rate * decay,
                 beta1=_BETA_1,
                 beta2=_BETA_2,
-                epsilon=_EPSILON,
+                epsilon=self._epsilon,
                 grad=gradient,
             )
 

@@ -82,6 +82,8 @@ def _episode(
         )
         state, action = outputs.get("state"), outputs["action"].numpy()[0].tolist()
         with environment_faults():
-            observation, reward, episode, *_ = env.step(action)
+            observation, reward, episode, terminal, *_ = env.step(action)
+            if terminal and not episode:  # A lost life
+                observation = env.reset()
         record()
     return episode

@@ -1,6 +1,4 @@
-"""An agent of the on-policy loop: a policy, and the bonus that drives it."""
-
-from typing import Any
+"""A policy, and the bonus that drives it."""
 
 import keras
 import tensorflow as tf
@@ -8,56 +6,21 @@ import tensorflow as tf
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.weights import named_variables
-from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.training.agent import Agent, Signatures, signature
+from tf_curiosity.policies.policy import Policy
+from tf_curiosity.training.agent import Signatures, signature
+from tf_curiosity.training.policy_agent import PolicyAgent, shapes_and_dtypes
 
 
-class BonusAgent(Agent):
+class BonusAgent(PolicyAgent):
     def __init__(self, policy: Policy, bonus: Bonus) -> None:
-        super().__init__(spaces=bonus)
-        policy.make_variables()
-        self.policy, self.bonus = policy, bonus
+        super().__init__(bonus, policy)
+        self.bonus = bonus
 
     def variables(self) -> dict[str, keras.Variable]:
-        return named_variables(self.policy) | named_variables(self.bonus)
+        return super().variables() | named_variables(self.bonus)
 
     def signatures(self) -> Signatures:
-        return {**self._acting_signatures(), **self._reward_signatures()}
-
-    def _acting_signatures(self) -> Signatures:
-        policy, head = self.policy, self.policy.head
-
-        def run_policy(given: Tensors) -> tuple[PolicyOutput, Tensors]:
-            rows = tf.shape(given["observation"])[0]
-            output = policy.one_step(
-                given["observation"],
-                given.get("new", tf.zeros(rows)),
-                given.get("state", tf.zeros((rows, policy.state_size))),
-                {name: given[name] for name in policy.input_specs()},
-            )
-            return output, {"state": output.state} if policy.recurrent else {}
-
-        def greedy(**given: tf.Tensor) -> Tensors:
-            (distribution, values, *_), state = run_policy(given)
-            named_values = dict(zip(policy.value_names, tf.unstack(values, axis=-1), strict=True))
-            outputs = {head.output_name: head.outputs(distribution), **named_values, **state}
-            return {"action": head.executed(distribution.mode()), **outputs}
-
-        def sampled(**given: tf.Tensor) -> Tensors:
-            (distribution, *_), state = run_policy(given)
-            noise = head.draw_in_graph(given["seed"], tf.shape(given["observation"])[0])
-            return {"action": head.executed(head.sample(distribution, noise)), **state}
-
-        specs = {"observation": self.bonus.transition_specs().observation, **policy.input_specs()}
-        acting = shapes_and_dtypes(specs)
-        if policy.recurrent:
-            acting["state"] = (None, policy.state_size), tf.float32
-        if policy.reads_news():
-            acting["new"] = (None,), tf.float32
-        return {
-            "serving_default": signature(greedy, **acting),
-            "sample": signature(sampled, **acting, seed=((2,), tf.int32)),
-        }
+        return {**super().signatures(), **self._reward_signatures()}
 
     def _reward_signatures(self) -> Signatures:
         specs = self.bonus.transition_specs()._asdict()
@@ -66,7 +29,3 @@ class BonusAgent(Agent):
             return {"intrinsic_reward": self.bonus(*(given[name] for name in specs))}
 
         return {"intrinsic_reward": signature(reward, **shapes_and_dtypes(specs))}
-
-
-def shapes_and_dtypes(specs: dict[str, tf.TensorSpec]) -> dict[str, tuple[Any, Any]]:
-    return {name: (spec.shape, spec.dtype) for name, spec in specs.items()}

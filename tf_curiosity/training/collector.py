@@ -9,7 +9,7 @@ import numpy as np
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.networks.buffers import shareable_empty
-from tf_curiosity.networks.compiling import compile_once
+from tf_curiosity.networks.compiling import compile_for_arrays
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.policies.policy import Policy
@@ -30,8 +30,14 @@ class Collected(NamedTuple):
 
 class Collector:
     def __init__(
-        self, envs: SteppedEnvs, policy: Policy, nsteps: int, trackers: Sequence[Tracker] = ()
+        self,
+        envs: SteppedEnvs,
+        policy: Policy,
+        nsteps: int,
+        trackers: Sequence[Tracker] = (),
+        small: bool = False,
     ) -> None:
+        """A `small` policy acts for all environments at once, under XLA."""
         self.envs, self._policy, self.nsteps = envs, policy, nsteps
         self.trackers = trackers
         self.env_steps = 0
@@ -41,9 +47,12 @@ class Collector:
         self.policy_state = np.zeros((count, policy.state_size), np.float32)
 
         # The environments of one group step while the policy acts for the other.
-        size = count if count % 2 else count // 2
+        size = count if small or count % 2 else count // 2
         self._groups = [slice(start, start + size) for start in range(0, count, size)]
-        self._act = compile_once(self._act_in_slices)
+        self._act = compile_for_arrays(self._act_in_slices, jit_compile=small)
+        self._input_names: list[str] = []
+        self._record_names: list[str] = []
+        self._small = small
 
     def start_episodes(self) -> None:
         self._observations = self.envs.reset()
@@ -78,32 +87,39 @@ class Collector:
         inputs: Arrays = {}
         for tracker in self.trackers:
             inputs |= tracker.inputs(rollout, rows, t)
-        *outputs, records = self._act(
+        self._input_names = list(inputs)
+        actions, neglogp, values, state, *records = self._act(
             rollout.observations[rows, t],
             rollout.news[rows, t],
             self.policy_state[rows],
             noise[min(t, self.nsteps - 1), rows],
-            inputs,
+            *inputs.values(),
         )
-        actions, neglogp, values, state = (output.numpy() for output in outputs)
         rollout.values[rows, t] = values
         # The next rollout acts on the last observations, so here only their values count.
         if t < self.nsteps:
             self.envs.begin_step(rows, actions)
             rollout.actions[rows, t], rollout.neglogp[rows, t] = actions, neglogp
             self.policy_state[rows] = state
-            _record(rollout, rows, t, inputs | {k: each.numpy() for k, each in records.items()})
+            _record(rollout, rows, t, inputs | dict(zip(self._record_names, records, strict=True)))
         return time.perf_counter() - started
 
     def _act_in_slices(self, *batch: Any) -> tuple[Any, ...]:
         def act(part: tuple[Any, ...]) -> tuple[Any, ...]:
-            observation, new, state, noise, inputs = part
-            distribution, *rest = self._policy.one_step(observation, new, state, inputs)
-            action = self._policy.head.sample(distribution, noise)
-            return action, -distribution.log_prob(action), *rest
+            observation, new, state, noise, *inputs = part
+            named = dict(zip(self._input_names, inputs, strict=True))
+            distribution, values, state, records = self._policy.one_step(
+                observation, new, state, named
+            )
+            action, self._record_names = (
+                self._policy.head.sample(distribution, noise),
+                list(records),
+            )
+            return action, -distribution.log_prob(action), values, state, *records.values()
 
         rows, *shape = batch[0].shape
-        return map_slices(act, batch, slice_size(rows, _ACTING_WEIGHT * sample_weight(shape)))
+        size = rows if self._small else slice_size(rows, _ACTING_WEIGHT * sample_weight(shape))
+        return map_slices(act, batch, size)
 
     def _start_rollout(self) -> Rollout:
         steps = self.envs.num_envs, self.nsteps

@@ -34,7 +34,7 @@ class Seconds(NamedTuple):
 class Columns(Stateful, Protocol):
     """Adds episodes and time to a learner's scalars, the way that one original's log does."""
 
-    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row: ...
+    def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row | None: ...
 
 
 class OnPolicyLoop:
@@ -42,7 +42,7 @@ class OnPolicyLoop:
         self,
         collector: Collector,
         learner: Learner,
-        warm_up: WarmUp,
+        warm_up: WarmUp | None,
         columns: Columns,
         rng: np.random.Generator,
     ) -> None:
@@ -51,10 +51,11 @@ class OnPolicyLoop:
         self._rng = rng  # the source of every random draw outside the environments
         self.steps_per_iteration = collector.envs.num_envs * collector.nsteps
         self.rest_of_iteration = f"{learner.steps_per_update} optimiser steps"
-        self.warm_up_steps = warm_up.total_steps
+        self.warm_up_steps = warm_up.total_steps if warm_up else 0
 
     def warm_up(self) -> Iterator[int]:
-        yield from self._warm_up.run(self._rng)
+        if self._warm_up:
+            yield from self._warm_up.run(self._rng)
         self.collector.start_episodes()
 
     def iterate(self) -> Iteration:

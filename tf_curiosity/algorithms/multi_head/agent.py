@@ -11,7 +11,8 @@ from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.state import State
 from tf_curiosity.training.agent import Signatures, signature
-from tf_curiosity.training.bonus_agent import BonusAgent, shapes_and_dtypes
+from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.policy_agent import shapes_and_dtypes
 
 
 class Team(BonusAgent):

@@ -1,6 +1,5 @@
 """The agents of the episodic loop, which sample their actions."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -91,9 +90,8 @@ class Actor:
         policy, space = agent.policy, agent.spaces.observation_space
         self.observations = np.zeros((n_envs, *space.shape), observation_dtype(space))
         self._head, self._inputs = policy.head, (self.observations, *further_inputs)
-        self._act: Callable[..., np.ndarray] = compile_for_arrays(
+        self._act = compile_for_arrays(
             lambda noise, *inputs: policy.head.sample(policy(*inputs), noise),
-            [np.zeros((n_envs, policy.head.size), np.float32), *self._inputs],
             jit_compile=False,
         )
 
@@ -112,7 +110,7 @@ class _TaskActor(Actor):
         self._latents = np.zeros((n_envs, encoder.latent_length), np.float32)
         super().__init__(agent, n_envs, self._latents)
         self._embed = compile_for_arrays(
-            lambda task: tf.concat(parameters(encoder(task[None])), 0), [self._tasks[0]], False
+            lambda task: tf.concat(parameters(encoder(task[None])), 0), jit_compile=False
         )
 
     def start_episode(self, row: int, env: Environment, rng: np.random.Generator) -> dict[str, Any]:

@@ -1,30 +1,19 @@
 """The agents of the off-policy loop, which act without noise."""
 
-from collections.abc import Callable
-
 import keras
-import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import Normalization
-from tf_curiosity.networks.compiling import Tensors, compile_for_arrays
+from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
-from tf_curiosity.spaces import Spaces, observation_dtype
+from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Signatures, signature
 from tf_curiosity.training.normalized_agent import NormalizedAgent
 
 
 class GreedyAgent(NormalizedAgent):
     policy: keras.Model
-
-    def compile(
-        self, act: Callable[[tf.Tensor], tf.Tensor], n_envs: int, jit_compile: bool
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """For the observations of that many environments."""
-        space = self.spaces.observation_space
-        observations = np.zeros((n_envs, *space.shape), observation_dtype(space))
-        return compile_for_arrays(act, [observations], jit_compile)
 
     def signatures(self) -> Signatures:
         space = self.spaces.observation_space

@@ -6,6 +6,7 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment, NotRestoredError
 from tf_curiosity.errors import environment_faults
+from tf_curiosity.networks.compiling import compile_for_arrays
 from tf_curiosity.state import State
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.performance import Performance, evaluation_columns
@@ -29,8 +30,7 @@ class Evaluator:
     ) -> None:
         self._envs, self._episodes = envs, episodes
         self._max_length, self._discount = max_length, discount
-        if episodes:
-            self._act = agent.compile(lambda x: agent.serve(x)["action"], len(envs), jit_compile)
+        self._act = compile_for_arrays(lambda x: agent.serve(x)["action"], jit_compile)
         self._observations = np.empty(0)  # Between evaluations, each starts an episode.
 
     def start_episodes(self) -> None:

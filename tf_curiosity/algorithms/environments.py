@@ -1,0 +1,22 @@
+"""Opening the environments of the on-policy loop, in the quickest form for their kind."""
+
+import contextlib
+
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.config.actor_critics import ActorCriticBase
+from tf_curiosity.envs.copies import open_copies
+from tf_curiosity.envs.local import LocalEnvs
+from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
+from tf_curiosity.spaces import is_picture
+
+
+def open_envs(
+    settings: ActorCriticBase, spec: EnvironmentSpec, stack: contextlib.ExitStack, first: int = 0
+) -> SteppedEnvs:
+    """`first` numbers the first of them among all that the run has."""
+    start = split_seed(settings.seed).first_env + first
+    seeds, in_workers = range(start, start + settings.rollout_shape[0]), settings.env_workers
+    if is_picture(spec.spaces().observation_space) if in_workers is None else in_workers:
+        return stack.enter_context(VectorEnv(spec, seeds))
+    return LocalEnvs(open_copies(spec, seeds, stack))

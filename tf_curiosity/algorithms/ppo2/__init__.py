@@ -1,0 +1,1 @@
+"""ppo2 of openai/baselines."""

@@ -1,0 +1,47 @@
+"""ppo2's agent, whose export does what `VecNormalize` did to observations."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.algorithms.ppo2.vec_normalize import CLIP, EPSILON, VecNormalize
+from tf_curiosity.policies.with_value import ValuePolicy
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.policy_agent import PolicyAgent
+from tf_curiosity.training.tracker import Arrays, Tracker
+
+
+class Ppo2Agent(PolicyAgent):
+    policy: ValuePolicy
+
+    def __init__(self, spaces: Spaces, policy: ValuePolicy, normalizes: bool) -> None:
+        super().__init__(spaces, policy)
+        self.ob_rms = {
+            name: keras.Variable(start, spaces.observation_space.shape, "float64", trainable=False)
+            for name, start in (("mean", "zeros"), ("var", "ones"))
+            if normalizes
+        }
+
+    def variables(self) -> dict[str, keras.Variable]:
+        return super().variables() | {f"ob_rms/{k}": each for k, each in self.ob_rms.items()}
+
+    def seen(self, observation: tf.Tensor) -> tf.Tensor:
+        if not self.ob_rms:
+            return observation
+        mean, var = (each.value for each in self.ob_rms.values())
+        scaled = (tf.cast(observation, tf.float64) - mean) / tf.sqrt(var + EPSILON)
+        return tf.cast(tf.clip_by_value(scaled, -CLIP, CLIP), tf.float32)
+
+
+class CopyStatistics(Tracker):
+    """Hands the wrapper's statistics to the agent after each rollout."""
+
+    def __init__(self, envs: VecNormalize, agent: Ppo2Agent) -> None:
+        super().__init__()
+        self._envs, self._agent = envs, agent
+
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+        for name, variable in self._agent.ob_rms.items():
+            variable.assign(getattr(self._envs.ob_rms, name))
+        return {}

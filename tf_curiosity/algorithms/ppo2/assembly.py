@@ -1,0 +1,76 @@
+"""How ppo2's parts are put together."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from tf_curiosity.algorithms.environments import open_envs
+from tf_curiosity.algorithms.ppo2.agent import CopyStatistics, Ppo2Agent
+from tf_curiosity.algorithms.ppo2.columns import Ppo2Columns, WithEvaluation
+from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS, Ppo2Settings
+from tf_curiosity.algorithms.ppo2.vec_normalize import VecNormalize
+from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.envs.vector import SteppedEnvs
+from tf_curiosity.learners.ppo2 import Ppo2
+from tf_curiosity.networks.compiling import inline_calls
+from tf_curiosity.policies.with_value import ValuePolicy
+from tf_curiosity.spaces import Spaces
+from tf_curiosity.training.collector import Collector
+from tf_curiosity.training.on_policy import Columns, OnPolicyLoop
+
+_LEARNER_OPTIONS = (
+    *("lr", "cliprange", "gamma", "lam", "ent_coef", "vf_coef", "max_grad_norm"),
+    *("nminibatches", "noptepochs"),
+)
+
+
+def build_agent(settings: Ppo2Settings, spaces: Spaces) -> Ppo2Agent:
+    policy = ValuePolicy(
+        spaces,
+        settings.network,
+        settings.value_network,
+        seed=split_seed(settings.seed).policy,
+        drop_matching_head=True,
+        **{name: getattr(settings, name) for name in MLP_OPTIONS if settings.network == "mlp"},
+    )
+    return Ppo2Agent(spaces, policy, settings.vec_normalize)
+
+
+def build_loop(
+    settings: Ppo2Settings,
+    agent: Ppo2Agent,
+    envs: SteppedEnvs,
+    rng: np.random.Generator,
+    eval_envs: SteppedEnvs | None = None,
+) -> OnPolicyLoop:
+    policy, small = agent.policy, not agent.observations.is_picture
+    own = Ppo2Columns(settings.num_env, settings.nsteps, settings.log_interval)
+    columns: Columns = own
+    if eval_envs:
+        eval_envs = VecNormalize(eval_envs) if settings.vec_normalize else eval_envs
+        draws = np.random.default_rng(split_seed(settings.seed).auxiliary)
+        columns = WithEvaluation(
+            own, Collector(eval_envs, policy, settings.nsteps, (), small), draws
+        )
+
+    trackers = []
+    if settings.vec_normalize:
+        envs = VecNormalize(envs)
+        trackers.append(CopyStatistics(envs, agent))
+    options = {name: getattr(settings, name) for name in _LEARNER_OPTIONS}
+    learner = Ppo2(policy, settings.decays_after, **options)
+    collector = Collector(envs, policy, settings.nsteps, trackers, small)
+    return OnPolicyLoop(collector, learner, None, columns, rng)
+
+
+@contextlib.contextmanager
+def open_loop(settings: Ppo2Settings, agent: Ppo2Agent) -> Iterator[OnPolicyLoop]:
+    with contextlib.ExitStack() as stack:
+        if not agent.observations.is_picture:
+            stack.enter_context(inline_calls())
+        envs, eval_envs = open_envs(settings, settings.environment(), stack), None
+        if settings.eval_env:
+            eval_envs = open_envs(settings, settings.eval_environment(), stack, settings.num_env)
+        rng = np.random.default_rng(split_seed(settings.seed).draws)
+        yield build_loop(settings, agent, envs, rng, eval_envs)

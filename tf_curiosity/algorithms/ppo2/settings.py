@@ -1,0 +1,141 @@
+"""ppo2's settings, under the names of its launcher's flags and of the arguments of `learn`."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import gymnasium
+
+from tf_curiosity.algorithms.garage.network_settings import MAX_UNITS, NONLINEARITIES
+from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCriticBase
+from tf_curiosity.config.settings import redefault, setting
+from tf_curiosity.config.training import ENV_HELP, MAX_STEPS
+from tf_curiosity.envs.spec import EnvironmentSpec
+from tf_curiosity.errors import UserError
+from tf_curiosity.machine import usable_cores
+from tf_curiosity.spaces import Spaces, is_picture, summarise
+
+# As in the launcher, the kind of task picks the defaults.
+_PLAIN = {
+    **{"network": "mlp", "value_network": "shared", "num_env": 1, "vec_normalize": False},
+    **{"nsteps": 2048, "nminibatches": 4, "noptepochs": 4, "log_interval": 10},
+    **{"lr": 3e-4, "lr_schedule": "constant", "cliprange": 0.2, "ent_coef": 0.0},
+}
+_ATARI = _PLAIN | {
+    **{"network": "cnn", "nsteps": 128, "log_interval": 1},
+    **{"lr": 2.5e-4, "lr_schedule": "linear", "cliprange": 0.1, "ent_coef": 0.01},
+}
+_MUJOCO = _PLAIN | {
+    **{"value_network": "copy", "vec_normalize": True, "nminibatches": 32, "noptepochs": 10},
+    **{"lr_schedule": "linear", "log_interval": 1},
+}
+_SCHEDULES = "constant", "linear"
+MLP_OPTIONS = "num_layers", "num_hidden", "activation", "layer_norm"
+
+
+def _by_kind(name: str, description: str, **limits: Any) -> Any:
+    kinds = f"{_ATARI[name]} for Atari, {_MUJOCO[name]} for MuJoCo, else {_PLAIN[name]}"
+    return setting(None, f"{description} Without it: {kinds}.", **limits)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Ppo2Settings(ActorCriticBase):
+    aliases: ClassVar[Mapping[str, str]] = {
+        "log_path": "logdir",
+        "total_timesteps": "num_timesteps",
+    }
+    retired: ClassVar[Mapping[str, str]] = {"load_path": "`resume` goes on with a run folder."}
+    rollout_flags = "num_env", "nsteps"
+    original = "baselines"
+
+    env: str = setting("Reacher-v5", ENV_HELP)
+    num_timesteps: int = setting(10**6, STEPS_HELP, low=1, high=MAX_STEPS)
+    max_episode_steps: int = redefault(ActorCriticBase, "max_episode_steps", ATARI_STEPS)
+    num_env: int = setting(
+        None, "Environments. Without it: the cores for Atari, else 1.", low=1, high=65536
+    )
+    vec_normalize: bool = _by_kind("vec_normalize", "Standardise observations and rewards.")
+    eval_env: str = setting("", "A second id to play beside training, for the eval_ columns.")
+
+    network: str = _by_kind("network", "The design.", choices=("mlp", "cnn_small", "cnn"))
+    value_network: str = _by_kind("value_network", "The value's.", choices=("shared", "copy"))
+    num_layers: int = setting(2, "mlp: its hidden layers.", low=0, high=64)
+    num_hidden: int = setting(64, "mlp: units of each.", low=1, high=MAX_UNITS)
+    activation: str = setting("tanh", "mlp: that of each.", choices=NONLINEARITIES)
+    layer_norm: bool = setting(False, "mlp: normalise each before its activation.")
+
+    nsteps: int = _by_kind("nsteps", "Steps of each environment in a rollout.", low=1, high=10**6)
+    nminibatches: int = _by_kind("nminibatches", "Parts of a rollout.", low=1)
+    noptepochs: int = _by_kind("noptepochs", "Passes over a rollout.", low=1, high=1000)
+    lr: float = _by_kind("lr", "Adam's learning rate.", low=0)
+    lr_schedule: str = setting(
+        None, "Without it: linear for Atari and MuJoCo, unless --lr is given.", choices=_SCHEDULES
+    )
+    cliprange: float = _by_kind("cliprange", "Clips the ratio, and the value's change.", low=0)
+    cliprange_schedule: str = setting("constant", "linear decays it to 0.", choices=_SCHEDULES)
+    ent_coef: float = _by_kind("ent_coef", "Weighs the entropy.")
+    vf_coef: float = setting(0.5, "Weighs the value's loss.")
+    max_grad_norm: float = setting(0.5, "Limits the gradient's global norm; 0 for no limit.", low=0)
+    lam: float = setting(0.95, "GAE's λ.", low=0, high=1)
+
+    log_interval: int = _by_kind("log_interval", "Updates between rows of the log.", low=1)
+    save_interval: int = setting(0, "Sets --snapshot_every, in updates.", low=0)
+    alg: str = setting("ppo2", "For old command lines.", choices=("ppo2",))
+    save_path: str = setting("", "No effect: the run folder holds the model.")
+    play: bool = setting(False, "No effect: `evaluate` plays a run.")
+
+    def __post_init__(self) -> None:
+        if self.lr is not None:  # There a number replaces the default's function.
+            self._fill({"lr_schedule": "constant"})
+        if self.plays_atari:
+            self._fill(_ATARI | {"num_env": usable_cores()})
+        spec = gymnasium.registry.get(self.env)
+        self._fill(_MUJOCO if spec and ".mujoco." in str(spec.entry_point) else _PLAIN)
+        super().__post_init__()
+        if self.save_interval and not self.snapshot_every:
+            vars(self).update(snapshot_every=self.save_interval * self.steps_per_update)
+        if self.steps_per_update % self.nminibatches:
+            raise UserError(
+                f"--nminibatches={self.nminibatches} must divide --num_env times --nsteps, which "
+                f"is {self.steps_per_update}; change one of them."
+            )
+        if self.network != "mlp" and (stray := self.changed(*MLP_OPTIONS)):
+            raise UserError(f"--{stray[0]} is for --network=mlp; leave it out.")
+
+    def decays(self) -> bool:
+        return "linear" in (self.lr_schedule, self.cliprange_schedule)
+
+    def decays_after(self, updates: int) -> tuple[float, float]:
+        """The factors on the learning rate and on the clip range."""
+        factors = {"constant": 1.0, "linear": 1 - updates / self.scheduled_updates}
+        return factors[self.lr_schedule], factors[self.cliprange_schedule]
+
+    def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
+        return "deepmind_atari", {}
+
+    def environment(self) -> EnvironmentSpec:
+        spec = super().environment()
+        return spec.with_options(multi_actions=True) if spec.is_gymnasium else spec
+
+    def eval_environment(self) -> EnvironmentSpec:
+        kwargs = self.env_kwargs if self.eval_env == self.env else ""
+        return dataclasses.replace(self, env=self.eval_env, env_kwargs=kwargs).environment()
+
+    def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
+        super().check_fit(spaces, available_bytes)
+        seen, names = spaces.observation_space, summarise(spaces)
+        has = f"--env={self.env!r} has observations in {names['observations']}"
+        if self.network != "mlp" and not is_picture(seen):
+            raise UserError(f"--network={self.network} needs pictures, but {has}; give mlp.")
+        if self.vec_normalize and (is_picture(seen) or not seen.shape):
+            raise UserError(f"--vec_normalize needs vectors, but {has}; leave it out.")
+        if self.eval_env and summarise(self.eval_environment().spaces()) != names:
+            raise UserError(f"--eval_env={self.eval_env!r} has other spaces; give one like --env.")
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        instead = {
+            "save_path": "`export` saves the run's model",
+            "play": "`evaluate` plays the run",
+        }
+        own = [f"--{name} has no effect; {instead[name]}." for name in self.changed(*instead)]
+        return super().warnings(spaces) + own

@@ -1,0 +1,20 @@
+"""The names that baselines gives to a policy's variables."""
+
+import keras
+
+from tf_curiosity.policies.heads import LogStdHead
+from tf_curiosity.policies.with_value import ValuePolicy
+
+
+def original_names(policy: ValuePolicy, scope: str) -> dict[str, keras.Variable]:
+    """There a convolution's bias is [1, C, 1, 1], and `logstd` [1, n]."""
+    layers = {"pi": policy.action, "vf" if policy.value.units == 1 else "q": policy.value}
+    for network in filter(None, (policy.network, policy.value_network)):
+        layers |= {f"{network.name}/{layer.name}": layer for layer in network.layers}
+    names: dict[str, keras.Variable] = {}
+    for path, layer in layers.items():
+        if hasattr(layer, "kernel"):
+            names |= {f"{path}/w": layer.kernel, f"{path}/b": layer.bias}
+    if isinstance(policy.head, LogStdHead):
+        names["pi/logstd"] = policy.head.log_std
+    return {f"{scope}/{name}".lstrip("/"): variable for name, variable in names.items()}

@@ -1,0 +1,210 @@
+"""`PolicyWithValue` on NumPy arrays."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import keras
+import numpy as np
+import numpy.typing as npt
+import tensorflow as tf
+from gymnasium.spaces import Box
+
+from tf_curiosity import commands
+from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
+from tf_curiosity.errors import UserError
+from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.distributions import Distribution
+from tf_curiosity.networks.inputs import action_dtype
+from tf_curiosity.networks.mlp import Seed, seed_stream
+from tf_curiosity.optimizers.optimizer import flatten
+from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
+from tf_curiosity.policies.with_value import NETWORKS, ValuePolicy
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.spaces import Spaces, check_spaces, conform
+
+_SCORES_AT_ONCE = 2**24  # elements; bounds the memory beside the result
+
+
+class PolicyWithValue:
+    """Made by `build_policy` or `load_policy`. Its methods take one observation or a batch."""
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        model: ValuePolicy,
+        seed: Seed = None,
+        seen: Callable[[tf.Tensor], tf.Tensor] = tf.identity,
+    ) -> None:
+        model.make_variables()
+        self._spaces, self._model, self._seen, self._rng = spaces, model, seen, seed_stream(seed)
+        self.vars: list[keras.Variable] = model.policy_variables()
+        self._sizes = [int(np.prod(variable.shape)) for variable in self.vars]
+        self._compiled_outputs = compile_once(self._outputs, any_rows=True)
+        self._compiled_gradient = compile_once(self._gradient, any_rows=True)
+        self._compiled_scores = compile_once(self._scores, any_rows=True)
+
+    def step(
+        self, obs: npt.ArrayLike, stochastic: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, None, np.ndarray]:
+        """The actions, the values, no state, and `prob`."""
+        outputs = self.evaluate(obs, stochastic)
+        return outputs["action"], outputs["vf"], None, outputs["prob"]
+
+    def value(self, obs: npt.ArrayLike, stochastic: bool = False) -> np.ndarray:
+        return self.evaluate(obs)["vf"]
+
+    def evaluate(self, obs: npt.ArrayLike, stochastic: bool = False) -> dict[str, np.ndarray]:
+        """The original's tensors `action`, `neglogp`, `pi`, `prob` and `vf`, and the `entropy`."""
+        observations, head = self._observations(obs), self._model.head
+        rows = len(observations)
+        noise = head.draw(self._rng, (rows,)) if stochastic else np.ones((rows, head.size), "f")
+        outputs = self._compiled_outputs(observations, noise, bool(stochastic))
+        return {name: tensor.numpy() for name, tensor in outputs.items()}
+
+    def distribution(self, obs: npt.ArrayLike) -> Distribution:
+        return self._distribution(tf.constant(self._observations(obs)))
+
+    def update_observation_statistics(self, obs: npt.ArrayLike) -> None:
+        if self._model.rms is None:
+            raise UserError("the policy keeps no statistics; give normalize_observations=True.")
+        self._model.rms.update(self._model.observations.arrange(self._observations(obs)))
+
+    def get_weights(self) -> np.ndarray:
+        return flatten(self.vars).numpy()
+
+    def set_from_flat(self, theta: npt.ArrayLike) -> None:
+        values = np.asarray(theta, np.float32)
+        if values.shape != (sum(self._sizes),):
+            raise UserError(f"theta has shape {values.shape}; give {sum(self._sizes)} numbers.")
+        for variable, part in zip(
+            self.vars, np.split(values, np.cumsum(self._sizes)), strict=False
+        ):
+            variable.assign(part.reshape(variable.shape))
+
+    def compute_gradients(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> list[np.ndarray]:
+        """Of the log-likelihood. As in the original: its mean if Discrete, and else its sum."""
+        observations, taken = self._transitions(obs, actions)
+        gradient = self._compiled_gradient(observations, taken).numpy()
+        return [
+            gradient / len(taken) if isinstance(self._model.head, CategoricalHead) else gradient
+        ]
+
+    def score_matrix(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> np.ndarray:
+        """[transitions, parameters]: what `compute_gradients` gives for each transition alone."""
+        observations, taken = self._transitions(obs, actions)
+        scores = np.empty((len(taken), sum(self._sizes)), np.float32)
+        size = max(_SCORES_AT_ONCE // scores.shape[1], 1)
+        for rows in (slice(start, start + size) for start in range(0, len(taken), size)):
+            scores[rows] = self._compiled_scores(observations[rows], taken[rows])
+        return scores
+
+    def _distribution(self, observations: tf.Tensor) -> Distribution:
+        return self._model.evaluate_rows(self._seen(observations))[0]
+
+    def _outputs(self, observations: tf.Tensor, noise: tf.Tensor, stochastic: tf.Tensor) -> Tensors:
+        head, (pi, values) = self._model.head, self._model.heads(self._seen(observations))
+        distribution = head.distribution(pi)
+        action = tf.where(stochastic, head.sample(distribution, noise), distribution.mode())
+        is_box = isinstance(head, LogStdHead)
+        flat = tf.concat([pi, tf.zeros_like(pi) + head.log_std], axis=1) if is_box else pi
+        return {
+            "action": tf.cast(action, tf.int64) if action.dtype.is_integer else action,
+            "neglogp": -distribution.log_prob(action),
+            "entropy": distribution.entropy(),
+            "pi": pi,
+            "prob": tf.nn.softmax(flat),  # As in the original, it means nothing but for Discrete.
+            "vf": values[:, 0] if values.shape[1] == 1 else values,
+        }
+
+    def _gradient(self, observations: tf.Tensor, actions: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            log_prob = self._distribution(observations).log_prob(actions)
+        variables = [variable.value for variable in self.vars]
+        return flatten(tape.gradient(log_prob, variables, unconnected_gradients="zero"))
+
+    def _scores(self, observations: tf.Tensor, actions: tf.Tensor) -> tf.Tensor:
+        alone = observations[:, None], actions[:, None]
+        return tf.vectorized_map(lambda pair: self._gradient(*pair), alone, warn=False)
+
+    def _observations(self, obs: npt.ArrayLike) -> np.ndarray:
+        return _rows("obs", obs, self._spaces.observation_space, None)
+
+    def _transitions(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> tuple[np.ndarray, ...]:
+        space = self._spaces.action_space
+        observations, taken = (
+            self._observations(obs),
+            _rows("actions", actions, space, action_dtype(space)),
+        )
+        if len(observations) != len(taken):
+            raise UserError(
+                f"obs has {len(observations)} rows and actions {len(taken)}; pair them."
+            )
+        return observations, taken
+
+
+def _rows(name: str, values: npt.ArrayLike, space: Any, dtype: type | None) -> np.ndarray:
+    try:
+        return conform(values, space, dtype).reshape(-1, *space.shape)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{name} do not fit {space} ({error}); give raw ones.") from error
+
+
+def build_policy(
+    env: Spaces,
+    policy_network: str | keras.Layer,
+    value_network: str | keras.Layer | None = None,
+    normalize_observations: bool = False,
+    estimate_q: bool = False,
+    trainable_variance: bool = True,
+    trainable_bias: bool = True,
+    init_logstd: float = 0.0,
+    clip: tuple[Any, Any] | None = None,
+    *,
+    seed: Seed = None,
+    **network_arguments: Any,
+) -> PolicyWithValue:
+    """For anything with Gymnasium's two spaces. A network is a name, or any Keras layer."""
+    check_spaces(env.observation_space, env.action_space, "env", multi_actions=True)
+    if not isinstance(policy_network, keras.Layer) and policy_network not in NETWORKS:
+        raise UserError(f"there is no network {policy_network!r}; give {' or '.join(NETWORKS)}.")
+    copies = ("copy",) if isinstance(policy_network, str) else ()
+    if not isinstance(value_network, keras.Layer) and value_network not in (
+        None,
+        "shared",
+        *copies,
+    ):
+        raise UserError(
+            "value_network is not valid; give shared, a Keras layer, or copy a named one."
+        )
+    if normalize_observations and not isinstance(env.observation_space, Box):
+        raise UserError("normalize_observations needs observations in a Box; leave it out.")
+    rng = seed_stream(seed)
+    model = ValuePolicy(
+        env,
+        policy_network,
+        value_network,
+        seed=int(rng.integers(2**31)),
+        normalize_observations=normalize_observations,
+        estimate_q=estimate_q,
+        trainable_variance=trainable_variance,
+        trainable_bias=trainable_bias,
+        init_logstd=init_logstd,
+        clip=clip,
+        **network_arguments,
+    )
+    return PolicyWithValue(env, model, rng)
+
+
+def load_policy(
+    run: str | os.PathLike[str], *, step: int | None = None, seed: Seed = None
+) -> PolicyWithValue:
+    """The policy of a run of ppo2. It takes raw observations, whether or not the run normalised."""
+    folder = RunFolder(Path(run).expanduser())
+    if folder.algorithm() != "ppo2":
+        raise UserError(f"{folder.path} is a run of {folder.algorithm()}; give one of ppo2.")
+    settings = commands.read_settings(folder)
+    spaces = settings.environment().spaces()
+    agent = cast(Ppo2Agent, commands.restore_agent(folder, settings, spaces, folder.snapshot(step)))
+    return PolicyWithValue(spaces, agent.policy, seed, agent.seen)

@@ -1,0 +1,84 @@
+"""A Gymnasium task as the PyTorch actor-critics see it."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from tf_curiosity.envs.atari import small_grey
+from tf_curiosity.envs.environment import Environment, Step
+from tf_curiosity.envs.gymnasium_task import GymnasiumTask
+from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import is_picture, is_stack_of_pictures
+from tf_curiosity.state import State
+
+
+class Stacked:
+    """A frame is the observation, or with a `frame_size` the task's picture, small and grey."""
+
+    def __init__(self, env: Environment, num_stack: int, frame_size: int = 0) -> None:
+        self._env, self._frame_size, seen = env, frame_size, env.observation_space
+        self.action_space, self.time_limit = env.action_space, env.time_limit
+        self.steps_per_second = env.steps_per_second
+        self.render, self.close = env.render, env.close
+        blank = np.zeros(seen.shape, seen.dtype)
+        frame = (
+            np.zeros((frame_size, frame_size, 1), np.uint8) if frame_size else self._frame(blank)
+        )
+        self._depth, self._stack = frame.shape[-1], np.tile(np.zeros_like(frame), num_stack)
+        low, high = (0, 255) if frame.dtype == np.uint8 else (-np.inf, np.inf)
+        self.observation_space: Any = Box(low, high, self._stack.shape, dtype=frame.dtype)
+
+    def reset(self) -> np.ndarray:
+        self._stack = np.zeros_like(self._stack)
+        return self._observe(self._env.reset())
+
+    def step(self, action: Any) -> Step:
+        step = self._env.step(action)
+        return step._replace(observation=self._observe(step.observation))
+
+    def _observe(self, observation: np.ndarray) -> np.ndarray:
+        older = self._stack[..., self._depth :]
+        self._stack = np.concatenate([older, self._frame(observation)], axis=-1)
+        return self._stack
+
+    def _frame(self, observation: np.ndarray) -> np.ndarray:
+        seen = self._env.observation_space
+        if self._frame_size:
+            return small_grey(self._env.render(), (self._frame_size, self._frame_size))[..., None]
+        if isinstance(seen, Discrete):
+            return (np.arange(seen.n) == observation - seen.start).astype(np.float32)
+        if not is_picture(seen):
+            return observation.astype(np.float32).ravel()
+        if is_stack_of_pictures(seen.shape):
+            observation = np.moveaxis(observation, 0, 2)
+        picture = observation.reshape(*observation.shape[:2], -1)
+        return picture if picture.dtype == np.uint8 else picture.astype(np.float32)
+
+    def get_state(self) -> State:
+        return {"env": self._env.get_state(), "stack": self._stack}
+
+    def set_state(self, state: State) -> None:
+        self._stack = state["stack"]
+        self._env.set_state(state["env"])
+
+
+def stacked_task(
+    env_id: str, seed: int, *, num_stack: int, frame_size: int, kwargs: dict[str, Any], **rest: Any
+) -> Stacked:
+    """The last `num_stack` frames, joined on the last axis, with zeros before an episode's start.
+
+    A frame is the observation as a float32 vector (one-hot if discrete) or with its channels last.
+    With a `frame_size` it is the rendered picture, grey, shrunk to that side by area.
+    """
+    if not frame_size:
+        return Stacked(GymnasiumTask(env_id, seed, kwargs=kwargs, **rest), num_stack)
+    try:
+        task = GymnasiumTask(env_id, seed, kwargs=kwargs | {"render_mode": "rgb_array"}, **rest)
+    except UserError as error:
+        GymnasiumTask(env_id, seed, kwargs=kwargs, **rest).close()  # It may fail in any case.
+        raise UserError(
+            f"--env={env_id!r} cannot render with render_mode='rgb_array'; choose one that can, or "
+            "a --policy for vectors."
+        ) from error
+    return Stacked(task, num_stack, frame_size)

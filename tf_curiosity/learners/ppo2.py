@@ -1,0 +1,110 @@
+"""PPO as baselines' ppo2 runs it: shuffled steps, and clips on the values and the gradient too."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.learners.minibatches import (
+    clipped_surrogate,
+    finite_arrays,
+    mean_gradients,
+    over_minibatches,
+)
+from tf_curiosity.maths.returns import explained_variance, generalised_advantages
+from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.weights import named_variables, trainable
+from tf_curiosity.optimizers.adam import Adam
+from tf_curiosity.policies.with_value import ValuePolicy
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.state import State
+
+
+class Ppo2:
+    def __init__(
+        self,
+        policy: ValuePolicy,
+        decays: Callable[[int], tuple[float, float]],
+        *,
+        lr: float,
+        cliprange: float,
+        gamma: float,
+        lam: float,
+        ent_coef: float,
+        vf_coef: float,
+        max_grad_norm: float,
+        nminibatches: int,
+        noptepochs: int,
+    ) -> None:
+        """`decays` gives the factors on `lr` and `cliprange` after a number of updates."""
+        self.policy, self._decays, self._updates = policy, decays, 0
+        self.optimizer = Adam(trainable(named_variables(policy)), lr, epsilon=1e-5)
+        self._cliprange, self._gamma, self._lam = cliprange, gamma, lam
+        self._ent_coef, self._vf_coef, self._max_grad_norm = ent_coef, vf_coef, max_grad_norm
+        self._nminibatches, self._noptepochs = nminibatches, noptepochs
+        self.steps_per_update = nminibatches * noptepochs
+        self.train = compile_once(self._train, jit_compile=not policy.observations.is_picture)
+
+    def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
+        values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
+        gae = generalised_advantages(rollout.rewards, values, continues, self._gamma, self._lam)
+        by_env = {
+            "observations": rollout.observations[:, :-1],
+            "actions": rollout.actions,
+            "neglogp": rollout.neglogp,
+            "values": values[:, :-1],
+            "returns": gae + values[:, :-1],
+        }
+        batch = {name: each.reshape(-1, *each.shape[2:]) for name, each in by_env.items()}
+        order = np.concatenate([rng.permutation(gae.size) for _ in range(self._noptepochs)])
+        decays = np.array(self._decays(self._updates), np.float32)
+        self._updates += 1
+        terms = finite_arrays(self.train(batch, order, decays))
+        explained = {
+            "misc/explained_variance": explained_variance(batch["values"], batch["returns"])
+        }
+        return explained | {f"loss/{name}": each.mean() for name, each in terms.items()}
+
+    def _train(self, batch: Tensors, order: tf.Tensor, decays: tf.Tensor) -> Tensors:
+        def step(minibatch: Tensors) -> Tensors:
+            gradients, terms = self.gradients(minibatch, self._cliprange * decays[1])
+            self.optimizer.apply(gradients, decays[0])
+            return terms
+
+        return over_minibatches(step, batch, order, order.shape[0] // self.steps_per_update)
+
+    def gradients(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
+        advantages = minibatch["returns"] - minibatch["values"]
+        mean, variance = tf.nn.moments(advantages, axes=[0])
+        minibatch = minibatch | {"advantages": (advantages - mean) / (tf.sqrt(variance) + 1e-8)}
+        gradients, terms = mean_gradients(
+            lambda part: self._terms(part, clip), self.optimizer.variables, minibatch
+        )
+        if self._max_grad_norm:
+            gradients, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm)
+        return gradients, terms
+
+    def _terms(self, batch: Tensors, clip: tf.Tensor) -> Tensors:
+        distribution, values = self.policy.evaluate_rows(batch["observations"])
+        log_ratio = distribution.log_prob(batch["actions"]) + batch["neglogp"]
+        ratio, entropy = tf.exp(log_ratio), distribution.entropy()
+        policy_loss = -clipped_surrogate(ratio, batch["advantages"], clip)
+        # As in the original, the ratio's range also clips the value, in units of reward.
+        clipped = batch["values"] + tf.clip_by_value(values - batch["values"], -clip, clip)
+        errors = tf.square(values - batch["returns"]), tf.square(clipped - batch["returns"])
+        value_loss = 0.5 * tf.maximum(*errors)
+        return {
+            "loss": policy_loss - self._ent_coef * entropy + self._vf_coef * value_loss,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "policy_entropy": entropy,
+            "approxkl": 0.5 * tf.square(log_ratio),
+            "clipfrac": tf.cast(tf.abs(ratio - 1) > clip, tf.float32),
+        }
+
+    def get_state(self) -> State:
+        return {"optimizer": self.optimizer.get_state(), "updates": self._updates}
+
+    def set_state(self, state: State) -> None:
+        self.optimizer.set_state(state["optimizer"])
+        self._updates = state["updates"]

@@ -1,0 +1,134 @@
+"""baselines' `PolicyWithValue`: a network, a head for actions, and one for values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+from gymnasium.spaces import Box, Discrete
+
+from tf_curiosity.errors import UserError
+from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.convolution import dqn_windows
+from tf_curiosity.networks.distributions import Distribution
+from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.normaliser import ObsNorm
+from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.policies.heads import LogStdHead, action_head
+from tf_curiosity.policies.policy import Policy, PolicyOutput
+from tf_curiosity.spaces import Spaces
+
+
+def mlp(
+    layers: OrthogonalLayers,
+    observations: ObservationFormat,
+    num_layers: int = 2,
+    num_hidden: int = 64,
+    activation: Any = "tanh",
+    layer_norm: bool = False,
+) -> list[keras.Layer]:
+    stack: list[keras.Layer] = [keras.layers.Flatten()]
+    for index in range(num_layers):
+        stack.append(layers.dense(f"mlp_fc{index}", num_hidden, None if layer_norm else activation))
+        if layer_norm:
+            norm = keras.layers.LayerNormalization(epsilon=1e-12, name="LayerNorm")
+            stack += [norm, keras.layers.Activation(activation)]
+    return stack
+
+
+def _cnn(filters: tuple[int, ...], units: int) -> Callable[..., list[keras.Layer]]:
+    def build(layers: OrthogonalLayers, observations: ObservationFormat) -> list[keras.Layer]:
+        if not observations.is_picture:
+            raise UserError(f"a CNN needs pictures, not {observations}; give --network=mlp.")
+        windows = dqn_windows(min(observations.shape[:2]), len(filters))
+        convolutions = [
+            layers.convolution(f"c{index + 1}", count, window, 1.0 if index else 1 / 255)
+            for index, (count, window) in enumerate(zip(filters, windows, strict=True))
+        ]
+        return [*convolutions, keras.layers.Flatten(), layers.dense("fc1", units, tf.nn.relu)]
+
+    return build
+
+
+NETWORKS: dict[str, Callable[..., list[keras.Layer]]] = {
+    "mlp": mlp,
+    "cnn_small": _cnn((8, 16), 128),
+    "cnn": _cnn((32, 64, 64), 512),
+}
+
+
+class ValuePolicy(Policy):
+    value_names = ("value",)
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        network: str | keras.Layer,
+        value_network: str | keras.Layer | None,
+        *,
+        seed: int,
+        normalize_observations: bool = False,
+        estimate_q: bool = False,
+        trainable_variance: bool = True,
+        trainable_bias: bool = True,
+        init_logstd: float = 0.0,
+        clip: tuple[Any, Any] | None = None,
+        drop_matching_head: bool = False,
+        **network_options: Any,
+    ) -> None:
+        actions = spaces.action_space
+        if estimate_q and not isinstance(actions, Discrete):
+            raise UserError("estimate_q needs Discrete actions; leave it out.")
+        is_box = isinstance(actions, Box)
+        head = LogStdHead(actions, init_logstd, trainable_variance) if is_box else None
+        super().__init__(spaces, head or action_head(actions))
+        layers, self._clip = OrthogonalLayers(seed), clip if is_box else None
+
+        def build(name: str, design: str | keras.Layer) -> keras.Sequential:
+            if isinstance(design, str):
+                stack = NETWORKS[design](layers, self.observations, **network_options)
+            else:
+                stack = [design, keras.layers.Flatten()]
+            return keras.Sequential([keras.Input(self.observations.shape), *stack], name=name)
+
+        shape = self.observations.shape
+        self.rms = ObsNorm(shape, "rms", clip=5.0) if normalize_observations else None
+        self.network, self.value_network = build("pi", network), None
+        if value_network not in (None, "shared"):
+            self.value_network = build("vf", network if value_network == "copy" else value_network)
+
+        self.action, width = None, self.network.output_shape[-1]
+        # Upstream's oddity: a latent as wide as the head is itself the logits or the mean.
+        if not (drop_matching_head and width == self.head.size):
+            self.action = layers.dense("action", self.head.size, gain=0.01)
+            self.action.build((None, width))
+            self.action.bias.trainable = trainable_bias
+        self.value = layers.dense("value", self.head.size if estimate_q else 1, gain=1.0)
+
+    def call(
+        self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
+    ) -> PolicyOutput:
+        pi, values = self.heads(merge_axes(observations))
+        steps = observations.shape[1]
+        return PolicyOutput(
+            self.head.distribution(by_step(pi, steps)), by_step(values, steps), state, {}
+        )
+
+    def evaluate_rows(self, observations: tf.Tensor) -> tuple[Distribution, tf.Tensor]:
+        pi, values = self.heads(observations)
+        return self.head.distribution(pi), values[:, 0]
+
+    def heads(self, observations: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits or the mean, and the values [N, 1] or with `estimate_q` [N, actions]."""
+        features = tf.cast(self.observations.arrange(observations), tf.float32)
+        features = self.rms(features) if self.rms else features
+        latent = self.network(features)
+        pi = self.action(latent) if self.action else latent
+        pi = pi if self._clip is None else tf.clip_by_value(pi, *self._clip)
+        return pi, self.value(self.value_network(features) if self.value_network else latent)
+
+    def policy_variables(self) -> list[keras.Variable]:
+        """The trainable ones that the actions depend on, in the original's order of creation."""
+        parts = self.network, self.action, self.head
+        return [variable for part in parts if part for variable in part.trainable_variables]
