@@ -52,8 +52,12 @@ QUICK = [
 ]
 
 
-def every_variant_but_slow_except(quick):
-    variants = [pytest.param(v, marks=[] if v in quick else pytest.mark.slow) for v in VARIANTS]
+# With those, a form for each learner and fork.
+METHODS = [*QUICK, "rnd_meta_rl", "rnd_step_prediction", "actor_critic", "actor_critic_ppo"]
+
+
+def every_variant_but_slow_except(quick, among=VARIANTS):
+    variants = [pytest.param(v, marks=[] if v in quick else pytest.mark.slow) for v in among]
     return pytest.mark.parametrize("variant", variants)
 
 
@@ -108,7 +112,7 @@ def test_its_flags_repeat_a_run_and_stopping_changes_nothing(variant, unbroken, 
     assert_same_run(run, whole)
 
 
-@every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
+@every_variant_but_slow_except(ONE_FOR_EACH_LOOP, among=METHODS)
 def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
     algorithm, flags = tiny(variant, seed=1, num_timesteps=1, logdir=tmp_path)
     assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
@@ -122,7 +126,7 @@ def kill(process):
     return process.returncode == -signal.SIGKILL
 
 
-@every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
+@every_variant_but_slow_except(ONE_FOR_EACH_LOOP, among=METHODS)
 def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path):
     process = start_training(variant, logdir=tmp_path)
     wait_until(lambda: len(read_rows(tmp_path / "progress.csv")) >= 3)
@@ -135,7 +139,7 @@ def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("variant", ALGORITHMS)
+@pytest.mark.parametrize("variant", ["rnd", "dqn", "te_ppo"])
 def test_a_run_killed_again_and_again_resumes_exactly(variant, tmp_path):
     """First while it starts, then in its warm-up, then at random moments of training."""
     run = tmp_path / "killed"

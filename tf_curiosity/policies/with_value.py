@@ -32,7 +32,7 @@ def mlp(
     for index in range(num_layers):
         stack.append(layers.dense(f"mlp_fc{index}", num_hidden, None if layer_norm else activation))
         if layer_norm:
-            norm = keras.layers.LayerNormalization(epsilon=1e-12, name="LayerNorm")
+            norm = keras.layers.LayerNormalization(epsilon=1e-12, name=f"mlp_norm{index}")
             stack += [norm, keras.layers.Activation(activation)]
     return stack
 
