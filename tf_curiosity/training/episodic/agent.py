@@ -92,7 +92,7 @@ class Actor:
         self._head, self._inputs = policy.head, (self.observations, *further_inputs)
         self._act = compile_for_arrays(
             lambda noise, *inputs: policy.head.sample(policy(*inputs), noise),
-            jit_compile=False,
+            jit_compile=True,
         )
 
     def start_episode(self, row: int, env: Environment, rng: np.random.Generator) -> dict[str, Any]:
