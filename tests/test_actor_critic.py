@@ -46,8 +46,8 @@ def test_the_forms_of_the_orthogonal_start(square, inputs_read):
 
 
 def test_the_true_gaussian_entropy_is_an_option():
-    settings = tiny_settings("actor_critic", env="Pendulum-v1", gaussian_entropy="true")
-    assert settings.corrections() == ["--gaussian_entropy=true"]
+    settings = tiny_settings("actor_critic", env="Pendulum-v1", gaussian_entropy="exact")
+    assert settings.corrections() == ["--gaussian_entropy=exact"]
     policy = assembly.build_agent(settings, settings.environment().spaces()).policy
     policy.head.log_std.assign([0.7])
     outputs = policy.forward(policy.observations.blank())

@@ -53,7 +53,7 @@ def test_saliency_draws_a_picture_and_a_video_of_the_same_game(unbroken, tmp_pat
     ratios = []
     for name in "maps.png", "maps.mp4":
         output = f"--output={tmp_path / name}"
-        assert main(["saliency", str(unbroken("bottleneck")), output, "--steps=12"]) == 0
+        assert main(["saliency", str(unbroken("bottleneck")), output, "--length=12"]) == 0
         ratios += re.findall(r"Distraction ratio: (\S+)", capsys.readouterr().out)
     assert ratios[0] == ratios[1]
     assert float(ratios[0]) > 1  # It has not learnt to ignore the noise.

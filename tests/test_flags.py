@@ -51,6 +51,11 @@ def test_nested_empty_and_absent_values_survive_a_flagfile(sizes, tmp_path):
     assert parse(f"--config={tmp_path}/flags.cfg", settings_class=DqnSettings) == settings
 
 
+def test_none_takes_an_optional_number_back():
+    arguments = "--grad_norm_clipping=3", "--grad_norm_clipping=None"
+    assert parse(*arguments, settings_class=DqnSettings) == DqnSettings()
+
+
 def test_absls_switches():
     assert parse("--use_news", "--noextrahid") == RndSettings(use_news=True, extrahid=False)
 

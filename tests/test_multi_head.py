@@ -126,7 +126,13 @@ def test_a_run_of_rnd_can_be_forked_and_is_not_needed_afterwards(run, tmp_path):
 @pytest.mark.xdist_group("forking")
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [({"load_agent": 2}, "0 to 1"), ({"hidsize": 8}, "fits"), ({"load_path": "x"}, "is no run")],
+    [
+        ({"load_agent": 2}, "0 to 1"),
+        ({"hidsize": 8}, "with --hidsize"),
+        ({"extrahid": 0}, "with --extrahid"),
+        ({"load_step": 1}, "--load_step"),
+        ({"load_path": "x"}, "is no run"),
+    ],
 )
 def test_a_fork_that_cannot_be_made_leaves_no_folder(source, flags, message, tmp_path):
     flags = SMALL | {"load_path": source, "logdir": tmp_path / "fork"} | flags

@@ -67,11 +67,11 @@ def test_a_policys_own_statistics_move_only_when_asked():
     policy = baselines.build_policy(
         spaces_of(VECTORS, Discrete(2)), "mlp", normalize_observations=True, seed=0
     )
-    obs = samples(VECTORS, 4000)
+    obs = np.random.default_rng(0).normal(size=(10**6, 3))
     before = policy.value(obs[:5])
     np.testing.assert_array_equal(policy.step(obs[:5])[1], before)
-    policy.update_observation_statistics(3 + obs / obs.std(0) - obs.mean(0) / obs.std(0))
-    np.testing.assert_allclose(policy.value(3 + obs[:5]), before, atol=1e-3)
+    policy.update_observation_statistics(300 + obs / obs.std(0) - obs.mean(0) / obs.std(0))
+    np.testing.assert_allclose(policy.value(300 + obs[:5]), before, atol=1e-2)
 
 
 def test_mistakes_with_a_policy_are_named():
@@ -82,6 +82,9 @@ def test_mistakes_with_a_policy_are_named():
         "obs do not fit": lambda: policy.step(np.zeros(4)),
         "pair them": lambda: policy.score_matrix(np.zeros((2, 3)), np.zeros(2)),
         "no network 'lstm'": lambda: baselines.build_policy(spaces, "lstm"),
+        "have shape": lambda: policy.step(np.zeros((3, 2))),
+        "low, high": lambda: baselines.build_policy(spaces, "mlp", clip=(1, -1)),
+        "no num_hiden": lambda: baselines.build_policy(spaces, "mlp", num_hiden=3),
         "needs pictures": lambda: baselines.build_policy(spaces, "cnn"),
         "needs Discrete": lambda: baselines.build_policy(spaces, "mlp", estimate_q=True),
     }.items():
@@ -125,6 +128,7 @@ def test_the_kind_of_task_picks_the_defaults():
         spelt_out = tiny_settings("ppo2", config=preset)
         sizes = {"num_env": spelt_out.num_env, "num_timesteps": spelt_out.num_timesteps}
         assert Ppo2Settings(env=env, **sizes) == spelt_out
+    assert Ppo2Settings(env="gymnasium:Hopper").vec_normalize
     assert Ppo2Settings(env="Hopper-v5", lr=1e-3).lr_schedule == "constant"
     plain = Ppo2Settings(env="CartPole-v1", num_timesteps=5000)
     assert (plain.total_steps, plain.decays(), plain.vec_normalize) == (4096, False, False)

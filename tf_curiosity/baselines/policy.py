@@ -13,6 +13,7 @@ from gymnasium.spaces import Box
 
 from tf_curiosity import commands
 from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
+from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.distributions import Distribution
@@ -146,7 +147,10 @@ class PolicyWithValue:
 
 def _rows(name: str, values: npt.ArrayLike, space: Any, dtype: type | None) -> np.ndarray:
     try:
-        return conform(values, space, dtype).reshape(-1, *space.shape)
+        array = conform(values, space, dtype)
+        if not array.size or array.shape[array.ndim - len(space.shape) :] != space.shape:
+            raise ValueError(f"they have shape {array.shape}")
+        return array.reshape(-1, *space.shape)
     except (TypeError, ValueError) as error:
         raise UserError(f"{name} do not fit {space} ({error}); give raw ones.") from error
 
@@ -180,6 +184,10 @@ def build_policy(
         )
     if normalize_observations and not isinstance(env.observation_space, Box):
         raise UserError("normalize_observations needs observations in a Box; leave it out.")
+    if clip is not None and not (np.shape(clip)[:1] == (2,) and np.all(clip[0] <= clip[1])):
+        raise UserError(f"clip={clip} is not valid; give (low, high).")
+    if stray := set(network_arguments) - set(MLP_OPTIONS if policy_network == "mlp" else ()):
+        raise UserError(f"this network has no {min(stray)}; only mlp has {', '.join(MLP_OPTIONS)}.")
     rng = seed_stream(seed)
     model = ValuePolicy(
         env,

@@ -32,7 +32,7 @@ _USAGE = {
     "resume": "RUN [--num_timesteps=N | --n_epochs=N]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
-    "saliency": "RUN --output=FILE [--steps=N] [--seed=S]",
+    "saliency": "RUN --output=FILE [--length=N] [--seed=S]",
     "gridworld": "[--config=PRESET_OR_FILE] [--flag=value ...]",
 }
 

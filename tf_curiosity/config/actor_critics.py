@@ -8,6 +8,7 @@ from tf_curiosity.config.on_policy import RolloutSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS
 from tf_curiosity.errors import UserError
+from tf_curiosity.spaces import Spaces
 
 STEPS_HELP = "Agent steps over all environments, rounded down to whole updates."
 ATARI_STEPS = 100_000  # the old gym's limit of 400,000 frames
@@ -37,8 +38,15 @@ class ActorCriticBase(RolloutSettings):
             raise UserError(
                 f"--num_timesteps={self.num_timesteps} lies beyond --schedule_timesteps="
                 f"{self.schedule_timesteps}, where a decay has reached 0; give fewer, or start a "
-                "longer run."
+                "new run with a larger --schedule_timesteps."
             )
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        early = [
+            f"the run ends before its decay, at --schedule_timesteps={self.schedule_timesteps}."
+        ]
+        ends_early = self.decays() and self.updates < self.scheduled_updates
+        return super().warnings(spaces) + (early if ends_early else [])
 
     def _fill(self, defaults: Mapping[str, object]) -> None:
         vars(self).update({k: v for k, v in defaults.items() if getattr(self, k) is None})

@@ -50,6 +50,6 @@ class EvaluateSettings(Settings):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SaliencySettings(Settings):
     output: str = setting("", "A .png or .jpg picture, or an .mp4, .webm or .gif video. Required.")
-    steps: int = setting(300, "Agent steps to play.", low=1, high=10**6)
+    length: int = setting(300, "Agent steps to play.", low=1, high=10**6)
     seed: int = setting(0, "Seeds the game, the actions and the noise.", low=0, high=MAX_SEED)
     step: int | None = setting(None, _STEP, low=0)

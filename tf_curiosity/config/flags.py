@@ -57,6 +57,8 @@ class Flags(Generic[S]):
         self._values = flags.FlagValues()  # Private: absl's global one has taken some names.
         for name, field in fields_by_flag(settings_class):
             flags.DEFINE_flag(_flag(name, field), self._values, module_name=_GROUP)
+        fields = fields_by_flag(settings_class)
+        self._optional_numbers = {k for k, x in fields if x.type in (int | None, float | None)}
 
     def help(self) -> str:
         return self._values.module_help(_GROUP)
@@ -113,6 +115,9 @@ class Flags(Generic[S]):
         flag = self._values[name]
         if value is None:
             raise UserError(f"--{name} needs a value; write --{name}=VALUE.")
+        if value.lower() == "none" and name in self._optional_numbers:
+            flag.value = None
+            return
         try:
             flag.parse(value)
         except flags.IllegalFlagValueError:

@@ -8,7 +8,7 @@ from tf_curiosity.config.settings import setting
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class KfacSettings:
     lr: float = setting(0.25, "The longest step.", low=1e-12)
-    momentum: float = setting(0.9, "That of the steps.", low=0, high=1)
+    momentum: float = setting(0.9, "That of the steps.", low=0, high=0.9999)
     stat_decay: float = setting(0.99, "That of the factors' running means.", low=0, high=1)
     kl_clip: float = setting(0.001, "The size of the trust region.", low=1e-30)
     damping: float = setting(0.01, "Added to the Fisher matrix's eigenvalues.", low=1e-30)

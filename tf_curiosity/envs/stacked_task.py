@@ -1,5 +1,6 @@
 """A Gymnasium task as the PyTorch actor-critics see it."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,9 @@ class Stacked:
     def _frame(self, observation: np.ndarray) -> np.ndarray:
         seen = self._env.observation_space
         if self._frame_size:
-            return small_grey(self._env.render(), (self._frame_size, self._frame_size))[..., None]
+            if (picture := self._env.render()).ndim != 3:
+                raise ValueError("--frame_size needs its `render` to give an RGB picture")
+            return small_grey(picture, (self._frame_size, self._frame_size))[..., None]
         if isinstance(seen, Discrete):
             return (np.arange(seen.n) == observation - seen.start).astype(np.float32)
         if not is_picture(seen):
@@ -73,6 +76,7 @@ def stacked_task(
     """
     if not frame_size:
         return Stacked(GymnasiumTask(env_id, seed, kwargs=kwargs, **rest), num_stack)
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Else pygame looks for a screen, noisily.
     try:
         task = GymnasiumTask(env_id, seed, kwargs=kwargs | {"render_mode": "rgb_array"}, **rest)
     except UserError as error:

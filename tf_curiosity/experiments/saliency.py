@@ -44,11 +44,11 @@ def draw_saliency(path: Path, options: SaliencySettings) -> float:
     from tf_curiosity.algorithms.bottleneck.watching import watch
 
     totals = np.zeros(2)
-    with _canvas(output, options.steps) as draw:
-        for moment in itertools.islice(watch(agent, environment, options.seed), options.steps):
+    with _canvas(output, options.length) as draw:
+        for moment in itertools.islice(watch(agent, environment, options.seed), options.length):
             totals += moment.bonuses
             draw(moment)
-    clean, noisy = totals / options.steps
+    clean, noisy = totals / options.length
     say(f"Mean bonus: {clean:.4g} on clean frames, {noisy:.4g} on noisy ones")
     say(f"Distraction ratio: {noisy / clean:.3f}\nMaps: {output}")
     return noisy / clean

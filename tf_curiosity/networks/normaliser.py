@@ -106,9 +106,10 @@ class ObsNorm(keras.Layer):
         demean: bool = True,
         destd: bool = True,
         clip: float | None = 10.0,
+        sum_in: str = "float32",  # as the actor-critics add up a batch
     ) -> None:
         super().__init__(name=name)
-        self._demean, self._destd, self._clip = demean, destd, clip
+        self._demean, self._destd, self._clip, self._sum_in = demean, destd, clip, sum_in
         starts = {"count": np.array(0.01), "sum": np.zeros(shape), "sum_sqr": np.full(shape, 0.01)}
         self.count, self.sum, self.sum_sqr = (
             self.add_weight(x.shape, x, "float64", trainable=False, autocast=False, name=name)
@@ -117,7 +118,7 @@ class ObsNorm(keras.Layer):
 
     def update(self, samples: Any) -> None:
         """As in the originals, a flat array is samples of one number, which all features get."""
-        samples = tf.cast(samples, tf.float32)
+        samples = tf.cast(samples, self._sum_in)
         self.count.assign_add(tf.cast(tf.shape(samples)[0], tf.float64))
         for total, values in (self.sum, samples), (self.sum_sqr, tf.square(samples)):
             total.assign(total + tf.cast(tf.reduce_sum(values, axis=0), tf.float64))

@@ -40,7 +40,7 @@ def mlp(
 def _cnn(filters: tuple[int, ...], units: int) -> Callable[..., list[keras.Layer]]:
     def build(layers: OrthogonalLayers, observations: ObservationFormat) -> list[keras.Layer]:
         if not observations.is_picture:
-            raise UserError(f"a CNN needs pictures, not {observations}; give --network=mlp.")
+            raise UserError(f"a CNN needs pictures, not {observations}; choose mlp.")
         windows = dqn_windows(min(observations.shape[:2]), len(filters))
         convolutions = [
             layers.convolution(f"c{index + 1}", count, window, 1.0 if index else 1 / 255)
@@ -93,7 +93,9 @@ class ValuePolicy(Policy):
             return keras.Sequential([keras.Input(self.observations.shape), *stack], name=name)
 
         shape = self.observations.shape
-        self.rms = ObsNorm(shape, "rms", clip=5.0) if normalize_observations else None
+        self.rms = (
+            ObsNorm(shape, "rms", clip=5.0, sum_in="float64") if normalize_observations else None
+        )
         self.network, self.value_network = build("pi", network), None
         if value_network not in (None, "shared"):
             self.value_network = build("vf", network if value_network == "copy" else value_network)
@@ -101,10 +103,10 @@ class ValuePolicy(Policy):
         self.action, width = None, self.network.output_shape[-1]
         # Upstream's oddity: a latent as wide as the head is itself the logits or the mean.
         if not (drop_matching_head and width == self.head.size):
-            self.action = layers.dense("action", self.head.size, gain=0.01)
+            self.action = layers.dense("pi_head", self.head.size, gain=0.01)
             self.action.build((None, width))
             self.action.bias.trainable = trainable_bias
-        self.value = layers.dense("value", self.head.size if estimate_q else 1, gain=1.0)
+        self.value = layers.dense("vf_head", self.head.size if estimate_q else 1, gain=1.0)
 
     def call(
         self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors

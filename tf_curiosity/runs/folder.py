@@ -104,7 +104,7 @@ class RunFolder:
         progress = read_until(self.progress, "env_steps", last_step)
         return progress, read_until(self.episodes, "step", last_step)
 
-    def snapshot(self, step: int | None) -> State:
+    def snapshot(self, step: int | None, flag: str = "--step") -> State:
         """A checkpoint or snapshot: that of `step`, or else the newest."""
         if step is None:
             if state := self.checkpoints.load_newest() or self.snapshots.load_newest():
@@ -116,7 +116,7 @@ class RunFolder:
         kept = {*self.snapshots.steps(), *self.checkpoints.steps()}
         nearest = sorted(sorted(kept, key=lambda other: abs(other - step))[:8])
         raise UserError(
-            f"--step={step} is not kept in {self.path}; the nearest steps that are: {nearest}."
+            f"{flag}={step} is not kept in {self.path}; the nearest steps that are: {nearest}."
         )
 
     def check_vacant(self) -> None:

@@ -1,6 +1,7 @@
 """The asset that tells what an export expects, and the environment in which to play it."""
 
 import dataclasses
+import inspect
 import json
 import shlex
 from pathlib import Path
@@ -32,7 +33,7 @@ def describe(
         "algorithm": algorithm,
         "env_steps": env_steps,
         "environment": dataclasses.asdict(environment),
-        "preprocessing": PIPELINES[environment.pipeline].__doc__,
+        "preprocessing": inspect.getdoc(PIPELINES[environment.pipeline]),
         "spaces": summarise(spaces),
         "agents": num_agents,
     }

@@ -56,7 +56,8 @@ class ActionBalanceSettings(rnd.DistillationSettings):
             )
 
     def bytes_of_features(self, spaces: Spaces) -> int:
-        return super().bytes_of_features(spaces) * (1 + 2 * int(spaces.action_space.n))
+        actions = 0 if self.action_balance_coef is None else int(spaces.action_space.n)
+        return super().bytes_of_features(spaces) * (1 + 2 * actions)
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         if not isinstance(spaces.action_space, Discrete):

@@ -75,7 +75,7 @@ def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCr
         shared = "gamma", "entropy_coef", "value_loss_coef"
         return {name: getattr(settings, name) for name in (*shared, *flags)} | {
             "lam": settings.tau if settings.use_gae else 1.0,
-            "true_entropy": settings.gaussian_entropy == "true",
+            "true_entropy": settings.gaussian_entropy == "exact",
         }
 
     if settings.algo == "a2c":

@@ -87,10 +87,10 @@ class ActorCriticSettings(ActorCriticBase):
     gaussian_entropy: str = setting(
         "likelihood",
         "For Box actions: the original's, a log-likelihood plus a constant, or the true entropy.",
-        choices=("likelihood", "true"),
+        choices=("likelihood", "exact"),
     )
     value_loss_coef: float = setting(0.5, "A2C and ACKTR: weighs the value's loss.")
-    max_grad_norm: float = setting(0.5, "A2C: limits the gradient's global norm.", low=0)
+    max_grad_norm: float = setting(0.5, "A2C: limits the gradient's global norm.", low=1e-12)
     ppo_epoch: int = setting(4, "PPO: passes over a rollout.", low=1, high=1000)
     batch_size: int = setting(64, "PPO: a minibatch's steps for each environment.", low=1)
     clip_param: float = setting(0.2, "PPO: clips the ratio.", low=0)
@@ -156,7 +156,8 @@ class ActorCriticSettings(ActorCriticBase):
         seen, wants_pictures = spaces.observation_space, self.policy.startswith("CNN")
         found = f"its states here are in {summarise(spaces)['observations']}"
         if is_picture(seen) != wants_pictures:
-            fix = "add --frame_size=84" if wants_pictures else f"give --policy={CNN}"
+            side = _SIDES.get(self.policy, [84])[0]
+            fix = f"give --frame_size={side}" if wants_pictures else f"give --policy={CNN}"
             raise UserError(f"--policy={self.policy} does not fit, as {found}; {fix}.")
         if (sides := _SIDES.get(self.policy)) and seen.shape[:2] not in [(n, n) for n in sides]:
             choices = " or ".join(map(str, sides))
@@ -171,6 +172,8 @@ class ActorCriticSettings(ActorCriticBase):
         unread = self.changed(*_UNREAD[self.algo], *kfac)
         unread += ["lr"] if self.algo == "acktr" and self.lr != _UPSTREAM["lr"] else []
         own = [f"--{name} has no effect with --algo={self.algo}." for name in unread]
+        if self.changed("tau") and not self.use_gae:
+            own.append("--tau has no effect without --use_gae.")
         idle = self.changed("save_interval", "save_dir", "vis_interval", "no_vis", "no_cuda")
         own += [f"--{name} has no effect here; --help says why." for name in idle]
         if self.policy == LATENT and self.num_stack > 1:

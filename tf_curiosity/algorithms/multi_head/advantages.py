@@ -81,7 +81,10 @@ class TeamEstimates(Estimates):
         blocks = (np.split(each, self.num_agents) for each in (self.raw_bonus, self.scaled_bonus))
         by_agent = list(map(describe_bonus, *blocks))
         lists = {name: ", ".join(str(each[name]) for each in by_agent) for name in by_agent[0]}
-        return super().summary() | {name: f"[{values}]" for name, values in lists.items()}
+        numbers = {
+            f"rewintmean_norm/agent_{k}": x["rewintmean_norm"] for k, x in enumerate(by_agent)
+        }
+        return super().summary() | {name: f"[{values}]" for name, values in lists.items()} | numbers
 
 
 class TeamAdvantages(DualAdvantages):

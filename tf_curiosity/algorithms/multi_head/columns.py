@@ -33,6 +33,10 @@ class TeamColumns(RndColumns):
             tally.add_iteration([collected.episodes[i] for i in np.flatnonzero(agents == agent)])
         return {
             **super().row(scalars, collected, seconds),
+            **{
+                f"eprew/agent_{agent}": mean_of(lambda episode: episode.total_reward, tally.recent)
+                for agent, tally in enumerate(self._tallies)
+            },
             "eprew": self._means(lambda episode: episode.total_reward),
             "eplen": self._means(lambda episode: episode.length),
             "eprooms": self._means(lambda episode: len(episode.rooms)),

@@ -9,6 +9,7 @@ from tf_curiosity.algorithms.multi_head.agent import Team
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import say
 from tf_curiosity.state import State
 
 # For each part of an agent: where a run of multi_head or of rnd may keep it, best first.
@@ -26,6 +27,10 @@ _SOURCES = {
         "bonus/",
     ],
 }
+_ARCHITECTURE = (
+    *("policy", "indep_policy", "policy_size", "hidsize", "memsize", "extrahid"),
+    "dynamics_bonus",
+)
 
 
 def fork(settings: MultiHeadSettings, team: Team) -> None:
@@ -34,7 +39,8 @@ def fork(settings: MultiHeadSettings, team: Team) -> None:
     run = RunFolder(Path(settings.load_path).expanduser())
     if not run.exists() or run.algorithm() not in ("multi_head", "rnd"):
         raise UserError(f"{flag} is no run of multi_head or rnd; give the --logdir of one.")
-    source = run.snapshot(None)
+    source = run.snapshot(settings.load_step, "--load_step")
+    _check_alike(flag, source["settings"], settings.fixed_values())
     count = source["settings"].get("num_agents", 1)
     index = min(1, count - 1) if settings.load_agent is None else settings.load_agent
     if index >= count:
@@ -42,6 +48,7 @@ def fork(settings: MultiHeadSettings, team: Team) -> None:
             f"--load_agent={index} is not in {run.path}; give one from 0 to {count - 1}."
         )
 
+    say(f"Forking agent {index} of {run.path} at step {source['env_steps']:,}")
     own = team.get_weights()
     for name, variable in team.variables().items():
         if "/gru/" in name and settings.load_gru == "fresh":  # All get that agent's new cell.
@@ -59,6 +66,14 @@ def fork(settings: MultiHeadSettings, team: Team) -> None:
         scales = source["loop"]["learner"]["advantages"]
         scale = scales["scalers"][index] if "scalers" in scales else scales["scaler"]
         team.inherited_scale = _fitted(scale, settings.num_env // settings.num_agents)
+
+
+def _check_alike(flag: str, source: State, own: State) -> None:
+    """Else some of what that agent has learnt would be left behind."""
+    source = {"indep_policy": True} | source  # A run of rnd has no such flag.
+    for name in _ARCHITECTURE:
+        if source[name] != own[name] and (name != "indep_policy" or own["policy"] == "cnn"):
+            raise UserError(f"{flag} was trained with --{name}={source[name]}; give that too.")
 
 
 def _candidates(name: str, agent: int) -> list[str]:

@@ -84,14 +84,17 @@ class MultiHeadSettings(rnd.DistillationSettings):
     load_agent: int | None = setting(
         None, "That agent. Without it: 1, as in the original, or the only one.", low=0
     )
+    load_step: int | None = setting(
+        None, "Its snapshot or checkpoint. Without it, the newest.", low=0
+    )
     load_gru: str = setting(
         "fresh",
         "Its GRU's cell is left out, as in the original, or copied too.",
         choices=("fresh", "trained"),
     )
 
-    debug: bool = setting(False, "Short for --nsteps=5 --warmup_steps=640.")
-    only_train_r: bool = setting(False, "Short for --lr=0: nothing is learnt.")
+    debug: bool = setting(False, "Sets --nsteps=5 --warmup_steps=640, whatever those say.")
+    only_train_r: bool = setting(False, "Sets --lr=0, whatever that says: nothing is learnt.")
 
     # Accepted so that old command lines run
     ext_coeff: float = setting(EXT_COEFF, _NO_EFFECT)
@@ -161,6 +164,8 @@ class MultiHeadSettings(rnd.DistillationSettings):
                 f"{self.env} is always in room 0, where --div_type=cls all but erases the rewards "
                 "until the discriminator has learnt; to keep them, add --spared_rooms=0."
             )
+        if self.discriminates and self.num_agents == 1:
+            warnings.append("--div_type=cls has nobody to tell apart; raise --num_agents.")
         if self.counts_visits and not has_rooms:
             warnings.append(f"{self.env} has no positions, so --rnd_type=oracle counts only time.")
         if self.load_path and self.policy == "rnn" and self.load_gru == "fresh":
@@ -183,5 +188,5 @@ class MultiHeadSettings(rnd.DistillationSettings):
             _PROPORTION: distils and (recurrent or self.dynamics_bonus),
             **dict.fromkeys(("gate_score", "gate_shut_rooms"), self.discriminates),
             **dict.fromkeys(("int_coeff", "spared_rooms", "break_even_prob"), shrinks),
-            **dict.fromkeys(("load_agent", "load_gru"), bool(self.load_path)),
+            **dict.fromkeys(("load_agent", "load_step", "load_gru"), bool(self.load_path)),
         }

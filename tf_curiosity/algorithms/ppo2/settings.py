@@ -33,6 +33,14 @@ _SCHEDULES = "constant", "linear"
 MLP_OPTIONS = "num_layers", "num_hidden", "activation", "layer_norm"
 
 
+def _is_mujoco(env_id: str) -> bool:
+    name = env_id.rpartition(":")[2]  # It may also lack its version.
+    specs = gymnasium.registry.values()
+    return any(
+        name in (spec.id, spec.name) and ".mujoco." in str(spec.entry_point) for spec in specs
+    )
+
+
 def _by_kind(name: str, description: str, **limits: Any) -> Any:
     kinds = f"{_ATARI[name]} for Atari, {_MUJOCO[name]} for MuJoCo, else {_PLAIN[name]}"
     return setting(None, f"{description} Without it: {kinds}.", **limits)
@@ -44,7 +52,11 @@ class Ppo2Settings(ActorCriticBase):
         "log_path": "logdir",
         "total_timesteps": "num_timesteps",
     }
-    retired: ClassVar[Mapping[str, str]] = {"load_path": "`resume` goes on with a run folder."}
+    retired: ClassVar[Mapping[str, str]] = {
+        "load_path": "`resume` goes on with a run folder.",
+        "env_type": "the id tells the kind; leave it out.",
+        **dict.fromkeys(("save_video_interval", "save_video_length"), "`evaluate` has --video."),
+    }
     rollout_flags = "num_env", "nsteps"
     original = "baselines"
 
@@ -89,8 +101,7 @@ class Ppo2Settings(ActorCriticBase):
             self._fill({"lr_schedule": "constant"})
         if self.plays_atari:
             self._fill(_ATARI | {"num_env": usable_cores()})
-        spec = gymnasium.registry.get(self.env)
-        self._fill(_MUJOCO if spec and ".mujoco." in str(spec.entry_point) else _PLAIN)
+        self._fill(_MUJOCO if _is_mujoco(self.env) else _PLAIN)
         super().__post_init__()
         if self.save_interval and not self.snapshot_every:
             vars(self).update(snapshot_every=self.save_interval * self.steps_per_update)
@@ -129,7 +140,11 @@ class Ppo2Settings(ActorCriticBase):
             raise UserError(f"--network={self.network} needs pictures, but {has}; give mlp.")
         if self.vec_normalize and (is_picture(seen) or not seen.shape):
             raise UserError(f"--vec_normalize needs vectors, but {has}; leave it out.")
-        if self.eval_env and summarise(self.eval_environment().spaces()) != names:
+        try:
+            evaluated = summarise(self.eval_environment().spaces()) if self.eval_env else names
+        except UserError as error:
+            raise UserError(f"as --eval_env, {error}") from error
+        if evaluated != names:
             raise UserError(f"--eval_env={self.eval_env!r} has other spaces; give one like --env.")
 
     def warnings(self, spaces: Spaces) -> list[str]:
