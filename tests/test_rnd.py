@@ -146,7 +146,7 @@ def test_episode_columns_match_an_independent_tally(game, limit):
     assert limit in lengths
     assert max(map(len, visited)) > 1 if game == "Pitfall" else min(lengths) < limit
 
-    for i, (row, _) in enumerate(iterations, start=1):
+    for i, (_, row, _) in enumerate(iterations, start=1):
         counted = [episode for episode in episodes if episode[0] < 80 * i - 2]
         assert row["epcount"] == len(counted)
         if not counted:

@@ -94,7 +94,7 @@ def _trackers(settings: MultiHeadSettings, team: Team) -> list[Tracker]:
         shut_rooms=settings.gate_shut_rooms,
     )
     counts = [trackers.VisitCounts(by_agent=settings.indep_rnd)] if settings.counts_visits else []
-    return [assignment, *([gate] if settings.discriminates else []), *counts]
+    return [assignment, gate, *counts]
 
 
 def _shaping(settings: MultiHeadSettings) -> advantages.Shaping:
