@@ -1,14 +1,9 @@
 """Do ppo2 and the actor-critics learn? The mean return of each run's last 100 episodes."""
 
 import argparse
-import contextlib
-import csv
-import io
-import tempfile
 
+import marks
 import numpy as np
-
-import tf_curiosity
 
 # An algorithm, its flags, and the number of seeds.
 QUICK = {
@@ -24,18 +19,15 @@ RUNS = QUICK | {
 }
 
 
-def last_return(algorithm: str, **flags: object) -> float:
-    with tempfile.TemporaryDirectory() as logdir, contextlib.redirect_stdout(io.StringIO()):
-        run = tf_curiosity.train(algorithm, logdir=logdir, **flags)
-        *_, last = csv.DictReader((run / "progress.csv").read_text().splitlines())
-    return float(last["episode_return"])
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=QUICK, help=", ".join(RUNS))
     for name in parser.parse_args().runs:
         algorithm, flags, seeds = RUNS[name]
-        results = [last_return(algorithm, seed=seed, **flags) for seed in range(seeds)]
+        log = f"{algorithm}_{name.replace('ppo2', 'quick').lower()}"
+        results = [
+            marks.returns(algorithm, "episode_return", f"{log}_{seed}", seed=seed, **flags)[-1]
+            for seed in range(seeds)
+        ]
         summary = f"median {np.median(results):.0f} and mean {np.mean(results):.0f}"
         print(f"{name}: {summary} of {np.round(results)}", flush=True)

@@ -1,7 +1,9 @@
 """What the learning benchmarks share: training for a log, and checking logs against pass marks."""
 
 import argparse
+import contextlib
 import csv
+import io
 import json
 import shutil
 import tempfile
@@ -27,6 +29,17 @@ def train(algorithm: str, run: str, seed: int, **flags: object) -> None:
     with tempfile.TemporaryDirectory() as logdir:
         tf_curiosity.train(algorithm, seed=seed, logdir=logdir, **flags)
         shutil.copy(Path(logdir, "progress.csv"), HERE / "logs" / f"{algorithm}_{run}_{seed}.csv")
+
+
+def returns(algorithm: str, column: str, log: str | None, **flags: object) -> list[float]:
+    """Trains quietly. With a `log`, the steps and that column are kept under that name."""
+    with tempfile.TemporaryDirectory() as logdir, contextlib.redirect_stdout(io.StringIO()):
+        run = tf_curiosity.train(algorithm, logdir=logdir, **flags)
+        rows = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))
+    if log:
+        lines = [f"env_steps,{column}", *(f"{row['env_steps']},{row[column]}" for row in rows)]
+        (HERE / "logs" / f"{log}.csv").write_text("\n".join(lines) + "\n")
+    return [float(row[column]) for row in rows]
 
 
 def ours(algorithm: str, run: str, column: str) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
+from tf_curiosity import commands
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags, from_keywords
@@ -213,3 +214,11 @@ def assert_same_run(run, other):
 
 def files_under(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def imported_agent(run):
+    folder = RunFolder(run)
+    settings = commands.read_settings(folder)
+    return commands.restore_agent(
+        folder, settings, settings.environment().spaces(), folder.snapshot(0)
+    )

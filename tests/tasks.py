@@ -66,5 +66,24 @@ class Noise(gymnasium.Env):
         return observation, 0.0, False, False, {}
 
 
+class Sized(gymnasium.Env):
+    """Any number of actions, for models that were made elsewhere."""
+
+    def __init__(self, shape, actions, box=False):
+        pictures = len(shape) == 3
+        self.observation_space = Box(
+            0, 255 if pictures else 1, tuple(shape), np.uint8 if pictures else np.float32
+        )
+        self.action_space = Box(-1, 1, (actions,)) if box else Discrete(actions)
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), 1.0, False, False, {}
+
+
+gymnasium.register("Sized-v0", Sized, max_episode_steps=12)
 gymnasium.register("Counting-v0", Counting)
 gymnasium.register("Noise-v0", Noise)

@@ -7,7 +7,7 @@ interface. Every other module inside the package is free to change.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tf_curiosity.api import evaluate, export, resume, train
+from tf_curiosity.api import evaluate, export, import_weights, plot, resume, train
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.version import __version__
@@ -39,6 +39,8 @@ __all__ = [
     "__version__",
     "evaluate",
     "export",
+    "import_weights",
+    "plot",
     "resume",
     "train",
 ]

@@ -1,12 +1,17 @@
 """The commands as Python functions. Their keywords are the flags, with the same checks."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from tf_curiosity import commands
+from tf_curiosity import commands, importing, plotting
 from tf_curiosity.algorithms import find_algorithm
-from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
+from tf_curiosity.config.commands import (
+    EvaluateSettings,
+    ExportSettings,
+    PlotSettings,
+    ResumeSettings,
+)
 from tf_curiosity.config.flagfiles import expand
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.serving.evaluation import Evaluation
@@ -56,3 +61,24 @@ def evaluate(
     flags = {"episodes": episodes, "seed": seed, "greedy": greedy, "video": video, "step": step}
     assignments = from_keywords({**flags, "env": env, "env_kwargs": env_kwargs, "agent": agent})
     return commands.evaluate(Path(source), Flags(EvaluateSettings).parse(assignments))
+
+
+def import_weights(
+    algorithm: str, weights: PathLike, *, config: PathLike | None = None, **flags: object
+) -> Path:
+    """Make a new run folder from an original's model file, and return that folder."""
+    assignments = from_keywords({"weights": weights, "config": config, **flags})
+    return importing.import_weights(algorithm, assignments)
+
+
+def plot(
+    sources: PathLike | Iterable[PathLike],
+    output: PathLike,
+    *,
+    y: str | None = None,
+    title: str | None = None,
+) -> Path:
+    """Draw run folders and logs, each perhaps given as `LABEL=PATH`, on one axis of steps."""
+    settings = Flags(PlotSettings).parse(from_keywords({"output": output, "y": y, "title": title}))
+    several = [sources] if isinstance(sources, str | os.PathLike) else sources
+    return plotting.plot([os.fspath(source) for source in several], settings)

@@ -44,10 +44,9 @@ AgentBuilder = Callable[[Any, Spaces], "Agent"] | None
 
 
 def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None) -> Path:
-    logdir = settings.logdir or os.environ.get("OPENAI_LOGDIR") or _new_logdir(algorithm)
-    settings = dataclasses.replace(settings, logdir=logdir)
-    spaces = _spaces_that_fit(settings)
-    run = RunFolder(Path(logdir).expanduser())
+    settings = with_logdir(algorithm, settings)
+    spaces = spaces_that_fit(settings)
+    run = RunFolder(Path(settings.logdir).expanduser())
     run.check_vacant()
     agent = _build_agent(algorithm, settings, spaces, builder)
     find_algorithm(algorithm).start_agent(settings, agent)
@@ -71,7 +70,7 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
-        agent = _build_agent(run.algorithm(), settings, _spaces_that_fit(settings), builder)
+        agent = _build_agent(run.algorithm(), settings, spaces_that_fit(settings), builder)
         if checkpoint:
             agent.set_weights(checkpoint.pop("weights"))
         else:
@@ -175,7 +174,7 @@ def restore_agent(
     return agent
 
 
-def _spaces_that_fit(settings: TrainSettings) -> Spaces:
+def spaces_that_fit(settings: TrainSettings) -> Spaces:
     spaces = settings.environment().spaces()
     settings.check_fit(spaces, psutil.virtual_memory().total)
     settings.environment().try_out()
@@ -196,5 +195,7 @@ def _check_unchanged(run: RunFolder, settings: TrainSettings, snapshot: State) -
             )
 
 
-def _new_logdir(algorithm: str) -> str:
-    return f"runs/{algorithm}-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+def with_logdir(algorithm: str, settings: TrainSettings) -> TrainSettings:
+    new = f"runs/{algorithm}-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+    logdir = settings.logdir or os.environ.get("OPENAI_LOGDIR") or new
+    return dataclasses.replace(settings, logdir=logdir)

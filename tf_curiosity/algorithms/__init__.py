@@ -1,6 +1,7 @@
 """The algorithms by name. Looking one up does not import TensorFlow."""
 
 import importlib
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
@@ -23,9 +24,14 @@ from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 
 if TYPE_CHECKING:
+    from tf_curiosity.legacy.saved import Saved
+    from tf_curiosity.legacy.transfer import Transfer
     from tf_curiosity.spaces import Spaces
     from tf_curiosity.training.agent import Agent
     from tf_curiosity.training.loop import Loop
+
+
+Parse = Callable[[Mapping[str, Any]], Any]  # gives the user's settings, over some further flags
 
 
 class Assembly(Protocol):
@@ -36,6 +42,18 @@ class Assembly(Protocol):
     def open_loop(self, settings: Any, agent: Any) -> AbstractContextManager["Loop"]: ...
 
 
+class Importer(Protocol):
+    """The module `importing` beside an assembly, which knows the original's files."""
+
+    def describe(self, saved: "Saved", parse: Parse) -> dict[str, Any]:
+        """The flags that follow from the variables' names and shapes."""
+
+    def load_agent(self, transfer: "Transfer", settings: Any, agent: Any) -> None: ...
+
+    def load_loop(self, transfer: "Transfer", settings: Any, agent: Any, loop: Any) -> None:
+        """Optimisers, targets and statistics. The warm-up is still to come."""
+
+
 class Algorithm(NamedTuple):
     summary: str
     settings_class: type[TrainSettings]
@@ -43,6 +61,10 @@ class Algorithm(NamedTuple):
 
     def assembly(self) -> Assembly:
         return cast(Assembly, importlib.import_module(self.assembly_module, __name__))
+
+    def importer(self) -> Importer:
+        package = self.assembly_module.rpartition(".")[0]
+        return cast(Importer, importlib.import_module(f"{package}.importing", __name__))
 
     def start_agent(self, settings: Any, agent: "Agent") -> None:
         """An assembly may have this too, to change the weights that a new run starts from."""

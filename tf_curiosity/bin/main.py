@@ -9,13 +9,15 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tf_curiosity import commands
+from tf_curiosity import commands, importing, plotting
 from tf_curiosity.algorithms import ALGORITHMS, find_algorithm
 from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import (
     EvaluateSettings,
     ExportSettings,
+    ImportSettings,
+    PlotSettings,
     ResumeSettings,
     SaliencySettings,
 )
@@ -32,6 +34,8 @@ _USAGE = {
     "resume": "RUN [--num_timesteps=N | --n_epochs=N]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
+    "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
+    "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--y=COLUMN]",
     "saliency": "RUN --output=FILE [--length=N] [--seed=S]",
     "gridworld": "[--config=PRESET_OR_FILE] [--flag=value ...]",
 }
@@ -82,15 +86,19 @@ def _dispatch(arguments: list[str]) -> None:
             commands.export(*_parse("export", ExportSettings, rest))
         case ["evaluate", *rest]:
             _evaluate(*_parse("evaluate", _EvaluateFlags, rest))
+        case ["import", algorithm, *rest] if not algorithm.startswith("-"):
+            _import(algorithm.lower(), rest)
+        case ["plot", *rest]:
+            plotting.plot(*_parse_many("plot", PlotSettings, rest))
         case ["saliency", *rest]:
             saliency.draw_saliency(*_parse("saliency", SaliencySettings, rest))
         case ["gridworld", *rest]:
             gridworld.run_experiment(_configure("gridworld", GridSettings, _join_goals(rest)))
         case _ if _HELP.intersection(arguments) or arguments == ["help"]:
             print(_overview())
-        case ["train", *_]:
+        case ["train" | "import" as command, *_]:
             raise UserError(
-                f"`train` needs an algorithm first; choose from: {', '.join(ALGORITHMS)}."
+                f"`{command}` needs an algorithm first; choose from: {', '.join(ALGORITHMS)}."
             )
         case _:
             problem = f"there is no command {arguments[0]!r}" if arguments else "give a command"
@@ -110,9 +118,24 @@ def _configure(
         raise _HelpShown
     positional, assignments = flags.split(arguments)
     settings = flags.parse(flagfiles.expand(assignments))
+    _refuse_stray(positional)
+    return settings
+
+
+def _refuse_stray(positional: list[str]) -> None:
     if positional:
         raise UserError(f"{positional[0]!r} is not a flag; write --name=value or --config=PRESET.")
-    return settings
+
+
+def _import(algorithm: str, arguments: list[str]) -> None:
+    flags = Flags(find_algorithm(algorithm).settings_class)
+    if _HELP.intersection(arguments):
+        others = f"It also takes the flags of: tf-curiosity train {algorithm} --help"
+        print(f"Usage: {_usage('import')}\n{Flags(ImportSettings).help()}\n\n{others}")
+        raise _HelpShown
+    positional, assignments = flags.split(arguments)
+    _refuse_stray(positional)
+    importing.import_weights(algorithm, assignments)
 
 
 def _join_goals(arguments: list[str]) -> list[str]:
@@ -157,15 +180,19 @@ def _print_episodes(result: Evaluation, prefix: str = "") -> None:
 
 def _parse(command: str, settings_class: type[S], arguments: list[str]) -> tuple[Path, S]:
     """The one folder and the flags of a command."""
+    positional, settings = _parse_many(command, settings_class, arguments)
+    if len(positional) != 1:
+        raise UserError(f"`{command}` takes one folder, not {len(positional)}: {_usage(command)}")
+    return Path(positional[0]), settings
+
+
+def _parse_many(command: str, settings_class: type[S], arguments: list[str]) -> tuple[list[str], S]:
     flags = Flags(settings_class)
     if _HELP.intersection(arguments):
         print(f"Usage: {_usage(command)}\n{flags.help()}")
         raise _HelpShown
     positional, assignments = flags.split(arguments)
-    settings = flags.parse(assignments)
-    if len(positional) != 1:
-        raise UserError(f"`{command}` takes one folder, not {len(positional)}: {_usage(command)}")
-    return Path(positional[0]), settings
+    return positional, flags.parse(assignments)
 
 
 def _usage(command: str) -> str:

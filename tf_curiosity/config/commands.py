@@ -48,6 +48,32 @@ class EvaluateSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class ImportSettings(Settings):
+    weights: str = setting("", "The original's model file, checkpoint or folder. Required.")
+    statistics: str = setting("", "For RND and its forks: an .npz with ob_mean, ob_var, ob_count.")
+    ignore: tuple[str, ...] = setting((), "Variables to drop, as patterns such as global_step,x/*.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.weights:
+            raise UserError("--weights is missing; name the original's model file.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PlotSettings(Settings):
+    output: str = setting("", "A .png, .jpg, .svg or .pdf file. Required.")
+    y: str = setting("", "The column to draw. Without it, each log's return.")
+    title: str = setting("", "Text above the plot.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.output.lower().endswith((".png", ".jpg", ".svg", ".pdf")):
+            raise UserError(
+                f"--output={self.output!r} is no picture; name a .png, .jpg, .svg or .pdf."
+            )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class SaliencySettings(Settings):
     output: str = setting("", "A .png or .jpg picture, or an .mp4, .webm or .gif video. Required.")
     length: int = setting(300, "Agent steps to play.", low=1, high=10**6)

@@ -86,12 +86,16 @@ class Flags(Generic[S]):
 
     def parse(self, assignments: Iterable[Assignment]) -> S:
         """The settings, where a later assignment overrides an earlier one."""
+        self.check(assignments)
+        return from_flags(self._settings_class, self._values.flag_values_dict())
+
+    def check(self, assignments: Iterable[Assignment]) -> None:
+        """Each flag on its own, but not whether they fit together."""
         for name, value, origin in assignments:
             try:
                 self._assign(self._settings_class.aliases.get(name, name), value)
             except UserError as error:
                 raise UserError(f"{origin}: {error}" if origin else str(error)) from None
-        return from_flags(self._settings_class, self._values.flag_values_dict())
 
     def _is_switch(self, name: str) -> bool:
         return name in self._values and self._values[name].boolean

@@ -118,6 +118,18 @@ class GymnasiumTask:
             raise NotRestoredError
 
 
+def successor(env_id: str) -> str:
+    """The first version, from this one on, that Gymnasium still has."""
+    name, _, version = env_id.rpartition("-v")
+    first = int(version) if version.isdecimal() else 0
+    for later in (f"{name}-v{number}" for number in range(first, first + 10)):
+        spec = gymnasium.registry.get(later)
+        # MuJoCo's retired ids are still listed, each with a function that raises.
+        if spec and (later.endswith(("v0", "v1")) or isinstance(spec.entry_point, str)):
+            return later
+    return env_id
+
+
 def _time_limit(env: gymnasium.Env[Any, Any]) -> int:
     """Gymnasium's, or the attribute in which garage's tasks give theirs."""
     limits = env.spec and env.spec.max_episode_steps, vars(env.unwrapped).get("max_episode_length")

@@ -52,7 +52,7 @@ class Normalizer:
         self._factor, self._shift = normalization.action_map(spaces.action_space)
         shape = (copies, *spaces.observation_space.shape) if normalization.obs_alpha else (copies,)
         self.observation_moments = MovingMoments(shape, normalization.obs_alpha or 0)
-        self._reward_moments = MovingMoments((copies,), normalization.reward_alpha or 0)
+        self.reward_moments = MovingMoments((copies,), normalization.reward_alpha or 0)
 
     def actions(self, actions: np.ndarray) -> np.ndarray:
         return actions * self._factor + self._shift
@@ -65,14 +65,14 @@ class Normalizer:
 
     def rewards(self, raw: np.ndarray) -> np.ndarray:
         if self._options.reward_alpha:
-            raw = raw / self._reward_moments.update(raw, slice(None))[1]
+            raw = raw / self.reward_moments.update(raw, slice(None))[1]
         return raw * self._options.scale_reward
 
     def reward_factor(self) -> float:
         """What `rewards` multiplies by at present, with the copies' statistics pooled."""
         if not self._options.reward_alpha:
             return self._options.scale_reward
-        return self._options.scale_reward / (np.sqrt(self._reward_moments.var.mean()) + EPSILON)
+        return self._options.scale_reward / (np.sqrt(self.reward_moments.var.mean()) + EPSILON)
 
     def get_state(self) -> State:
         return {name: {"mean": m.mean, "var": m.var} for name, m in self._moments().items()}
@@ -82,4 +82,4 @@ class Normalizer:
             moments.mean, moments.var = state[name]["mean"], state[name]["var"]
 
     def _moments(self) -> dict[str, MovingMoments]:
-        return {"observations": self.observation_moments, "rewards": self._reward_moments}
+        return {"observations": self.observation_moments, "rewards": self.reward_moments}

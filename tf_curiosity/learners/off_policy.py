@@ -54,7 +54,7 @@ class OffPolicyLearner:
     def __init__(self, parts: dict[str, Stateful], reports: list[str], jit_compile: bool) -> None:
         """`parts` are the optimisers and targets. `reports` names what `step` returns."""
         self.summaries = {name: RunningSummary() for name in reports}
-        self._parts = parts | {f"summary_of_{k}": each for k, each in self.summaries.items()}
+        self.parts = parts | {f"summary_of_{k}": each for k, each in self.summaries.items()}
         self._jit_compile = jit_compile
         self._loop: Callable[..., Tensors] | None = None
 
@@ -109,8 +109,8 @@ class OffPolicyLearner:
         return compiled.get_concrete_function(tables, *specs)
 
     def get_state(self) -> State:
-        return {name: part.get_state() for name, part in self._parts.items()}
+        return {name: part.get_state() for name, part in self.parts.items()}
 
     def set_state(self, state: State) -> None:
-        for name, part in self._parts.items():
+        for name, part in self.parts.items():
             part.set_state(state[name])

@@ -14,7 +14,7 @@ _CLIP = 5.0
 
 
 class _Statistics(keras.Layer):
-    """Running moments in float64. Only `update` changes them."""
+    """Running moments in float64. A pass never changes them."""
 
     def __init__(self, start: Moments) -> None:
         super().__init__(name="normaliser")
@@ -26,11 +26,13 @@ class _Statistics(keras.Layer):
         )
 
     def update(self, samples: np.ndarray) -> None:
-        variables = self.mean, self.var, self.count
-        moments = Moments(*(variable.numpy() for variable in variables))
+        moments = Moments(self.mean.numpy(), self.var.numpy(), self.count.numpy())
         for start in range(0, len(samples), _ROWS_AT_ONCE):
             moments = moments.merge(Moments.of(samples[start : start + _ROWS_AT_ONCE]))
-        for variable, value in zip(variables, moments, strict=True):
+        self.assign(*moments)
+
+    def assign(self, mean: np.ndarray, var: np.ndarray, count: np.ndarray) -> None:
+        for variable, value in (self.mean, mean), (self.var, var), (self.count, count):
             variable.assign(value)
 
 

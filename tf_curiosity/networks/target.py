@@ -29,6 +29,10 @@ class Target:
         pairs = zip(self._model.trainable_variables, self.variables.values(), strict=True)
         return keras.StatelessScope(list(pairs))
 
+    def counterpart(self, online: keras.Variable) -> tf.Variable:
+        pairs = zip(self._model.trainable_variables, self.variables.values(), strict=True)
+        return next(own for variable, own in pairs if variable is online)
+
     def follow(self, tau: float) -> None:
         """Move this share of the way to the model."""
         pairs = zip(self.variables.values(), self._model.trainable_variables, strict=True)

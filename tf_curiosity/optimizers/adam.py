@@ -22,8 +22,8 @@ class Adam:
         """Optimisers that count their steps together share the bias correction."""
         self.variables: list[tf.Variable] = list(variables.values())
         self._learning_rate, self._epsilon = learning_rate, epsilon
-        self._steps: tf.Variable = (
-            count_with._steps if count_with else tf.Variable(0, dtype=tf.int64, trainable=False)
+        self.steps: tf.Variable = (
+            count_with.steps if count_with else tf.Variable(0, dtype=tf.int64, trainable=False)
         )
         self._m, self._v = (
             {name: tf.Variable(tf.zeros_like(v), trainable=False) for name, v in variables.items()}
@@ -32,7 +32,7 @@ class Adam:
 
     def apply(self, gradients: Sequence[tf.Tensor], decay: tf.Tensor | float = 1.0) -> None:
         """Take one step, given a gradient for each of `variables` and a factor on the rate."""
-        steps = tf.cast(self._steps.assign_add(1), tf.float32)
+        steps = tf.cast(self.steps.assign_add(1), tf.float32)
         for variable, m, v, gradient in zip(
             self.variables, self._m.values(), self._v.values(), gradients, strict=True
         ):
@@ -49,15 +49,20 @@ class Adam:
                 grad=gradient,
             )
 
+    def moments(self, variable: tf.Variable) -> tuple[tf.Variable, tf.Variable] | None:
+        """Its m and v, if it is trained here."""
+        slots = zip(self.variables, self._m.values(), self._v.values(), strict=True)
+        return next(((m, v) for own, m, v in slots if own is variable), None)
+
     def get_state(self) -> State:
         return {
-            "steps": int(self._steps),
+            "steps": int(self.steps),
             "m": {name: m.numpy() for name, m in self._m.items()},
             "v": {name: v.numpy() for name, v in self._v.items()},
         }
 
     def set_state(self, state: State) -> None:
-        self._steps.assign(state["steps"])
+        self.steps.assign(state["steps"])
         for name in self._m:
             self._m[name].assign(state["m"][name])
             self._v[name].assign(state["v"][name])

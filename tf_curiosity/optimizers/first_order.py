@@ -17,7 +17,7 @@ class FirstOrderOptimizer(Optimizer):
 
     def _prepare(self) -> None:
         by_place = {str(place): variable for place, variable in enumerate(self._variables)}
-        self._adam = Adam(by_place, self._options.learning_rate)
+        self.adam = Adam(by_place, self._options.learning_rate)
         self._compiled_epoch = compiled(self._epoch)
 
     def _optimize(self, data: Data, rng: np.random.Generator) -> None:
@@ -37,13 +37,13 @@ class FirstOrderOptimizer(Optimizer):
 
         def step(start: tf.Tensor) -> list[tf.Tensor]:
             minibatch = take_rows(rows, order[start : start + size])
-            self._adam.apply(self._differentiate(lambda: self._loss(*minibatch, *extra))[1])
+            self.adam.apply(self._differentiate(lambda: self._loss(*minibatch, *extra))[1])
             return [start + size]
 
         tf.while_loop(lambda start: start < count, step, [0], parallel_iterations=1)
 
     def get_state(self) -> State:
-        return self._adam.get_state()
+        return self.adam.get_state()
 
     def set_state(self, state: State) -> None:
-        self._adam.set_state(state)
+        self.adam.set_state(state)

@@ -39,6 +39,13 @@ class Driver:
                 f"no flag is at fault, go on from the last checkpoint: {self._run.resume_command}"
             ) from error
 
+    def prepare(self) -> None:
+        """Leave a run at step 0, with the agent's present weights kept for good."""
+        self._warm_up(should_stop=lambda: False)
+        self._save()
+        self._run.snapshots.save(0, self._snapshot())
+        Logs(self._run, 0, 0)  # With these, losing the checkpoints cannot restart it unseen.
+
     def _train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
         if checkpoint is not None:
             self._restore(checkpoint)

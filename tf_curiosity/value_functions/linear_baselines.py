@@ -36,6 +36,9 @@ class _LinearBaseline(Baseline):
             return np.zeros(len(features))
         return features @ self._coefficients
 
+    def count_features(self, path: Path) -> int:
+        return self._features([path]).shape[1]
+
     def _features(self, paths: Sequence[Path]) -> np.ndarray:
         raise NotImplementedError
 

@@ -64,13 +64,13 @@ class _MlpBaseline(Baseline):
                 f"optimizer={chosen!r} is not valid; give a class, like LBFGSOptimizer."
             )
         self.model, self.optimizer = model, chosen(**arguments)
-        self._x = _Scaler(size, options["normalize_inputs"])
-        self._y = _Scaler(1, options.get("normalize_outputs", False))
+        self.x_scaler = _Scaler(size, options["normalize_inputs"])
+        self.y_scaler = _Scaler(1, options.get("normalize_outputs", False))
         self._mean = compiled(self._predict)
 
     def predict_all(self, paths: Sequence[Path]) -> np.ndarray:
-        scaled = self._mean(self._x(_flat_observations(paths))).numpy()
-        return (scaled * self._y.std + self._y.mean)[:, 0]
+        scaled = self._mean(self.x_scaler(_flat_observations(paths))).numpy()
+        return (scaled * self.y_scaler.std + self.y_scaler.mean)[:, 0]
 
     def _predict(self, x: tf.Tensor) -> tf.Tensor:
         raise NotImplementedError
@@ -86,8 +86,8 @@ class _MlpBaseline(Baseline):
         return {
             "weights": weights.read(weights.named_variables(self.model)),
             "optimizer": self.optimizer.get_state(),
-            "x": [self._x.mean, self._x.std],
-            "y": [self._y.mean, self._y.std],
+            "x": [self.x_scaler.mean, self.x_scaler.std],
+            "y": [self.y_scaler.mean, self.y_scaler.std],
         }
 
     def set_state(self, state: State) -> None:
@@ -96,7 +96,10 @@ class _MlpBaseline(Baseline):
             raise UserError(f"the run's baseline no longer fits ({problem}); build it as it was.")
         weights.write(variables, state["weights"])
         self.optimizer.set_state(state["optimizer"])
-        (self._x.mean, self._x.std), (self._y.mean, self._y.std) = state["x"], state["y"]
+        (self.x_scaler.mean, self.x_scaler.std), (self.y_scaler.mean, self.y_scaler.std) = (
+            state["x"],
+            state["y"],
+        )
 
 
 class ContinuousMLPBaseline(_MlpBaseline):
@@ -124,7 +127,7 @@ class ContinuousMLPBaseline(_MlpBaseline):
 
     def fit(self, paths: Sequence[Path], seed: Seed = None) -> dict[str, float]:
         x, y = _flat_observations(paths), end_to_end(paths, "returns")[:, None]
-        return self._optimize([self._x.fit(x), self._y.fit(y)], seed)
+        return self._optimize([self.x_scaler.fit(x), self.y_scaler.fit(y)], seed)
 
     def _predict(self, x: tf.Tensor) -> tf.Tensor:
         return self.model(x)
@@ -169,7 +172,7 @@ class GaussianMLPBaseline(_MlpBaseline):
             seed = seed_stream(seed)
             rows = seed.integers(len(x), size=max(int(share * len(x)), 1))
             x, y = x[rows], y[rows]
-        x, y = self._x.fit(x), self._y.fit(y)
+        x, y = self.x_scaler.fit(x), self.y_scaler.fit(y)
         inputs = x, y, self._parameters(x)  # garage's old model is this one, before the fit.
         columns = self._optimize(inputs, seed)
         if self.options["use_trust_region"]:

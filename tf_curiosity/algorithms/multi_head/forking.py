@@ -65,7 +65,7 @@ def fork(settings: MultiHeadSettings, team: Team) -> None:
     if "loop" in source:  # A snapshot has only the weights.
         scales = source["loop"]["learner"]["advantages"]
         scale = scales["scalers"][index] if "scalers" in scales else scales["scaler"]
-        team.inherited_scale = _fitted(scale, settings.num_env // settings.num_agents)
+        team.inherited_scale = fitted_scale(scale, settings.num_env // settings.num_agents)
 
 
 def _check_alike(flag: str, source: State, own: State) -> None:
@@ -85,7 +85,7 @@ def _candidates(name: str, agent: int) -> list[str]:
     return []
 
 
-def _fitted(scale: State, num_envs: int) -> State:
+def fitted_scale(scale: State, num_envs: int) -> State:
     """Cut to this many environments, or padded with the first one's."""
     sums = scale["discounted_sum"][:num_envs]
     return scale | {

@@ -5,6 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.algorithms.ppo2.vec_normalize import CLIP, EPSILON, VecNormalize
+from tf_curiosity.maths.moments import Moments
 from tf_curiosity.policies.with_value import ValuePolicy
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
@@ -26,6 +27,10 @@ class Ppo2Agent(PolicyAgent):
     def variables(self) -> dict[str, keras.Variable]:
         return super().variables() | {f"ob_rms/{k}": each for k, each in self.ob_rms.items()}
 
+    def adopt_moments(self, moments: Moments) -> None:
+        for name, variable in self.ob_rms.items():
+            variable.assign(getattr(moments, name))
+
     def seen(self, observation: tf.Tensor) -> tf.Tensor:
         if not self.ob_rms:
             return observation
@@ -42,6 +47,5 @@ class CopyStatistics(Tracker):
         self._envs, self._agent = envs, agent
 
     def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
-        for name, variable in self._agent.ob_rms.items():
-            variable.assign(getattr(self._envs.ob_rms, name))
+        self._agent.adopt_moments(self._envs.ob_rms)
         return {}

@@ -53,7 +53,7 @@ class Ppo2Settings(ActorCriticBase):
         "total_timesteps": "num_timesteps",
     }
     retired: ClassVar[Mapping[str, str]] = {
-        "load_path": "`resume` goes on with a run folder.",
+        "load_path": "`import` makes a run of that file, and `resume` goes on with it.",
         "env_type": "the id tells the kind; leave it out.",
         **dict.fromkeys(("save_video_interval", "save_video_length"), "`evaluate` has --video."),
     }

@@ -15,6 +15,9 @@ def original_names(policy: ValuePolicy, scope: str) -> dict[str, keras.Variable]
     for path, layer in layers.items():
         if hasattr(layer, "kernel"):
             names |= {f"{path}/w": layer.kernel, f"{path}/b": layer.bias}
+        elif isinstance(layer, keras.layers.LayerNormalization):
+            path = path.replace("mlp_norm0", "LayerNorm").replace("mlp_norm", "LayerNorm_")
+            names |= {f"{path}/beta": layer.beta, f"{path}/gamma": layer.gamma}
     if isinstance(policy.head, LogStdHead):
         names["pi/logstd"] = policy.head.log_std
     return {f"{scope}/{name}".lstrip("/"): variable for name, variable in names.items()}

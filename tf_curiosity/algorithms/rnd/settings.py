@@ -22,7 +22,7 @@ POLICIES = "rnn", "cnn"
 PROPORTION_HELP = "The share of steps that the bonus trains on."
 GAMMA_EXT_HELP = "The discount of the game's reward."
 
-_WIDTHS = {"small": 1, "normal": 2, "large": 4}
+WIDTHS = {"small": 1, "normal": 2, "large": 4}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class DualValueSettings(OnPolicySettings):
     policy_size: str = setting(
         "normal",
         "Multiplies hidsize, memsize and the bonus's hidden layers by 1, 2 or 4.",
-        choices=tuple(_WIDTHS),
+        choices=tuple(WIDTHS),
     )
     hidsize: int = setting(128, "Units at the end of the policy's trunk.", low=1, high=2048)
     memsize: int = setting(128, "Units of the GRU.", low=1, high=1024)
@@ -96,7 +96,7 @@ class DualValueSettings(OnPolicySettings):
 
     @property
     def width(self) -> int:
-        return _WIDTHS[self.policy_size]
+        return WIDTHS[self.policy_size]
 
     @property
     def random_steps(self) -> int:

@@ -41,7 +41,7 @@ class EpisodeSampler:
         self, envs: Sequence[Environment], agent: StochasticAgent, batch_size: int, horizon: int
     ) -> None:
         self._envs, self._agent, self._actor = envs, agent, agent.actor(len(envs))
-        self._normalizer = Normalizer(agent.normalization, 1, envs[0])  # one, as for one worker
+        self.normalizer = Normalizer(agent.normalization, 1, envs[0])  # one, as for one worker
         self.batch_size, self._horizon = batch_size, horizon
         self.env_steps = 0
 
@@ -61,7 +61,7 @@ class EpisodeSampler:
                 episodes.append((self.env_steps, episode))
                 del running[row]
 
-        self._agent.adopt_moments(self._normalizer.observation_moments)
+        self._agent.adopt_moments(self.normalizer.observation_moments)
         return Batch(self._paths(records), [each.performance for each in records], episodes)
 
     def _start(self, row: int, rng: np.random.Generator) -> _Record:
@@ -74,7 +74,7 @@ class EpisodeSampler:
     ) -> list[tuple[int, Episode]]:
         """Gives the episodes that ended, by their rows."""
         seen, actions = self._actor.observations.copy(), self._actor.act(rng)
-        executed, ended = self._normalizer.actions(actions).tolist(), []
+        executed, ended = self.normalizer.actions(actions).tolist(), []
         with environment_faults():
             steps = [self._envs[row].step(executed[row]) for row in running]
         for (row, record), step in zip(running.items(), steps, strict=True):
@@ -82,7 +82,7 @@ class EpisodeSampler:
                 raise RunError("the environment gave a reward that is not finite")
             record.observations.append(seen[row])
             record.actions.append(actions[row])
-            record.performance.add(step, self._normalizer.rewards(np.array([step.reward])).item())
+            record.performance.add(step, self.normalizer.rewards(np.array([step.reward])).item())
             self._observe(row, step.observation)
             if step.episode:
                 ended.append((row, step.episode))
@@ -90,7 +90,7 @@ class EpisodeSampler:
         return ended
 
     def _observe(self, row: int, raw: np.ndarray) -> None:
-        self._actor.observations[row] = self._normalizer.observations(raw[None])[0]
+        self._actor.observations[row] = self.normalizer.observations(raw[None])[0]
 
     def _paths(self, records: list[_Record]) -> list[Path]:
         seen = np.array([each for record in records for each in record.observations])
@@ -110,11 +110,11 @@ class EpisodeSampler:
         return {
             "env_steps": self.env_steps,
             "environments": [env.get_state() for env in self._envs],
-            "normalizer": self._normalizer.get_state(),
+            "normalizer": self.normalizer.get_state(),
         }
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
-        self._normalizer.set_state(state["normalizer"])
+        self.normalizer.set_state(state["normalizer"])
         for env, saved in zip(self._envs, state["environments"], strict=True):
             env.set_state(saved)

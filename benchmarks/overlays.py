@@ -1,0 +1,37 @@
+"""Draws the logs in logs/ over the originals' curves, as docs/breakout.png and docs/garage.png.
+
+rnd_learning.py and garage_learning.py make those logs.
+"""
+
+import marks
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tf_curiosity.legacy.curves import Curve, read_curve
+from tf_curiosity.plotting import draw_lines
+
+DOCS = marks.HERE.parent / "docs"
+GARAGE = {"ddpg": "Pendulum", "td3": "Pendulum"} | dict.fromkeys(
+    ("dqn", "ppo", "trpo", "reps"), "CartPole"
+)
+
+
+def overlay(axes: Axes, system: str, run: str, column: str, title: str) -> None:
+    logs = (marks.original(system, [run], name) for name in ("env_steps", column))
+    # A row of our logs, like garage's own, comes nine cycles of 200 steps after its evaluation.
+    lag = 1800 if run in ("ddpg", "td3", "dqn") else 0
+    original = [Curve(steps + lag, values, column) for steps, values in zip(*logs, strict=True)]
+    ours = [read_curve([log]) for log in sorted(marks.HERE.glob(f"logs/{system}_{run}_?.csv"))]
+    draw_lines(axes, {"tf-curiosity": ours, "the original": original})
+    axes.set(title=title, ylabel="return")
+
+
+if __name__ == "__main__":
+    figure = Figure((6.4, 3.4), layout="constrained")
+    overlay(figure.subplots(), "rnd", "breakout_cnn", "eprew", "RND on Breakout")
+    figure.savefig(DOCS / "breakout.png")
+
+    figure = Figure((11, 6), layout="constrained")
+    for axes, (run, task) in zip(figure.subplots(2, 3).flat, GARAGE.items(), strict=True):
+        overlay(axes, "garage", run, "return", f"{run.upper()} on {task}")
+    figure.savefig(DOCS / "garage.png", dpi=90)

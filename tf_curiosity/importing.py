@@ -1,0 +1,118 @@
+"""The `import` command: an ordinary run folder, at step 0, from an original's model file."""
+
+import fnmatch
+import functools
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tf_curiosity import commands
+from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.commands import ImportSettings
+from tf_curiosity.config.flags import Assignment, Flags, from_keywords
+from tf_curiosity.config.settings import as_text, fields_by_flag
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.gymnasium_task import successor
+from tf_curiosity.errors import UserError
+from tf_curiosity.legacy.saved import STATISTICS, Saved
+from tf_curiosity.legacy.transfer import Transfer
+from tf_curiosity.legacy.weights import read_npz, read_weights
+from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.runs.files import check_new_folder, staged
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import say, warn
+
+
+def import_weights(name: str, assignments: list[Assignment]) -> Path:
+    """A preset yields to what the file tells, and that to the flags given beside it."""
+    algorithm, own = find_algorithm(name), dict(fields_by_flag(ImportSettings))
+    options = Flags(ImportSettings).parse(each for each in assignments if each.name in own)
+    given = [each for each in assignments if each.name not in own]
+    Flags(algorithm.settings_class).check(flagfiles.expand(given))
+    saved, dropped = _read(name, options)
+
+    device = start_tensorflow()
+    importer = algorithm.importer()
+    parse = functools.partial(_parse, algorithm.settings_class, given, saved)
+    described = importer.describe(saved, parse)
+    settings = commands.with_logdir(name, parse(described))
+    run = RunFolder(Path(settings.logdir).expanduser())
+    run.check_vacant()
+    check_new_folder("--logdir", run.path)
+
+    from tf_curiosity.training.driver import Driver
+
+    agent = algorithm.assembly().build_agent(settings, commands.spaces_that_fit(settings))
+    transfer = Transfer(saved, settings.env)
+    importer.load_agent(transfer, settings, agent)
+    with algorithm.assembly().open_loop(settings, agent) as loop:
+        importer.load_loop(transfer, settings, agent, loop)
+        transfer.finish()
+        _report(transfer, settings, described, dropped)
+        for warning in [*_about_env(saved, settings, given), *settings.warnings(agent.spaces)]:
+            warn(warning)
+        with staged(run.path) as folder:
+            draft = RunFolder(folder)
+            with draft.create(name, flagfiles.dumps(settings)):
+                draft.record_start(device, 0)
+                Driver(draft, settings, agent, loop).prepare()
+    say(f"The run is in {run.path}, at step 0. To train on: {run.resume_command}")
+    return run.path
+
+
+def _read(name: str, options: ImportSettings) -> tuple[Saved, list[str]]:
+    """The file's contents, and the names that --ignore has dropped from them."""
+    saved = read_weights(Path(options.weights).expanduser())
+    if saved.algorithms and name not in saved.algorithms:
+        right = saved.algorithms[0]
+        raise UserError(f"{saved.path} is a model of {right}, not {name}; write: import {right}")
+    if options.statistics:
+        if not (path := Path(options.statistics).expanduser()).is_file():
+            raise UserError(f"--statistics={path} is no file; name an .npz.")
+        arrays = read_npz(path)
+        if not set(STATISTICS) <= set(arrays):
+            raise UserError(f"--statistics={path} lacks some of {', '.join(STATISTICS)}; add them.")
+        saved.arrays |= {key: arrays[key] for key in STATISTICS}
+    dropped = [k for k in saved.arrays if any(fnmatch.fnmatchcase(k, p) for p in options.ignore)]
+    saved.arrays = {key: array for key, array in saved.arrays.items() if key not in dropped}
+    return saved, dropped
+
+
+def _parse(
+    settings_class: type[TrainSettings],
+    given: list[Assignment],
+    saved: Saved,
+    described: Mapping[str, Any],
+) -> TrainSettings:
+    taken = {settings_class.aliases.get(each.name, each.name) for each in given}
+    wanted = dict(fields_by_flag(settings_class)).keys() - taken
+    told = {
+        name: value for name, value in (saved.flags | dict(described)).items() if name in wanted
+    }
+    if "env" in told:
+        told["env"] = successor(told["env"])
+    inferred = [each._replace(origin=str(saved.path)) for each in from_keywords(told)]
+    return Flags(settings_class).parse(flagfiles.expand(inferred + given))
+
+
+def _about_env(saved: Saved, settings: TrainSettings, given: list[Assignment]) -> list[str]:
+    named = {settings.aliases.get(each.name, each.name) for each in flagfiles.expand(given)}
+    recorded = saved.flags.get("env")
+    if recorded and recorded != settings.env and "env" not in named:
+        return [f"the file's {recorded} is retired; the run has its successor, {settings.env}."]
+    if not recorded and "env" not in named:
+        return [f"the file names no environment; the run has the default, --env={settings.env}."]
+    return []
+
+
+def _report(
+    transfer: Transfer, settings: TrainSettings, described: Mapping[str, Any], dropped: list[str]
+) -> None:
+    values, told = settings.by_flag(), {*transfer.saved.flags, *described}
+    chosen = settings.changed(*(name for name in values if name in told))
+    flags = shlex.join(f"--{name}={as_text(values[name])}" for name in chosen)
+    say(f"Read {transfer.saved.path}. Settings: {flags or 'the defaults'}")
+    for line in transfer.report + [f"Left out: {name}, for --ignore." for name in dropped]:
+        say(line)

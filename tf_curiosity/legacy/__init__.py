@@ -1,0 +1,1 @@
+"""Readers of the files that the originals wrote. They need none of the originals' libraries."""

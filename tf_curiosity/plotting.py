@@ -1,0 +1,162 @@
+"""The `plot` command: our runs and the originals' logs, with the seeds of a setting as one line."""
+
+import collections
+import os
+import re
+import textwrap
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tf_curiosity import commands
+from tf_curiosity.config.commands import PlotSettings
+from tf_curiosity.config.settings import as_text
+from tf_curiosity.errors import UserError
+from tf_curiosity.legacy.curves import Curve, read_curve
+from tf_curiosity.runs.files import check_writable, staged
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import say, warn
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MONITORS = "*monitor.csv"
+_SEED = re.compile(r"(?i)[-_]?seed[-_=]?\d+|[-_]\d+$|(?<=/)\d+$")
+_MAX_POINTS = 2000
+_MAX_LABEL = 80
+
+
+class _Run(NamedTuple):
+    files: list[Path]
+    label: str  # the user's own, if any
+    name: str  # its algorithm, or else its path without the seed
+    flags: dict[str, str]  # of a run folder: those that make its setting
+
+
+def plot(sources: Sequence[str], settings: PlotSettings) -> Path:
+    if not sources:
+        raise UserError("`plot` needs something to draw; name run folders or CSV files.")
+    output = Path(settings.output).expanduser()
+    check_writable("--output", output)
+    runs = _merge_monitors([_find(source) for source in sources])
+
+    lines: dict[str, list[Curve]] = collections.defaultdict(list)
+    empty = []
+    for run, label in zip(runs, _labels(runs), strict=True):
+        curve = read_curve([file for file in run.files if file.exists()], settings.y)
+        if curve.steps.size:
+            lines[label].append(curve)
+        else:
+            empty.append(run)
+    if not lines:
+        raise UserError(f"{runs[0].files[0]} has no {settings.y or 'return'} yet; train on first.")
+    for run in empty:
+        warn(f"{run.files[0]} has no {settings.y or 'return'} yet, and is left out.")
+
+    with staged(output) as draft:
+        _draw(lines, settings, draft)
+    for label, curves in lines.items():
+        last = max(curve.steps[-1] for curve in curves)
+        say(f"{_with_seeds(label, curves)}: {curves[0].column} up to step {last:,.0f}")
+    say(f"Plot: {output}")
+    return output
+
+
+def _find(source: str) -> _Run:
+    label, _, rest = ("", "", source) if os.path.lexists(source) else source.partition("=")
+    label, path = (label, Path(rest).expanduser()) if rest else ("", Path(source).expanduser())
+    if not path.exists():
+        raise UserError(f"{path} does not exist; name a run folder or a CSV file.")
+    path = Path(os.path.abspath(path))
+    folder = RunFolder(path if path.is_dir() else path.parent)
+    if folder.exists() and path in (folder.path, folder.progress):
+        settings = commands.read_settings(folder)
+        flags = {k: as_text(value) for k, value in settings.fixed_values().items() if k != "seed"}
+        return _Run([folder.progress], label, folder.algorithm(), flags)
+
+    files = [path]
+    if path.is_dir():
+        logs = [path / name for name in ("progress.csv", "logs/progress.csv", "data.csv")]
+        files = [log for log in logs if log.exists()][:1] or sorted(path.glob(_MONITORS))
+        if not files:
+            raise UserError(f"{path} holds no progress.csv or monitor.csv; name a run's folder.")
+    if files[0].match(_MONITORS):
+        return _Run(files, label, f"{_SEED.sub('', str(files[0].parent))}/monitor", {})
+    own = folder.path if path in (folder.path, folder.progress) else path.with_suffix("")
+    return _Run(files, label, _SEED.sub("", str(own)), {})
+
+
+def _merge_monitors(runs: list[_Run]) -> list[_Run]:
+    """Those of one folder are the environments of one run. A log named twice counts once."""
+    merged: dict[tuple[str, Path], _Run] = {}
+    for run in runs:
+        first = run.files[0]
+        key = run.label, first.with_name(_MONITORS) if first.match(_MONITORS) else first
+        earlier = merged[key].files if key in merged else []
+        merged[key] = run._replace(files=sorted({*earlier, *run.files}))
+    return list(merged.values())
+
+
+def _labels(runs: list[_Run]) -> list[str]:
+    """Runs get the same label if they differ only in their seeds."""
+    paths = {Path(run.name) for run in runs if not (run.flags or run.label)}
+
+    def label(run: _Run) -> str:
+        if not run.flags:
+            parts = Path(run.name).parts
+            ends = (Path(*parts[-count:]) for count in range(1, len(parts) + 1))
+            clear = (
+                e for e in ends if sum(p.parts[-len(e.parts) :] == e.parts for p in paths) == 1
+            )
+            return str(next(clear, run.name))
+        alike = [other.flags for other in runs if other.name == run.name and not other.label]
+        differing = [k for k in run.flags if k != "env" and len({each[k] for each in alike}) > 1]
+        return " ".join([run.name, run.flags["env"], *(f"{k}={run.flags[k]}" for k in differing)])
+
+    return [run.label or label(run) for run in runs]
+
+
+def _with_seeds(label: str, curves: list[Curve]) -> str:
+    return f"{label} ({len(curves)} seeds)" if len(curves) > 1 else label
+
+
+def on_common_steps(curves: list[Curve]) -> tuple[np.ndarray, np.ma.MaskedArray]:
+    """The steps, and values [seeds, steps] that are masked outside each seed's own log."""
+    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
+    steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MAX_POINTS).round().astype(int))]
+    values = [np.interp(steps, each.steps, each.values, np.nan, np.nan) for each in curves]
+    return steps, np.ma.masked_invalid(values)
+
+
+def _draw(lines: dict[str, list[Curve]], settings: PlotSettings, path: Path) -> None:
+    import matplotlib as mpl  # It takes a second, which --help should not.
+    from matplotlib.figure import Figure
+
+    # A label is plain text, and may have letters that the font lacks.
+    with mpl.rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
+        figure = Figure((7, 4), dpi=110, layout="constrained")
+        axes = figure.subplots()
+        draw_lines(axes, lines)
+        axes.set(ylabel=settings.y or "return", title=settings.title)
+        figure.savefig(path)
+
+
+def draw_lines(axes: "Axes", lines: dict[str, list[Curve]]) -> None:
+    """The mean of each line's seeds, in a band from the lowest to the highest."""
+    from matplotlib.ticker import EngFormatter
+
+    handles = []
+    for curves in lines.values():
+        steps, values = on_common_steps(curves)
+        (line,) = axes.plot(steps, values.mean(axis=0), marker="o" if len(steps) < 3 else None)
+        low, high = values.min(axis=0), values.max(axis=0)
+        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+        handles.append(line)
+    labels = [textwrap.fill(_with_seeds(*line), _MAX_LABEL) for line in lines.items()]
+    axes.legend(handles, labels, fontsize="small")
+    axes.set_xlabel("agent steps")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.3)
