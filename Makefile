@@ -5,7 +5,7 @@ READY := .venv/.ready
 # Compiling only the modules that get imported takes far less time than compiling all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-slow parity lint bench
+.PHONY: setup demo test test-slow parity parity-xla lint bench gpu-check
 
 setup: $(READY)
 
@@ -25,11 +25,21 @@ demo: setup
 test: setup
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
-test-slow: setup
+test-slow: setup parity-xla
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m slow
 
 parity: setup
 	$(BIN)/pytest --quiet tests/parity
+
+# The forms that a GPU computes in, forced on the CPU.
+parity-xla: setup
+	TF_CURIOSITY_GPU_PATH=1 $(BIN)/pytest --quiet --numprocesses=2 tests/parity
+
+gpu-check: setup
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[gpu]'
+	$(BIN)/python -c 'from tf_curiosity.machine import start_tensorflow; print(start_tensorflow("gpu"))'
+	$(BIN)/pytest --quiet tests/parity
+	$(BIN)/python benchmarks/speed.py --device=gpu
 
 lint: setup
 	$(BIN)/ruff check .

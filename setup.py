@@ -48,6 +48,7 @@ setup(
             "ruff",
             "scikit-image",
         ],
+        "gpu": ["tensorflow[and-cuda]"],
         "mujoco": ["gymnasium[mujoco]"],
     },
     entry_points={"console_scripts": ["tf-curiosity = tf_curiosity.bin.main:main"]},

@@ -1,4 +1,4 @@
-"""Training speed and memory on the CPU, beside the original's. See docs/performance.md."""
+"""Training speed and memory, beside the original's. See docs/performance.md."""
 
 import argparse
 import contextlib
@@ -102,14 +102,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", nargs="*", default=HEADLINE, help=", ".join(WORK))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     options = parser.parse_args()
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    if options.device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
     print("work                  steps/s  GFLOP/s  ratio  times original  peak MB  MB by iteration")
     for _ in range(options.repeats):
         for name in options.work:
             arguments, steps, iterations, original = WORK[name]
-            speed, gflops, megabytes = measure(arguments, steps * iterations)
+            speed, gflops, megabytes = measure(
+                [*arguments, f"--device={options.device}"], steps * iterations
+            )
             ratio = speed / gflops
             print(
                 f"{name:20}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / original:16.2f}"

@@ -303,6 +303,9 @@ def test_a_snapshot_tells_its_tasks_networks_and_optimizers(tmp_path):
         _optimizer=thing(
             "FirstOrderOptimizer", _learning_rate={"learning_rate": 0.005}, _batch_size=None
         ),
+        inference_optimizer=thing(
+            "FirstOrderOptimizer", _learning_rate={"learning_rate": thing("_Default")}
+        ),
         _discount=np.float32(0.5),
         max_episode_length=9,
     )
@@ -382,6 +385,13 @@ def test_a_file_that_does_not_fit_leaves_no_run(
     arguments = f"--weights={weights}", f"--logdir={tmp_path}/new/run", "--env=CartPole-v1"
     assert named in refused("import", algorithm, *arguments, *flags)
     assert set(tmp_path.iterdir()) == before
+
+
+def test_a_default_environment_that_does_not_fit_asks_for_the_right_one(refused, tmp_path):
+    weights = npz(tmp_path / "model", variables_of("garage/ppo_gaussian"))
+    assert "names no environment" in refused(
+        "import", "ppo", f"--weights={weights}", f"--logdir={tmp_path}/run"
+    )
 
 
 def test_a_dropped_variable_is_named_and_a_run_is_never_replaced(tmp_path, capsys):

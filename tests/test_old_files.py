@@ -91,6 +91,16 @@ def test_a_cut_is_always_refused_and_other_damage_never_crashes(name, tmp_path):
             read_weights(path)
 
 
+@pytest.mark.parametrize(("mean", "found"), [(0.0, []), (0.5, ["obs_mean", "obs_var"])])
+def test_only_statistics_that_were_ever_updated_count(mean, found, tmp_path):
+    env = thing(
+        "NormalizedEnv", _normalize_obs=True, _obs_mean=np.full(2, mean), _obs_var=np.ones(2)
+    )
+    algo = thing("PPO", _sampler=thing("Sampler", _envs=[env]))
+    (tmp_path / "m").write_bytes(pickled({"algo": algo, "env": env}))
+    assert list(read_weights(tmp_path / "m").arrays) == found
+
+
 def test_huge_declared_arrays_are_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "m.npz", "w") as archive, archive.open("w.npy", "w") as entry:
         header = {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)}

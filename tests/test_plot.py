@@ -83,6 +83,19 @@ def test_unquoted_lists_shift_no_column(tmp_path):
     np.testing.assert_equal(curve_of(text, tmp_path, "BEST_RET").values, [4, 1])
 
 
+def test_a_step_that_is_half_written_is_no_point(tmp_path):
+    assert curve_of("eprewmean,total_timesteps\n1,2011\n2,4031\n3,60", tmp_path).steps.tolist() == [
+        2011,
+        4031,
+    ]
+
+
+def test_numbers_that_are_no_seeds_keep_logs_apart(tmp_path, capsys):
+    names = ["lr_1e-3", "lr_1e-4", "envs_32", "envs_128"]
+    logs = [shutil.copy(LOGS / "garage_trpo.csv", tmp_path / f"{name}.csv") for name in names]
+    assert lines_drawn(capsys, *logs, output=tmp_path / "a.png") == names
+
+
 def test_rnds_steps_are_those_of_all_ranks(tmp_path):
     text = "n_updates,tps,time_elapsed,tcount,eprew\n1,50,2,0,1\n2,25,6,500,2\n3,100,7,1100,3\n"
     np.testing.assert_equal(curve_of(text, tmp_path).steps, [400, 800, 1200])

@@ -31,11 +31,18 @@ def train(algorithm: str, *, config: PathLike | None = None, **flags: object) ->
 
 
 def resume(
-    run: PathLike, *, num_timesteps: float | None = None, n_epochs: int | None = None
+    run: PathLike,
+    *,
+    num_timesteps: float | None = None,
+    n_epochs: int | None = None,
+    device: str | None = None,
+    num_ranks: int | None = None,
 ) -> Path:
     """Continue a run from its last checkpoint, to its own end or to a new total."""
-    totals = {"num_timesteps": num_timesteps, "n_epochs": n_epochs}
-    settings = Flags(ResumeSettings).parse(from_keywords(totals))
+    totals: dict[str, object] = {"num_timesteps": num_timesteps, "n_epochs": n_epochs}
+    settings = Flags(ResumeSettings).parse(
+        from_keywords(totals | {"device": device, "num_ranks": num_ranks})
+    )
     return commands.resume(Path(run), settings)
 
 

@@ -6,6 +6,7 @@ changes a file.
 
 import dataclasses
 import datetime
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,7 @@ from tf_curiosity.config.settings import as_text
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.files import check_new_folder, write_text
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
@@ -35,6 +37,7 @@ from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import check_video
 from tf_curiosity.spaces import Spaces, summarise
 from tf_curiosity.state import State
+from tf_curiosity.training.launching import on_ranks
 
 if TYPE_CHECKING:
     from tf_curiosity.training.agent import Agent
@@ -45,24 +48,42 @@ AgentBuilder = Callable[[Any, Spaces], "Agent"] | None
 
 def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None) -> Path:
     settings = with_logdir(algorithm, settings)
+    run = RunFolder(Path(settings.logdir).expanduser())
+    if settings.num_ranks > 1:  # Not after the seconds that it takes to start them.
+        spaces_that_fit(settings)
+        run.check_vacant()
+    return on_ranks(settings, run, functools.partial(_train, algorithm, settings, builder))
+
+
+def _train(algorithm: str, settings: TrainSettings, builder: AgentBuilder) -> Path:
+    settings = _agreed(settings)
     spaces = spaces_that_fit(settings)
     run = RunFolder(Path(settings.logdir).expanduser())
-    run.check_vacant()
+    if ranks().is_chief:
+        run.check_vacant()
     agent = _build_agent(algorithm, settings, spaces, builder)
     find_algorithm(algorithm).start_agent(settings, agent)
-    with deferred_signals() as should_stop, run.create(algorithm, flagfiles.dumps(settings)):
-        _drive(run, settings, agent, None, should_stop)
+    made = run.create(algorithm, flagfiles.dumps(settings)) if ranks().is_chief else run.lock()
+    with deferred_signals() as should_stop, made:
+        _drive(run, algorithm, settings, agent, None, should_stop)
     return run.path
 
 
 def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) -> Path:
     run = RunFolder(path.expanduser())
     stored = read_settings(run)
-    total = options.num_timesteps or stored.num_timesteps
-    settings = dataclasses.replace(stored, num_timesteps=total)
+    names = "num_timesteps", "device", "num_ranks"
+    given = {k: getattr(options, k) for k in names if getattr(options, k) is not None}
+    settings = dataclasses.replace(stored, **given)
     if options.n_epochs:
-        settings = stored.with_epochs(options.n_epochs)
+        settings = settings.with_epochs(options.n_epochs)
+    return on_ranks(settings, run, functools.partial(_resume, run, settings, builder))
+
+
+def _resume(run: RunFolder, settings: TrainSettings, builder: AgentBuilder) -> Path:
+    _agreed(settings)
     with deferred_signals() as should_stop, run.lock():
+        algorithm = run.algorithm()
         if checkpoint := run.checkpoint_to_resume():
             _check_unchanged(run, settings, checkpoint)
             done = checkpoint["env_steps"]
@@ -70,15 +91,27 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
-        agent = _build_agent(run.algorithm(), settings, spaces_that_fit(settings), builder)
+        agent = _build_agent(algorithm, settings, spaces_that_fit(settings), builder)
         if checkpoint:
             agent.set_weights(checkpoint.pop("weights"))
         else:
-            find_algorithm(run.algorithm()).start_agent(settings, agent)
-        if settings != stored:
+            find_algorithm(algorithm).start_agent(settings, agent)
+        if ranks().is_chief and settings != read_settings(run):
             write_text(run.flags, flagfiles.dumps(settings))
-        _drive(run, settings, agent, checkpoint, should_stop)
+        _drive(run, algorithm, settings, agent, checkpoint, should_stop)
     return run.path
+
+
+def _agreed(settings: TrainSettings) -> TrainSettings:
+    """With the chief's folder, whose default name holds the time."""
+    own = settings.fixed_values() | {"num_timesteps": settings.num_timesteps}
+    everyone = ranks().gather(own)
+    if name := next((k for other in everyone for k in own if other.get(k) != own[k]), None):
+        raise UserError(
+            f"the ranks differ in --{name}; give all the same flags, or for runs that are to be "
+            "apart, --num_ranks=1."
+        )
+    return dataclasses.replace(settings, logdir=ranks().from_chief(settings.logdir))
 
 
 def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) -> Path:
@@ -135,29 +168,32 @@ def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
 
 def _drive(
     run: RunFolder,
+    algorithm: str,
     settings: TrainSettings,
     agent: "Agent",
     checkpoint: State | None,
     should_stop: Callable[[], bool],
 ) -> None:
-    for warning in settings.warnings(agent.spaces):
+    for warning in settings.warnings(agent.spaces) if ranks().is_chief else []:
         warn(warning)
-    device = start_tensorflow()
+    device = start_tensorflow(settings.device)
+    device += f" on each of {ranks().count} ranks" if ranks().count > 1 else ""
     from tf_curiosity.training.driver import Driver
 
-    say(f"Training {run.algorithm()} on {settings.env} in {run.path}\nDevice: {device}")
+    say(f"Training {algorithm} on {settings.env} in {run.path}\nDevice: {device}")
     say(f"Observations: {agent.observations}")
     if corrections := settings.corrections():
         say(f"Corrections in force: {' '.join(corrections)} (--legacy gives the original's forms)")
-    run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
-    with find_algorithm(run.algorithm()).assembly().open_loop(settings, agent) as loop:
+    if ranks().is_chief:
+        run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
+    with find_algorithm(algorithm).assembly().open_loop(settings, agent) as loop:
         Driver(run, settings, agent, loop).train(checkpoint, should_stop)
 
 
 def _build_agent(
     algorithm: str, settings: TrainSettings, spaces: Spaces, builder: AgentBuilder
 ) -> "Agent":
-    start_tensorflow()
+    start_tensorflow(settings.device, settings.deterministic)
     return (builder or find_algorithm(algorithm).assembly().build_agent)(settings, spaces)
 
 
@@ -169,6 +205,8 @@ def restore_agent(
     builder: AgentBuilder = None,
 ) -> "Agent":
     _check_unchanged(run, settings, snapshot)
+    # A run from a GPU opens anywhere.
+    settings = dataclasses.replace(settings, device="auto", deterministic=False)
     agent = _build_agent(run.algorithm(), settings, spaces, builder)
     agent.set_weights(snapshot["weights"])
     return agent
@@ -176,7 +214,7 @@ def restore_agent(
 
 def spaces_that_fit(settings: TrainSettings) -> Spaces:
     spaces = settings.environment().spaces()
-    settings.check_fit(spaces, psutil.virtual_memory().total)
+    settings.check_fit(spaces, psutil.virtual_memory().total // max(settings.num_ranks, 1))
     settings.environment().try_out()
     return spaces
 

@@ -14,6 +14,10 @@ class RunError(Exception):
     """Training cannot go on. The run's last checkpoint is still good."""
 
 
+class RankLostError(RunError):
+    """The cause lies with another rank."""
+
+
 def place_of(error: BaseException, within: str = "") -> str:
     """The innermost file and line of a traceback, perhaps only in one module, as " at ..."."""
     places = [

@@ -19,7 +19,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.saved import STATISTICS, Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.legacy.weights import read_npz, read_weights
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.machine import import_tensorflow, start_tensorflow
 from tf_curiosity.runs.files import check_new_folder, staged
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
@@ -33,7 +33,7 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
     Flags(algorithm.settings_class).check(flagfiles.expand(given))
     saved, dropped = _read(name, options)
 
-    device = start_tensorflow()
+    import_tensorflow()
     importer = algorithm.importer()
     parse = functools.partial(_parse, algorithm.settings_class, given, saved)
     described = importer.describe(saved, parse)
@@ -42,11 +42,20 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
     run.check_vacant()
     check_new_folder("--logdir", run.path)
 
+    device = start_tensorflow(settings.device)
     from tf_curiosity.training.driver import Driver
 
     agent = algorithm.assembly().build_agent(settings, commands.spaces_that_fit(settings))
     transfer = Transfer(saved, settings.env)
-    importer.load_agent(transfer, settings, agent)
+    try:
+        importer.load_agent(transfer, settings, agent)
+    except UserError as error:
+        if saved.flags.get("env") or _names_env(settings, given):
+            raise
+        raise UserError(
+            f"{saved.path} names no environment, and does not fit the default, {settings.env}; "
+            "give the --env that it was trained on."
+        ) from error
     with algorithm.assembly().open_loop(settings, agent) as loop:
         importer.load_loop(transfer, settings, agent, loop)
         transfer.finish()
@@ -98,13 +107,16 @@ def _parse(
 
 
 def _about_env(saved: Saved, settings: TrainSettings, given: list[Assignment]) -> list[str]:
-    named = {settings.aliases.get(each.name, each.name) for each in flagfiles.expand(given)}
     recorded = saved.flags.get("env")
-    if recorded and recorded != settings.env and "env" not in named:
+    if recorded == settings.env or _names_env(settings, given):
+        return []
+    if recorded:
         return [f"the file's {recorded} is retired; the run has its successor, {settings.env}."]
-    if not recorded and "env" not in named:
-        return [f"the file names no environment; the run has the default, --env={settings.env}."]
-    return []
+    return [f"the file names no environment; the run has the default, --env={settings.env}."]
+
+
+def _names_env(settings: TrainSettings, given: list[Assignment]) -> bool:
+    return "env" in {settings.aliases.get(each.name, each.name) for each in flagfiles.expand(given)}
 
 
 def _report(

@@ -1,9 +1,12 @@
-"""The cores that this process has, and how TensorFlow is started on them."""
+"""The cores and GPU that this process has, and how TensorFlow is started on them."""
 
 import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from types import ModuleType
+
+from tf_curiosity.errors import UserError
 
 
 def usable_cores() -> int:
@@ -12,25 +15,61 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def start_tensorflow() -> str:
-    """Import TensorFlow quietly, set its threads, and name the device that it will use."""
+def import_tensorflow() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with _stderr_hidden():
         import tensorflow as tf
 
-        gpus = tf.config.list_physical_devices("GPU")
+        tf.config.list_physical_devices()
+    return tf
+
+
+def start_tensorflow(device: str = "auto", deterministic: bool = False, place: int = 0) -> str:
+    """Import TensorFlow quietly, set it up, and name the device that it will use.
+
+    `place` numbers this process among the ranks on its machine, and picks its GPU.
+    """
+    tf = import_tensorflow()
+    if deterministic:
+        tf.config.experimental.enable_op_determinism()
+    gpus = tf.config.get_visible_devices("GPU")
+    if device == "gpu" and not gpus:
+        raise UserError(
+            "--device=gpu, but TensorFlow finds no GPU; check the driver and CUDA_VISIBLE_DEVICES, "
+            "run pip install 'tf-curiosity[gpu]', or give --device=auto."
+        )
+    if gpus and device != "cpu":
+        gpu = gpus[place % len(gpus)]
+        # TF32 keeps 10 bits of each factor, which is too coarse for the originals' numbers.
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        with contextlib.suppress(RuntimeError):  # The caller has used TensorFlow: they are fixed.
+            tf.config.set_visible_devices([gpu], "GPU")
+            tf.config.experimental.set_memory_growth(gpu, True)
+        return f"GPU ({tf.config.experimental.get_device_details(gpu).get('device_name')})"
     if gpus:
-        return f"GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name')})"
+        try:
+            tf.config.set_visible_devices([], "GPU")
+        except RuntimeError:
+            raise UserError(
+                "--device=cpu comes too late, as this process has used the GPU; start it with "
+                "CUDA_VISIBLE_DEVICES set to nothing."
+            ) from None
 
     # Each core works through its own slice of a batch (see networks/slices.py). That is faster
     # than sharing every op between the cores, and gives the same bits on any number of them.
     threads = tf.config.threading
     if not threads.get_intra_op_parallelism_threads():
-        with contextlib.suppress(RuntimeError):  # The caller has used TensorFlow: they are fixed.
+        with contextlib.suppress(RuntimeError):
             threads.set_intra_op_parallelism_threads(1)
             threads.set_inter_op_parallelism_threads(usable_cores())
     cores = usable_cores()
     return f"CPU ({cores} {'core' if cores == 1 else 'cores'})"
+
+
+def on_gpu_path() -> bool:
+    """Whether to compute in the forms that suit a GPU. The variable forces them on a CPU."""
+    forced = os.environ.get("TF_CURIOSITY_GPU_PATH") == "1"
+    return forced or bool(sys.modules["tensorflow"].config.get_visible_devices("GPU"))
 
 
 @contextlib.contextmanager

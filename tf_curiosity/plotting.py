@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MONITORS = "*monitor.csv"
-_SEED = re.compile(r"(?i)[-_]?seed[-_=]?\d+|[-_]\d+$|(?<=/)\d+$")
+_SEED = re.compile(r"(?i)[-_]?seed[-_=]?\d+|(?<!\de)[-_]\d$|(?<=/)\d+$")
 _MAX_POINTS = 2000
 _MAX_LABEL = 80
 

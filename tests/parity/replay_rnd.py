@@ -20,6 +20,7 @@ from tf_curiosity.algorithms.rnd import assembly, parts
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.rnd.variable_names import original_variables
 from tf_curiosity.rollout import Rollout
+from tf_curiosity.training.on_policy import pooled_terms
 
 EMPTY = Rollout(*[None] * 7, extras={})
 
@@ -181,8 +182,11 @@ def rnd_iteration(case):
         steps.clear()
         row = loop.iterate().row
         outputs |= {f"out/{i}/rollout/{name}": value for name, value in rollouts[i].items()}
-        outputs |= {f"out/{i}/opt/{name}": [step[name] for step in steps] for name in steps[0]}
-        assert all(row[f"opt_{name}"] == term for name, term in steps[-1].items())
+        terms = [
+            pooled_terms({f"opt_{k}": np.asarray(x) for k, x in step.items()}) for step in steps
+        ]
+        outputs |= {f"out/{i}/opt/{name[4:]}": [step[name] for step in terms] for name in terms[0]}
+        assert terms[-1].items() <= row.items()
     for name, variable in original_variables(agent).items():
         outputs[f"delta/{name}"] = probe(variable.numpy() - before[name])
     return outputs

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.algorithms.seeds import env_seeds
 from tf_curiosity.config.actor_critics import ActorCriticBase
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.local import LocalEnvs
@@ -12,11 +12,10 @@ from tf_curiosity.spaces import is_picture
 
 
 def open_envs(
-    settings: ActorCriticBase, spec: EnvironmentSpec, stack: contextlib.ExitStack, first: int = 0
+    settings: ActorCriticBase, spec: EnvironmentSpec, stack: contextlib.ExitStack, group: int = 0
 ) -> SteppedEnvs:
-    """`first` numbers the first of them among all that the run has."""
-    start = split_seed(settings.seed).first_env + first
-    seeds, in_workers = range(start, start + settings.rollout_shape[0]), settings.env_workers
+    seeds = env_seeds(settings.seed, settings.rollout_shape[0], group)
+    in_workers = settings.env_workers
     if is_picture(spec.spaces().observation_space) if in_workers is None else in_workers:
         return stack.enter_context(VectorEnv(spec, seeds))
     return LocalEnvs(open_copies(spec, seeds, stack))

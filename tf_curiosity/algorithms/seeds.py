@@ -6,6 +6,7 @@ import numpy as np
 
 from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.errors import UserError
+from tf_curiosity.ranks import ranks
 
 
 class Seeds(NamedTuple):
@@ -21,6 +22,17 @@ def split_seed(seed: int) -> Seeds:
         int(np.random.SeedSequence([seed, stream]).generate_state(1)[0]) for stream in range(4)
     )
     return Seeds._make([*streams, 10_000 * seed])  # as in RND, so its sticky actions fall alike
+
+
+def env_seeds(seed: int, count: int, group: int = 0) -> range:
+    """This rank's. As in RND, a gap follows each rank. A later group has further ones."""
+    block = count + 1
+    first = split_seed(seed).first_env + ranks().index * block + group * (ranks().count * block - 1)
+    return range(first, first + count)
+
+
+def rank_generator(stream: int) -> np.random.Generator:
+    return np.random.default_rng([stream, ranks().index] if ranks().index else stream)
 
 
 def network_seeds(settings: GarageSettings) -> np.random.Generator:

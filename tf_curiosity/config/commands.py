@@ -2,8 +2,9 @@
 
 import dataclasses
 
+from tf_curiosity.config.cluster import MAX_RANKS
 from tf_curiosity.config.settings import Settings, setting
-from tf_curiosity.config.training import MAX_SEED, MAX_STEPS
+from tf_curiosity.config.training import DEVICE_HELP, DEVICES, MAX_SEED, MAX_STEPS, RANKS_HELP
 from tf_curiosity.errors import UserError
 
 _STEP = "The agent step of a snapshot or checkpoint. Without it, the newest."
@@ -16,6 +17,10 @@ class ResumeSettings(Settings):
     )
     n_epochs: int | None = setting(
         None, "For garage's algorithms, a new total of epochs instead.", low=1, high=10**9
+    )
+    device: str | None = setting(None, f"{DEVICE_HELP} Without it, as before.", choices=DEVICES)
+    num_ranks: int | None = setting(
+        None, f"{RANKS_HELP} Without it, as before.", low=0, high=MAX_RANKS
     )
 
     def __post_init__(self) -> None:

@@ -43,7 +43,7 @@ class OffPolicySettings(GarageSettings):
     )
     decay_ratio: float = setting(1.0, "The share of that horizon that the decay takes.", low=0)
 
-    jit_compile: bool = setting(True, "Compile with XLA, unless the observations are pictures.")
+    jit_compile: bool = setting(True, "Compile with XLA, except for pictures on a CPU.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

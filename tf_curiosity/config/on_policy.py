@@ -44,6 +44,8 @@ class RolloutSettings(TrainSettings):
 class OnPolicySettings(RolloutSettings):
     """Of an algorithm with a bonus."""
 
+    scales = True
+
     bonus: str = setting(
         "", "A subclass of tf_curiosity.Bonus, as module:Class, in place of the algorithm's own."
     )

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+from tf_curiosity.config.cluster import MAX_RANKS
 from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, json_object, setting
 from tf_curiosity.envs.emulator import is_atari, wants_pipeline
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
@@ -13,6 +14,12 @@ from tf_curiosity.spaces import Spaces
 MAX_STEPS = 10**15
 MAX_SEED = 2**31 - 1
 ENV_HELP = "An Atari <Game>NoFrameskip-v4, any Gymnasium id, or module:Id for one of your own."
+DEVICES = "auto", "cpu", "gpu"
+DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
+RANKS_HELP = (
+    "Processes to start here, each with its own environments and GPU. With 0, any cluster in "
+    "TF_CONFIG or Slurm is joined; 1 trains alone even there."
+)
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
 
 
@@ -20,7 +27,9 @@ NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reac
 class TrainSettings(Settings):
     free_to_change: ClassVar[frozenset[str]] = frozenset(
         {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
+        | {"device", "deterministic", "num_ranks"}
     )
+    scales: ClassVar[bool] = False  # Whether several ranks can train it.
     original: ClassVar[str] = "the original"  # as messages name it
     original_forms: ClassVar[Mapping[str, object]] = {}  # what --legacy gives flags that correct it
     ignored: ClassVar[tuple[str, ...]] = ()  # flags that do nothing there, and so nothing here
@@ -44,9 +53,17 @@ class TrainSettings(Settings):
     )
     legacy: bool = setting(False, "Use the original's form wherever the default corrects it.")
     tag: str = setting("", "Free text, kept in the run's flags.cfg.")
+    device: str = setting("auto", DEVICE_HELP, choices=DEVICES)
+    deterministic: bool = setting(False, "On a GPU, use kernels that repeat exactly, at some cost.")
+    num_ranks: int = setting(0, RANKS_HELP, low=0, high=MAX_RANKS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.num_ranks > 1 and not self.scales:
+            raise UserError(
+                f"--num_ranks={self.num_ranks}, but this algorithm uses one device; leave it out, "
+                "or train rnd, one of its forks, curiosity or ppo2."
+            )
         if self.legacy:
             vars(self).update(self.original_forms)
         kwargs = json_object("env_kwargs", self.env_kwargs)

@@ -4,10 +4,6 @@ import contextlib
 import ctypes
 import math
 import multiprocessing
-import multiprocessing.resource_tracker
-import signal
-import sys
-import types
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -19,6 +15,7 @@ import numpy as np
 
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
+from tf_curiosity.envs.processes import main_module_hidden, signals_blocked
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
@@ -85,7 +82,7 @@ class VectorEnv:
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
-        with _signals_blocked(), _main_module_hidden():
+        with signals_blocked(), main_module_hidden():
             for first in range(num_workers):
                 own_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
                 ours, theirs = context.Pipe()
@@ -159,27 +156,3 @@ def _deaths_reported() -> Iterator[None]:
         yield
     except (EOFError, OSError):
         raise RunError("an environment's worker process died") from None
-
-
-@contextlib.contextmanager
-def _signals_blocked() -> Iterator[None]:
-    """Workers inherit the block: a signal to the whole group must leave them to be saved."""
-    multiprocessing.resource_tracker.ensure_running()  # Starting it would lift the block.
-    before = signal.pthread_sigmask(
-        signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-    )
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextlib.contextmanager
-def _main_module_hidden() -> Iterator[None]:
-    """Else `spawn` runs the user's script again in every worker, TensorFlow and all."""
-    main = sys.modules["__main__"]
-    sys.modules["__main__"] = types.ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main

@@ -3,10 +3,7 @@
 import contextlib
 import ctypes
 import functools
-import multiprocessing
-import os
 import pickle
-import threading
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -15,6 +12,7 @@ import gymnasium
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
+from tf_curiosity.envs.processes import exit_with_parent
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError, place_of
 from tf_curiosity.state import State
@@ -57,7 +55,7 @@ def serve(
     memory: ctypes.Array[ctypes.c_uint8],
 ) -> None:
     """Answer the parent's calls until it closes the pipe or dies. `seeds` are by row."""
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
     cv2.setNumThreads(0)  # There is a worker on every core already.
     gymnasium.registry.update(pickle.loads(registration))  # made by the parent, just now
 
@@ -77,9 +75,3 @@ def serve(
             except Exception as error:
                 reply = RunError(f"the environment's {method} raised {error!r}{place_of(error)}")
             pipe.send(reply)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_curiosity.config.kfac import KfacSettings
 from tf_curiosity.learners.minibatches import finite_arrays, mean_gradients
 from tf_curiosity.maths.returns import generalised_advantages
-from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.compiling import Tensors, compile_once, suits_xla
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.kfac import Kfac
 from tf_curiosity.optimizers.rmsprop import RmsProp
@@ -39,7 +39,7 @@ class ActorCriticLearner:
         self._gamma, self._lam = gamma, lam
         self._entropy_coef, self._value_loss_coef = entropy_coef, value_loss_coef
         self._true_entropy = true_entropy or not isinstance(policy.head, LogStdHead)
-        self._jit_compile = not policy.observations.is_picture
+        self._jit_compile = suits_xla(policy.observations)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Gives the last optimiser step's terms."""

@@ -54,7 +54,7 @@ class ActorCriticPpo(ActorCriticLearner):
     def optimise(self, batch: Arrays, rng: np.random.Generator) -> Arrays:
         advantages = batch["returns"] - batch["values"]
         advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + 1e-5)
-        tensors = tf.nest.map_structure(tf.constant, batch | {"advantages": advantages})
+        tensors = tf.nest.map_structure(tf.identity, batch | {"advantages": advantages})
         tensors |= self._compiled_start(tensors)
         decays = np.array(self._decays(self._updates), np.float32)
         self._updates += 1

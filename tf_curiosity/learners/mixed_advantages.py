@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tf_curiosity.maths.moments import mean_and_variance
 from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
@@ -62,7 +63,8 @@ class MixedAdvantages:
             scaled, values, continues, self._gamma, self._lam
         )
         if self._norm_adv:
-            for_loss = (advantages - advantages.mean()) / (advantages.std() + 1e-7)
+            mean, variance = mean_and_variance(advantages)
+            for_loss = (advantages - mean) / (np.sqrt(variance) + 1e-7)
         return Estimates(rewards, values[:, :-1], advantages, for_loss)
 
     def get_state(self) -> State:

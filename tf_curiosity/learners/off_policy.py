@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import RunError
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.networks.compiling import Tensors, xla_on_gpu
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.transitions import Transitions
 
@@ -92,9 +93,15 @@ class OffPolicyLearner:
     def _compile(
         self, replay: Replay, tables: Any, rows: tf.Tensor, draws: Tensors
     ) -> Callable[..., Tensors]:
+        # XLA would copy the whole replay to a GPU. So there it gets each step's batch alone.
+        whole = self._jit_compile and not on_gpu_path()
+        learn = xla_on_gpu(self.step) if self._jit_compile else self.step
+
         def loop(tables: Any, rows: tf.Tensor, draws: Tensors) -> Tensors:
             def step(inputs: tuple[tf.Tensor, Tensors]) -> Tensors:
-                return self.step(replay.gather(tables, inputs[0]), inputs[1])
+                with tf.device("CPU" if on_gpu_path() else ""):
+                    batch = replay.gather(tables, inputs[0])
+                return learn(batch, inputs[1])
 
             reports = dict.fromkeys(self.summaries, tf.float32)
             return tf.map_fn(
@@ -104,7 +111,7 @@ class OffPolicyLearner:
         def any_number_of_steps(x: tf.Tensor) -> tf.TensorSpec:
             return tf.TensorSpec((None, *x.shape[1:]), x.dtype)
 
-        compiled = tf.function(loop, autograph=False, jit_compile=self._jit_compile)
+        compiled = tf.function(loop, autograph=False, jit_compile=whole)
         specs = tf.nest.map_structure(any_number_of_steps, (rows, draws))
         return compiled.get_concrete_function(tables, *specs)
 

@@ -8,11 +8,12 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
 from tf_curiosity.errors import RunError
-from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.compiling import Tensors, compile_once, xla_on_gpu
 from tf_curiosity.networks.slices import gradients_in_slices, map_rollout, rollout_slice_size
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.policies.policy import Policy
+from tf_curiosity.ranks import ranks
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State, Stateful
 
@@ -54,11 +55,19 @@ class Ppo(Generic[Advantages]):
         self.policy, self.bonus, self.advantages = policy, bonus, advantages
         self.optimizer = Adam(trainable(named_variables(policy) | named_variables(bonus)), lr)
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
-        self._bonus_rewards = compile_once(functools.partial(map_rollout, bonus.rewards))
-        self._bonus_extras = compile_once(functools.partial(map_rollout, bonus.prepare))
+        # A user's bonus may have ops that XLA lacks.
+        fused = xla_on_gpu if type(bonus).__module__.startswith("tf_curiosity.") else lambda f: f
+        self._bonus_rewards = compile_once(fused(lambda x: map_rollout(bonus.rewards, x)))
+        self._bonus_extras = compile_once(fused(lambda x: map_rollout(bonus.prepare, x)))
+        self._own_gradients, self._apply = fused(self._backward), fused(self.optimizer.apply)
 
     def gradients(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Tensors]:
         """The loss's gradient for each of the optimiser's variables, and the terms to log."""
+        gradients, losses = self._own_gradients(minibatch)
+        gradients = ranks().average(gradients)
+        return gradients, self._report(minibatch, losses, gradients)
+
+    def _backward(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Losses]:
         gradients: dict[int, list[tf.Tensor]] = {id(v): [] for v in self.optimizer.variables}
 
         def differentiate(part: LossPart) -> tuple[tf.Tensor, Any]:
@@ -80,7 +89,7 @@ class Ppo(Generic[Advantages]):
             of_bonus[part.name] = of_bonus.get(part.name, 0) + differentiate(part)[0]
 
         totals = [tf.add_n(each) for each in gradients.values()]
-        return totals, self._report(minibatch, Losses(ppo_loss, of_bonus, by_step), totals)
+        return totals, Losses(ppo_loss, of_bonus, by_step)
 
     def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Tensors:
         """The original's log columns about one step, without their `opt_`."""
@@ -88,7 +97,7 @@ class Ppo(Generic[Advantages]):
 
     def _step(self, minibatch: Rollout) -> Tensors:
         gradients, terms = self.gradients(minibatch)
-        self.optimizer.apply(gradients)
+        self._apply(gradients)
         return terms
 
     def _ppo_loss(self, policy: Policy, batch: Rollout) -> tuple[tf.Tensor, Tensors]:

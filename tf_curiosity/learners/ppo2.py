@@ -1,5 +1,6 @@
 """PPO as baselines' ppo2 runs it: shuffled steps, and clips on the values and the gradient too."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -12,10 +13,11 @@ from tf_curiosity.learners.minibatches import (
     over_minibatches,
 )
 from tf_curiosity.maths.returns import explained_variance, generalised_advantages
-from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.compiling import Tensors, compile_once, suits_xla
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.policies.with_value import ValuePolicy
+from tf_curiosity.ranks import ranks
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
 
@@ -43,7 +45,12 @@ class Ppo2:
         self._ent_coef, self._vf_coef, self._max_grad_norm = ent_coef, vf_coef, max_grad_norm
         self._nminibatches, self._noptepochs = nminibatches, noptepochs
         self.steps_per_update = nminibatches * noptepochs
-        self.train = compile_once(self._train, jit_compile=not policy.observations.is_picture)
+        # XLA takes the whole update, unless the ranks' messages cut it into parts.
+        xla, alone = suits_xla(policy.observations), ranks().count == 1
+        self.train = compile_once(self._train, jit_compile=xla and alone)
+        part = functools.partial(tf.function, autograph=False, jit_compile=xla)
+        self._own_gradients = self._backward if alone else part(self._backward)
+        self._apply = self.optimizer.apply if alone else part(self.optimizer.apply)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
@@ -58,7 +65,7 @@ class Ppo2:
         batch = {name: each.reshape(-1, *each.shape[2:]) for name, each in by_env.items()}
         order = np.concatenate([rng.permutation(gae.size) for _ in range(self._noptepochs)])
         decays = np.array(self._decays(self._updates), np.float32)
-        self._updates += 1
+        self._updates += ranks().count  # The schedules count the updates of a single rank.
         terms = finite_arrays(self.train(batch, order, decays))
         explained = {
             "misc/explained_variance": explained_variance(batch["values"], batch["returns"])
@@ -68,21 +75,25 @@ class Ppo2:
     def _train(self, batch: Tensors, order: tf.Tensor, decays: tf.Tensor) -> Tensors:
         def step(minibatch: Tensors) -> Tensors:
             gradients, terms = self.gradients(minibatch, self._cliprange * decays[1])
-            self.optimizer.apply(gradients, decays[0])
+            self._apply(gradients, decays[0])
             return terms
 
         return over_minibatches(step, batch, order, order.shape[0] // self.steps_per_update)
 
     def gradients(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
-        advantages = minibatch["returns"] - minibatch["values"]
-        mean, variance = tf.nn.moments(advantages, axes=[0])
-        minibatch = minibatch | {"advantages": (advantages - mean) / (tf.sqrt(variance) + 1e-8)}
-        gradients, terms = mean_gradients(
-            lambda part: self._terms(part, clip), self.optimizer.variables, minibatch
-        )
+        gradients, terms = self._own_gradients(minibatch, clip)
+        gradients = ranks().average(gradients)
         if self._max_grad_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm)
         return gradients, terms
+
+    def _backward(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
+        advantages = minibatch["returns"] - minibatch["values"]
+        mean, variance = tf.nn.moments(advantages, axes=[0])
+        minibatch = minibatch | {"advantages": (advantages - mean) / (tf.sqrt(variance) + 1e-8)}
+        return mean_gradients(
+            lambda part: self._terms(part, clip), self.optimizer.variables, minibatch
+        )
 
     def _terms(self, batch: Tensors, clip: tf.Tensor) -> Tensors:
         distribution, values = self.policy.evaluate_rows(batch["observations"])

@@ -1,5 +1,6 @@
 """PPO as RND runs it: two rewards, two values, and no shuffling."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, share
 from tf_curiosity.networks.buffers import as_tensor
 from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.normaliser import FrameNormaliser, pooling
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 
@@ -24,12 +26,13 @@ class RndPpo(Ppo[DualAdvantages]):
         nepochs: int,
         nminibatches: int,
         observes_first: bool = True,
+        pooled: Sequence[FrameNormaliser] = (),
         **options: Any,
     ) -> None:
         """RND moves the bonus's statistics before its optimiser steps, and some forks after."""
         super().__init__(policy, bonus, advantages, **options)
         self._nepochs, self._nminibatches = nepochs, nminibatches
-        self._observes_first = observes_first
+        self._observes_first, self._pooled = observes_first, pooled
         self.steps_per_update = nepochs * nminibatches
         self.step = compile_once(self._step)
         self.diagnostics = compile_once(
@@ -44,7 +47,7 @@ class RndPpo(Ppo[DualAdvantages]):
         # The rewards always use the statistics from before this rollout.
         if self._observes_first:
             raw_bonus = self._rewards(minibatches)
-            self.bonus.observe_rollout(rollout)
+            self._observe(rollout)
             minibatches = self._prepared(minibatches)
         else:  # The rewards can then use what is prepared for the loss.
             minibatches = self._prepared(minibatches)
@@ -66,8 +69,12 @@ class RndPpo(Ppo[DualAdvantages]):
             terms = self.step(minibatch) | terms
 
         if not self._observes_first:
-            self.bonus.observe_rollout(rollout)
+            self._observe(rollout)
         return {**estimates.summary(), **finite_columns(terms)}
+
+    def _observe(self, rollout: Rollout) -> None:
+        with pooling(self._pooled):
+            self.bonus.observe_rollout(rollout)
 
     def _rewards(self, minibatches: list[Rollout]) -> np.ndarray:
         return np.concatenate([self._bonus_rewards(minibatch) for minibatch in minibatches])

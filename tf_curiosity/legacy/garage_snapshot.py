@@ -47,6 +47,8 @@ def read(path: Path, snapshot: dict[str, Any], objects: list[Inert]) -> Saved:
 
     flags = _plain(algo) | _plain(snapshot.get("train_args")) | {"seed": snapshot.get("seed")}
     flags |= _plain(follow(algo, "replay_buffer")) | _exploration(algo) | _entropy(algo)
+    if isinstance(dual := follow(algo, "dual_optimizer_args"), dict):
+        flags["dual_optimizer.maxiter"] = dual.get("maxiter")
     flags |= _environment(snapshot.get("env"))
     for role, part in parts.items():
         own = _plain(follow(part, "model")) | _plain(part) | {"kind": part.name}
@@ -59,8 +61,7 @@ def read(path: Path, snapshot: dict[str, Any], objects: list[Inert]) -> Saved:
         {name: value for name, value in flags.items() if value is not None},
         _ALGORITHMS.get(algo.name, ()),
         {role: str(follow(part, "name")) for role, part in parts.items()},
-        "the replay, and how far the exploration had decayed"
-        * ("replay_buffer" in attributes(algo)),
+        "the replay, and the exploration's decay" if follow(algo, "replay_buffer") else "",
     )
 
 
@@ -72,7 +73,8 @@ def _other_arrays(algo: Inert) -> dict[str, np.ndarray]:
     found = {"coeffs": follow(algo, "baseline", "coeffs")}
     found |= {name: follow(algo, name) for name in ("param_eta", "param_v")}
     for kind in "obs", "reward":
-        if stepped.get(f"normalize_{kind}"):
+        # With Ray not even those were, and their statistics are the starting ones.
+        if stepped.get(f"normalize_{kind}") and np.any(stepped[f"{kind}_mean"]):
             found |= {name: stepped[name] for name in (f"{kind}_mean", f"{kind}_var")}
     return {name: np.asarray(value, float) for name, value in found.items() if value is not None}
 
@@ -82,7 +84,7 @@ def _plain(part: Any) -> dict[str, Any]:
     flags = {}
     for name, value in attributes(part).items():
         if name.endswith("nonlinearity"):
-            value = "linear" if value is None else getattr(value, "name", None)
+            value = "linear" if value is None else getattr(value, "name", "").removesuffix("_v2")
         elif value is None:
             value = {"min_std": 0, "batch_size": 0}.get(name)
         elements = value if isinstance(value, tuple | list) else [value]
@@ -105,7 +107,7 @@ def _optimizer(owner: Inert, role: str) -> dict[str, Any]:
             own, approach = _plain(optimizer), follow(optimizer, "hvp_approach")
             own |= _plain(approach) | ({"hvp_approach": approach.name} if approach else {})
             if isinstance(rate := follow(optimizer, "learning_rate"), dict):
-                own |= rate
+                own |= {k: v for k, v in rate.items() if isinstance(v, int | float)}  # or a default
             names = [field.name for field in dataclasses.fields(options)]
             return _under(role, {"kind": kind} | {name: own.get(name) for name in names})
     return {}
@@ -167,4 +169,4 @@ def _task(env: Any) -> tuple[str | None, dict[str, Any]]:
             return "PointEnv-v0", {k: v for k, v in own.items() if v not in (None, math.inf)}
         if isinstance(name := follow(layer, "spec", "id"), str):
             return name.rpartition(":")[2], {}  # A file never gets a module imported.
-    return None, {}
+    return None, {}  # MuJoCo and Atari pickle only their arguments.

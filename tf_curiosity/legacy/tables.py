@@ -57,7 +57,9 @@ class LogTable:
         rows = {len(self.title) + 1 + reader.line_num: list(_cells(row)) for row in reader}
         self._rows = {line: row for line, row in rows.items() if any(row)}
         last = max(self._rows, default=None)
-        if last and not ends_whole and len(self._rows[last]) < len(self.names):
+        if (last and not ends_whole and len(self._rows[last]) < len(self.names)) or (
+            last and not ends_whole and self._is_cut(self._rows[last][-1], last)
+        ):
             del self._rows[last]
         for line, row in self._rows.items():
             if any(row[len(self.names) :]):
@@ -65,6 +67,14 @@ class LogTable:
                     f"{self.path}, line {line}, has more cells than the header; if its numbers "
                     "have decimal commas, save it with semicolons between the cells."
                 )
+
+    def _is_cut(self, cell: str, line: int) -> bool:
+        """Only a rising count can tell, by having fewer digits than the one before."""
+        earlier = [row[-1] for number, row in self._rows.items() if number < line]
+        if len(earlier) < 2 or not all(each.isdecimal() for each in (cell, *earlier)):
+            return False
+        counts = list(map(int, earlier))
+        return counts == sorted(set(counts)) and len(cell) < len(earlier[-1])
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in map(str.lower, self.names)

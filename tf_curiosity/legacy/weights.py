@@ -14,7 +14,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.legacy import garage_snapshot, torch_file
 from tf_curiosity.legacy.pickles import Unpickler, as_array, attributes
 from tf_curiosity.legacy.saved import MAX_BYTES, Saved, check_declared, listing
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.machine import import_tensorflow
 
 _FORMATS = "a TF1 checkpoint, a joblib file, garage's .pkl, a PyTorch .pt or an .npz"
 _MODEL_NAMES = r"\d+|.*\.(index|joblib|npz|pth?)|(params|itr_\d+)\.pkl"
@@ -82,8 +82,7 @@ def _read_file(path: Path) -> Saved:
 
 
 def _read_checkpoint(prefix: Path) -> dict[str, np.ndarray]:
-    start_tensorflow()
-    import tensorflow as tf
+    tf = import_tensorflow()
 
     # TensorFlow reads a path as a pattern, so it gets links with plain names.
     with _damage_named(prefix), tempfile.TemporaryDirectory() as links:

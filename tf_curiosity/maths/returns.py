@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tf_curiosity.maths.moments import Moments
+from tf_curiosity.maths.moments import Moments, mean_and_variance
 from tf_curiosity.state import State
 
 
@@ -23,8 +23,8 @@ def generalised_advantages(
 
 def explained_variance(predictions: np.ndarray, targets: np.ndarray) -> float:
     """1 for perfect predictions, 0 for a constant; nan if the targets are constant."""
-    variance = np.var(targets)
-    return float(1 - np.var(targets - predictions) / variance) if variance else np.nan
+    (_, variance), (_, unexplained) = map(mean_and_variance, (targets, targets - predictions))
+    return float(1 - unexplained / variance) if variance else np.nan
 
 
 class RewardScaler:
@@ -41,7 +41,7 @@ class RewardScaler:
         # As in the originals, the sum runs forward in time and no episode's end resets it.
         for t in range(rewards.shape[1]):
             sums[:, t] = self.discounted_sum = self._gamma * self.discounted_sum + rewards[:, t]
-        self.moments = self.moments.merge(Moments.of(sums.ravel()))
+        self.moments = self.moments.merge(Moments.of(sums.ravel())).pooled(self.moments)
         return (rewards / np.sqrt(self.moments.var)).astype(np.float32)
 
     def get_state(self) -> State:

@@ -6,6 +6,8 @@ import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
 
+from tf_curiosity.machine import on_gpu_path
+
 _ALIGNMENT = 64  # bytes; TensorFlow's kernels require it
 
 
@@ -22,9 +24,11 @@ def share(array: np.ndarray) -> tf.Tensor:
 
 
 def as_tensor(array: np.ndarray) -> tf.Tensor:
-    """A tensor for an array that will not change again."""
+    """A tensor for an array that will not change again. On a GPU it is copied there, once."""
+    if on_gpu_path():
+        return tf.identity(array)
     shareable = array.flags.c_contiguous and array.flags.writeable and array.size
     aligned = array.ctypes.data % _ALIGNMENT == 0
-    if shareable and aligned and not tf.config.get_visible_devices("GPU"):
+    if shareable and aligned:
         return share(array)
     return tf.convert_to_tensor(array)

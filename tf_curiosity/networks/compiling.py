@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.machine import on_gpu_path
 from tf_curiosity.networks.buffers import share, shareable_empty
+from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.ranks import ranks
 
 Tensors = dict[str, tf.Tensor]
 
@@ -35,6 +38,16 @@ def compile_once(
         return concrete(*arguments)
 
     return call
+
+
+def suits_xla(observations: ObservationFormat) -> bool:
+    """On a CPU, oneDNN's convolutions are far faster than XLA's."""
+    return on_gpu_path() or not observations.is_picture
+
+
+def xla_on_gpu(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a part of a graph that on a CPU runs in slices, or on some of its rows."""
+    return tf.function(function, autograph=False, jit_compile=True) if on_gpu_path() else function
 
 
 def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Callable[..., Any]:
@@ -65,6 +78,6 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
 
 def inline_calls() -> contextlib.AbstractContextManager[None]:
     """Run compiled functions in the calling thread: for small ops, or XLA's single one."""
-    if tf.config.get_visible_devices("GPU"):
+    if on_gpu_path() or ranks().count > 1:  # Their ops wait for other devices.
         return contextlib.nullcontext()
     return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")

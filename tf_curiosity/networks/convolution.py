@@ -6,6 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_curiosity.machine import on_gpu_path
+
 _VECTOR_WIDTH = 16  # With fewer channels oneDNN has other kernels, which folding does not help.
 
 
@@ -42,7 +44,7 @@ class Convolution(keras.layers.Conv2D):
         kernel = self.kernel * self.input_scale  # far fewer numbers than the input has
         size, stride = self.kernel_size[0], self.strides[0]
         tiles = stride > 1 and not any(side % stride for side in (size, *inputs.shape[1:3]))
-        if tiles and not tf.config.get_visible_devices("GPU"):
+        if tiles and not on_gpu_path():
             outputs = _tiled_convolution(inputs, kernel, stride)
         else:
             outputs = tf.nn.conv2d(inputs, kernel, stride, "VALID")

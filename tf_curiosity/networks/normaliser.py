@@ -1,5 +1,7 @@
 """Standardising by statistics that are saved and exported with the weights."""
 
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -8,6 +10,7 @@ import tensorflow as tf
 
 from tf_curiosity.maths.moments import Moments
 from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.ranks import ranks
 
 _ROWS_AT_ONCE = 128  # Bounds the float32 copy of the samples; the result is the same.
 _CLIP = 5.0
@@ -26,10 +29,13 @@ class _Statistics(keras.Layer):
         )
 
     def update(self, samples: np.ndarray) -> None:
-        moments = Moments(self.mean.numpy(), self.var.numpy(), self.count.numpy())
+        moments = self.moments()
         for start in range(0, len(samples), _ROWS_AT_ONCE):
             moments = moments.merge(Moments.of(samples[start : start + _ROWS_AT_ONCE]))
         self.assign(*moments)
+
+    def moments(self) -> Moments:
+        return Moments(self.mean.numpy(), self.var.numpy(), self.count.numpy())
 
     def assign(self, mean: np.ndarray, var: np.ndarray, count: np.ndarray) -> None:
         for variable, value in (self.mean, mean), (self.var, var), (self.count, count):
@@ -58,6 +64,24 @@ class FrameNormaliser(_Statistics):
 
     def mean_and_std(self) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.cast(self.mean, tf.float32), tf.cast(tf.sqrt(self.var), tf.float32)
+
+
+def frame_normalisers(model: keras.Layer) -> list[FrameNormaliser]:
+    found, layers = {}, [model]
+    for layer in layers:
+        layers += getattr(layer, "layers", [])
+        if isinstance(layer, FrameNormaliser):
+            found[id(layer)] = layer
+    return list(found.values())
+
+
+@contextlib.contextmanager
+def pooling(normalisers: Sequence[FrameNormaliser]) -> Iterator[None]:
+    """What they observe within this, they have observed on every rank afterwards."""
+    before = [each.moments() for each in normalisers if ranks().count > 1]
+    yield
+    for normaliser, earlier in zip(normalisers, before, strict=False):
+        normaliser.assign(*normaliser.moments().pooled(earlier))
 
 
 def standardise(frames: tf.Tensor, mean: tf.Tensor, std: tf.Tensor) -> tf.Tensor:

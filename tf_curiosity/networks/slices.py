@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
-from tf_curiosity.machine import usable_cores
+from tf_curiosity.machine import on_gpu_path, usable_cores
 from tf_curiosity.rollout import Rollout
 
 Batch = TypeVar("Batch")
@@ -23,7 +23,7 @@ _ATARI_OBSERVATION = 84 * 84 * 4
 
 def slice_size(rows: int, samples_per_row: float) -> int:
     """The most rows that fit the device and cut `rows` into equal slices."""
-    samples = _GPU_SAMPLES if tf.config.list_logical_devices("GPU") else _CPU_SAMPLES
+    samples = _GPU_SAMPLES if on_gpu_path() else _CPU_SAMPLES
     limit = min(max(int(samples / samples_per_row), 1), rows)
     return next(size for size in range(limit, 0, -1) if rows % size == 0)
 
@@ -67,8 +67,8 @@ def gradients_in_slices(
 ) -> tuple[list[tf.Tensor], tf.Tensor, Any]:
     """The gradients of a mean over the rows, followed by what `loss(batch)` returns.
 
-    That is the mean, and any nest of tensors by row. A slice with no `wanted` row is skipped, and
-    gives zeros.
+    That is the mean, and any nest of tensors by row. A slice with no `wanted` row is skipped on a
+    CPU, so its loss must be zero.
     """
 
     def differentiate(part: Batch) -> tuple[Any, Any]:
@@ -90,7 +90,7 @@ def _accumulate(
 ) -> tuple[Any, Any]:
     """`function(batch)`, where it returns a nest of means over the rows and a nest of rows."""
     count = tf.nest.flatten(batch)[0].shape[0] // size
-    if wanted is not None:
+    if wanted is not None and not on_gpu_path():  # XLA needs sizes that it knows in advance.
         indices = tf.where(tf.reduce_any(tf.reshape(wanted, (count, size)), axis=1))
         indices = tf.cast(indices[:, 0], tf.int32)
     elif count > 1:

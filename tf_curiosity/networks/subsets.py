@@ -1,10 +1,15 @@
-"""Running a function on only those rows of a batch that need it."""
+"""Running a function on only those rows of a batch that need it.
+
+On a GPU it runs on all of them, as XLA needs sizes that it knows in advance.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+from tf_curiosity.machine import on_gpu_path
 
 # oneDNN compiles and keeps kernels for every batch size that it meets, so let it meet few.
 _BATCH_MULTIPLE = 8
@@ -21,18 +26,27 @@ def averaging_weights(mask: tf.Tensor) -> tf.Tensor:
 
 def weighted_mean(function: Callable[..., tf.Tensor], weights: tf.Tensor, *rows: Any) -> tf.Tensor:
     """The mean of `weights` [N] times `function(*rows)`, which is spared most weightless rows."""
+    if on_gpu_path():
+        return tf.reduce_mean(weights * function(*rows))
     kept = _nonzero_padded(weights)
     return tf.reduce_sum(tf.gather(weights, kept) * function(*_take(rows, kept))) / _size(weights)
 
 
 def where_needed(function: Callable[..., tf.Tensor], needed: tf.Tensor, *rows: Any) -> tf.Tensor:
     """`function(*rows)` [N] where `needed` is 1, and 0 where it is 0."""
+    if on_gpu_path():
+        return needed * function(*rows)
     kept = _nonzero_padded(needed)
     return needed * tf.scatter_nd(kept[:, None], function(*_take(rows, kept)), tf.shape(needed))
 
 
 def route(functions: Sequence[Callable[..., Any]], choices: tf.Tensor, *rows: Any) -> Any:
     """For each row, what the function that it chooses gives. Unchosen functions do not run."""
+    if on_gpu_path():
+        return tf.nest.map_structure(
+            lambda *each: tf.gather(tf.stack(each, axis=1), choices, batch_dims=1),
+            *(function(*rows) for function in functions),
+        )
     places = tf.dynamic_partition(tf.range(tf.size(choices)), choices, len(functions))
     parts = [
         _unless_empty(function, _take(rows, own))

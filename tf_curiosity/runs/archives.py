@@ -1,11 +1,12 @@
 """Checkpoints and snapshots: NumPy archives of arrays, with JSON for the rest."""
 
 import json
+import math
 import re
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class DamagedArchiveError(UserError):
     pass
 
 
-def write_state(path: Path, state: State) -> None:
+def dump_state(file: BinaryIO, state: State) -> None:
     arrays: dict[str, Any] = {}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:
@@ -31,8 +32,22 @@ def write_state(path: Path, state: State) -> None:
         return {"$array": key}
 
     text = json.dumps({"format_version": FORMAT_VERSION, "state": state}, default=set_aside)
+    np.savez(file, allow_pickle=False, index=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def load_state(file: BinaryIO, source: object = "another rank's message") -> State:
+    with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        contents = json.loads(
+            arrays["index"].tobytes(),
+            object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
+        )
+    check_version(contents["format_version"], source)
+    return contents["state"]
+
+
+def write_state(path: Path, state: State) -> None:
     with atomic_file(path) as file:
-        np.savez(file, allow_pickle=False, index=np.frombuffer(text.encode(), np.uint8), **arrays)
+        dump_state(file, state)
 
 
 def read_state(path: Path) -> State:
@@ -41,13 +56,7 @@ def read_state(path: Path) -> State:
             # NumPy trusts an array's header before it has read as far as the checksum.
             if entry := zipfile.ZipFile(file).testzip():
                 raise ValueError(f"{entry} has a wrong checksum")
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                contents = json.loads(
-                    arrays["index"].tobytes(),
-                    object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
-                )
-            check_version(contents["format_version"], path)
-            return contents["state"]
+            return load_state(file, path)
         except _DAMAGE as error:
             raise DamagedArchiveError(f"{path} is damaged ({error})") from error
 
@@ -63,7 +72,7 @@ class Archives:
         return sorted(int(match[1]) for match in matches if match)
 
     def save(self, step: int, state: State) -> None:
-        self.path.mkdir(exist_ok=True)
+        self.path.mkdir(parents=True, exist_ok=True)
         for leftover in self.path.glob("*" + PARTIAL):
             leftover.unlink()
         write_state(self._file(step), state)
@@ -75,10 +84,10 @@ class Archives:
     def load(self, step: int) -> State:
         return read_state(self._file(step))
 
-    def load_newest(self) -> State | None:
+    def load_newest(self, before: float = math.inf) -> State | None:
         """The newest state that is whole, or None if the folder has none at all."""
         damaged = []
-        for step in reversed(self.steps()):
+        for step in reversed([step for step in self.steps() if step < before]):
             try:
                 state = self.load(step)
             except DamagedArchiveError as error:

@@ -5,6 +5,7 @@ import datetime
 import fcntl
 import importlib.metadata
 import json
+import math
 import platform
 import shlex
 import sys
@@ -13,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from tf_curiosity.errors import UserError
-from tf_curiosity.runs.archives import Archives
+from tf_curiosity.ranks import ranks
+from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.runs.progress import warn
 from tf_curiosity.runs.tables import read_until
 from tf_curiosity.state import State
 from tf_curiosity.version import __version__
@@ -63,6 +66,9 @@ class RunFolder:
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
         """Keep other writers out. The system frees the lock however this process ends."""
+        if not ranks().is_chief:
+            yield
+            return
         with self._lock.open("a") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -89,15 +95,43 @@ class RunFolder:
             record.setdefault("resumes", []).append({"env_steps": env_steps} | start)
         self._write_record(start | record)
 
+    def save_checkpoint(self, step: int, state: State) -> None:
+        """The chief writes last, so that a checkpoint counts only once every rank has its part."""
+        if not ranks().is_chief:
+            self._parts_of_rank().save(step, state)
+        ranks().gather(None)
+        if ranks().is_chief:
+            self.checkpoints.save(step, state | {"ranks": ranks().count})
+
     def checkpoint_to_resume(self) -> State | None:
-        """None if the run was stopped before its first checkpoint, which precedes any log."""
-        checkpoint = self.checkpoints.load_newest()
-        if checkpoint is None and self.progress.exists():
+        """This rank's part, or the chief's if there was another number of `ranks`.
+
+        None if the run was stopped before its first checkpoint, which precedes any log.
+        """
+        before = math.inf
+        while checkpoint := self.checkpoints.load_newest(before):
+            before, count = checkpoint["env_steps"], checkpoint.setdefault("ranks", 1)
+            if count == ranks().count and not ranks().is_chief:
+                checkpoint = self._own_part(checkpoint["env_steps"])
+            if all(ranks().gather(bool(checkpoint))):
+                return checkpoint | {"ranks": count}
+        if self.progress.exists():
             raise UserError(
                 f"{self.checkpoints.path} has lost its checkpoints; put them back, or repeat the "
                 f"run in a new --logdir with --config={self.flags}"
             )
-        return checkpoint
+        return None
+
+    def _own_part(self, step: int) -> State:
+        try:
+            return self._parts_of_rank().load(step)
+        except (DamagedArchiveError, FileNotFoundError) as error:
+            warn(f"{error}; all ranks go back to the checkpoint before.")
+            return {}
+
+    def _parts_of_rank(self) -> Archives:
+        """One more than the chief keeps, whose own write may never come."""
+        return Archives(self.checkpoints.path / f"rank_{ranks().index}", keep=3)
 
     def read_logs(self, last_step: int) -> tuple[list[list[str]], list[list[str]]]:
         """The rows of `progress.csv` and of `episodes.csv` up to a step, each header first."""

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 
 # Wrappers such as `timeout` pass one Ctrl-C on twice. Only a later one is the user insisting.
 _ECHO_SECONDS = 1.0
+_NOTICE = b"\nStopping after this iteration; Ctrl-C again to stop unsaved.\n"
 
 
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[Callable[[], bool]]:
+def deferred_signals(quiet: bool = False) -> Iterator[Callable[[], bool]]:
     """Gives a function that says whether a signal has come; the signal is delivered on exit."""
     received: list[tuple[int, float]] = []
 
@@ -20,7 +21,7 @@ def deferred_signals() -> Iterator[Callable[[], bool]]:
         if not received:
             received.append((number, time.monotonic()))
             with contextlib.suppress(OSError):  # `print` is not safe in a signal handler.
-                os.write(2, b"\nStopping after this iteration; Ctrl-C again to stop unsaved.\n")
+                os.write(2, b"" if quiet else _NOTICE)
         elif number == signal.SIGINT and time.monotonic() - received[0][1] > _ECHO_SECONDS:
             raise KeyboardInterrupt
 

@@ -11,6 +11,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.networks import weights
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.ranks import ranks
 from tf_curiosity.spaces import Spaces
 
 Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
@@ -33,6 +34,10 @@ class Agent:
 
     def get_weights(self) -> dict[str, np.ndarray]:
         return weights.read(self.variables())
+
+    def take_chiefs_weights(self) -> None:
+        if ranks().count > 1:
+            self.set_weights(ranks().from_chief(self.get_weights()))
 
     def set_weights(self, values: dict[str, np.ndarray]) -> None:
         if problem := weights.misfit(self.variables(), values):

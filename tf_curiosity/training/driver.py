@@ -5,11 +5,13 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import RunError
+from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.logs import Logs
 from tf_curiosity.runs.progress import Progress, say
@@ -17,8 +19,10 @@ from tf_curiosity.runs.tables import format_rooms
 from tf_curiosity.state import State
 from tf_curiosity.training.agent import Agent
 from tf_curiosity.training.loop import Loop
+from tf_curiosity.training.on_policy import OnPolicyLoop
 
 _RECENT_EPISODES = 100
+_STEPS_BETWEEN_MESSAGES = 128  # of a warm-up
 
 
 class Driver:
@@ -47,7 +51,9 @@ class Driver:
         Logs(self._run, 0, 0)  # With these, losing the checkpoints cannot restart it unseen.
 
     def _train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
-        if checkpoint is not None:
+        if checkpoint is None:
+            self._agent.take_chiefs_weights()
+        else:
             self._restore(checkpoint)
         self._announce_plan()
         if checkpoint is None:
@@ -56,15 +62,18 @@ class Driver:
                 return
             self._save()
 
-        logs = Logs(self._run, self._env_steps, self._logged_step)
+        logs = Logs(self._run, self._env_steps, self._logged_step) if ranks().is_chief else None
         with Progress("Training", self._env_steps, self._last_step()) as progress:
             saved_at = time.monotonic()
-            finished = should_stop()
+            finished = _anyone(should_stop())
             while not finished:
                 episode_return = self._iterate(logs)
-                finished = should_stop() or not self._iterations_left()
-                if finished or time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
-                    logs.sync()  # A checkpoint must never be ahead of the logs.
+                finished = _anyone(should_stop()) or not self._iterations_left()
+                if finished or _anyone(
+                    time.monotonic() - saved_at >= self._settings.checkpoint_seconds
+                ):
+                    if logs:
+                        logs.sync()  # A checkpoint must never be ahead of the logs.
                     self._save()
                     saved_at = time.monotonic()
                 note = "" if math.isnan(episode_return) else f"return {episode_return:.2f}"
@@ -94,18 +103,21 @@ class Driver:
     def _warm_up(self, should_stop: Callable[[], bool]) -> bool:
         """Whether the warm-up ran to its end."""
         with Progress("Warm-up", 0, self._loop.warm_up_steps) as progress:
-            for steps in self._loop.warm_up():
-                if should_stop():
+            pause = _STEPS_BETWEEN_MESSAGES if ranks().count > 1 else 1
+            for index, steps in enumerate(self._loop.warm_up()):
+                if index % pause == 0 and _anyone(should_stop()):
                     return False
                 progress.show(steps)
         return True
 
-    def _iterate(self, logs: Logs) -> float:
+    def _iterate(self, logs: Logs | None) -> float:
         """Run and log one iteration, and return the mean return of recent episodes."""
         started, before = time.perf_counter(), self._env_steps
         taken, row, episodes = self._loop.iterate()
         self._env_steps += taken
         self._iterations += 1
+        if logs is None:
+            return math.nan
 
         for step, episode in episodes:
             rooms = format_rooms(episode.rooms)
@@ -144,11 +156,20 @@ class Driver:
             "logged_step": self._logged_step,
             "recent_returns": list(self._recent_returns),
         }
-        self._run.checkpoints.save(self._env_steps, self._snapshot() | rest)
+        self._run.save_checkpoint(self._env_steps, self._snapshot() | rest)
 
     def _restore(self, checkpoint: State) -> None:
         self._env_steps, self._logged_step = checkpoint["env_steps"], checkpoint["logged_step"]
         self._iterations = checkpoint.get("iterations", 0)  # A run that ends by steps may lack it.
         self._recent_returns.extend(checkpoint["recent_returns"])
         # Popped, so that the caller's copy does not stay in memory for the whole run.
-        self._loop.set_state(checkpoint.pop("loop"))
+        state = checkpoint.pop("loop")
+        if checkpoint["ranks"] == ranks().count:
+            self._loop.set_state(state)
+            return
+        say(f"From {checkpoint['ranks']} ranks to {ranks().count}: new episodes start.")
+        cast(OnPolicyLoop, self._loop).take_over(state)
+
+
+def _anyone(condition: bool) -> bool:
+    return any(ranks().gather(condition))

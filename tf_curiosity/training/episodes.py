@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable
 
 from tf_curiosity.envs.environment import Episode
+from tf_curiosity.ranks import ranks
 from tf_curiosity.state import State
 
 _RECENT_EPISODES = 100
@@ -30,10 +31,10 @@ class EpisodeTally:
     waiting: list[tuple[int, Episode]] = dataclasses.field(default_factory=list)
 
     def add_iteration(self, episodes: list[tuple[int, Episode]]) -> list[Episode]:
-        """Take an iteration's episodes, and return those that it counts."""
+        """Take this rank's episodes of an iteration, and return those of all that it counts."""
         self.iterations += 1
         until = self.iterations * self.steps_per_iteration - self.delay
-        ended = self.waiting + episodes
+        ended = self.waiting + of_all_ranks(episodes)
         counted = [episode for step, episode in ended if step <= until]
         self.waiting = ended[len(counted) :]
         for episode in counted:
@@ -54,6 +55,12 @@ class EpisodeTally:
         self.recent = [Episode(*episode) for episode in state["recent"]]
         self.latest = [Episode(*episode) for episode in state["latest"]]
         self.waiting = [(step, Episode(*episode)) for step, episode in state["waiting"]]
+
+
+def of_all_ranks(episodes: list[tuple[int, Episode]]) -> list[tuple[int, Episode]]:
+    """In the order of their ends, and then of the ranks. Steps are those of one rank."""
+    pooled = [(step, Episode(*each)) for own in ranks().gather(episodes) for step, each in own]
+    return sorted(pooled, key=lambda pair: pair[0])
 
 
 def mean_of(measure: Callable[[Episode], float], episodes: list[Episode]) -> float | None:

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tf_curiosity.ranks import ranks
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.training.collector import Collected, Collector
+from tf_curiosity.training.episodes import of_all_ranks
 from tf_curiosity.training.loop import Iteration
 
 
@@ -49,7 +51,8 @@ class OnPolicyLoop:
         self.collector, self.learner = collector, learner
         self._warm_up, self._columns = warm_up, columns
         self._rng = rng  # the source of every random draw outside the environments
-        self.steps_per_iteration = collector.envs.num_envs * collector.nsteps
+        self.steps_per_iteration = ranks().count * collector.envs.num_envs * collector.nsteps
+        self._steps_of_others = 0  # The collector counts only this rank's.
         self.rest_of_iteration = f"{learner.steps_per_update} optimiser steps"
         self.warm_up_steps = warm_up.total_steps if warm_up else 0
 
@@ -59,15 +62,27 @@ class OnPolicyLoop:
         self.collector.start_episodes()
 
     def iterate(self) -> Iteration:
-        started = time.perf_counter()
+        started, before = time.perf_counter(), self.collector.env_steps
         collected = self.collector.collect(self._rng)
         update_started = time.perf_counter()
         with np.errstate(all="ignore"):  # The learner reports a loss that is not finite.
             scalars = self.learner.update(collected.rollout, self._rng)
         ended = time.perf_counter()
         seconds = Seconds(ended - started, collected.policy_seconds, update=ended - update_started)
-        row = self._columns.row(scalars, collected, seconds)
-        return Iteration(self.steps_per_iteration, row, collected.episodes)
+        row = self._columns.row(pooled_terms(scalars), collected, seconds)
+
+        def total(step: int) -> int:
+            return step + self._steps_of_others + (ranks().count - 1) * (step - before)
+
+        episodes = [(total(step), episode) for step, episode in of_all_ranks(collected.episodes)]
+        self._steps_of_others = total(self.collector.env_steps) - self.collector.env_steps
+        return Iteration(self.steps_per_iteration, row, episodes)
+
+    def take_over(self, state: State) -> None:
+        """From the chief of another number of ranks, but for the environments and the draws."""
+        self.collector.start_episodes()
+        self.set_state(_keeping_own(self.get_state(), state))
+        self.collector.start_episodes()
 
     def get_state(self) -> State:
         return {
@@ -75,6 +90,7 @@ class OnPolicyLoop:
             "learner": self.learner.get_state(),
             "columns": self._columns.get_state(),
             "rng": self._rng.bit_generator.state,
+            "steps_of_others": self._steps_of_others,
         }
 
     def set_state(self, state: State) -> None:
@@ -82,3 +98,23 @@ class OnPolicyLoop:
         self.learner.set_state(state["learner"])
         self._columns.set_state(state["columns"])
         self._rng.bit_generator.state = state["rng"]
+        self._steps_of_others = state.get("steps_of_others", 0)
+
+
+def pooled_terms(scalars: Row) -> Row:
+    """The terms of the loss become those of all ranks. As in RND, the rest stay the chief's."""
+    if ranks().count == 1:
+        return scalars
+    own = {k: value for k, value in scalars.items() if k.startswith(("opt_", "loss/"))}
+    everyone = ranks().gather(own)
+    pools = {name: np.max if name == "opt_maxkl" else np.mean for name in own}
+    return {**scalars, **{k: pool([each[k] for each in everyone]) for k, pool in pools.items()}}
+
+
+def _keeping_own(own: State, other: State) -> State:
+    def choose(key: str, value: Any) -> Any:
+        if key in ("environments", "rng"):
+            return own[key]
+        return _keeping_own(own[key], value) if isinstance(value, dict) and key in own else value
+
+    return {key: choose(key, value) for key, value in other.items()}

@@ -10,7 +10,6 @@ from tf_curiosity.algorithms.action_balance.policy import BalancedPolicy
 from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.rnd.columns import RndColumns
-from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
 from tf_curiosity.bonuses.bonus import transitions
 from tf_curiosity.envs.vector import VectorEnv
@@ -68,7 +67,7 @@ def build_loop(
     return OnPolicyLoop(
         Collector(envs, agent.policy, settings.nsteps),
         parts.build_learner(settings, agent, observes_first=settings.ob_stats == "running"),
-        RandomWarmUp(envs, agent.bonus, settings.random_steps),
+        parts.build_warm_up(settings, agent, envs),
         ActionBalanceColumns(settings.num_env, settings.nsteps),
         rng,
     )

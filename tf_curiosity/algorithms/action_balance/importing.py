@@ -7,6 +7,7 @@ from tf_curiosity.algorithms.action_balance.variable_names import original_varia
 from tf_curiosity.algorithms.rnd import importing as rnd
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
+from tf_curiosity.networks.normaliser import frame_normalisers
 from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
@@ -20,7 +21,7 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
 
 def load_agent(transfer: Transfer, settings: Any, agent: BonusAgent) -> None:
     rnd.load_networks(transfer, original_variables(agent))
-    rnd.load_statistics(transfer, rnd.normalisers_of(agent))
+    rnd.load_statistics(transfer, frame_normalisers(agent.bonus))
     if settings.action_balance_coef is not None:
         transfer.report.append(
             f"Not in the file: --action_balance_coef, taken as {settings.action_balance_coef:g}. "

@@ -13,7 +13,7 @@ from tf_curiosity.legacy.transfer import Transfer
 
 
 def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
-    # Upstream saves to <algo>/<env>.pt.
+    """Upstream saves to <algo>/<env>.pt, so this also notes any id in `saved`."""
     if re.fullmatch(r"\w+-v\d+", saved.path.stem):
         saved.flags["env"] = saved.path.stem
     folder = saved.path.absolute().parent.name

@@ -102,13 +102,15 @@ class ActorCriticSettings(ActorCriticBase):
     save_dir: str = setting("", "No effect: the run folder holds the model.")
     vis_interval: int = setting(100, "No effect; the run folder has TensorBoard's events.")
     no_vis: bool = setting(False, "No effect.")
-    no_cuda: bool = setting(False, "No effect; set CUDA_VISIBLE_DEVICES.")
+    no_cuda: bool = setting(False, "Sets --device=cpu.")
 
     def __post_init__(self) -> None:
         self._fill({"policy": CNN if self.plays_atari or self.frame_size else MLP})
         self._fill({"frame_size": 32 if self.policy in _SIDES else 0})
         self._fill({"num_stack": 4} if self.policy == VOLUMES else {})
         self._fill(_FORKS if self.is_fork else _UPSTREAM | {"max_episode_steps": ATARI_STEPS})
+        if self.no_cuda:
+            vars(self).update(device="cpu")
         super().__post_init__()
         if self.is_fork and self.algo != "ppo":
             raise UserError(f"--policy={self.policy} trains only by PPO; give --algo=ppo.")
@@ -174,7 +176,7 @@ class ActorCriticSettings(ActorCriticBase):
         own = [f"--{name} has no effect with --algo={self.algo}." for name in unread]
         if self.changed("tau") and not self.use_gae:
             own.append("--tau has no effect without --use_gae.")
-        idle = self.changed("save_interval", "save_dir", "vis_interval", "no_vis", "no_cuda")
+        idle = self.changed("save_interval", "save_dir", "vis_interval", "no_vis")
         own += [f"--{name} has no effect here; --help says why." for name in idle]
         if self.policy == LATENT and self.num_stack > 1:
             own.append(f"--num_stack has no effect with --policy={LATENT}, as in the original.")

@@ -8,7 +8,6 @@ from tf_curiosity.algorithms.bottleneck.bonus import BottleneckBonus
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.rnd.columns import RndColumns
-from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.custom import build_custom_bonus
 from tf_curiosity.envs.noise_boxes import NoiseBoxes
@@ -46,7 +45,7 @@ def build_loop(
     return OnPolicyLoop(
         Collector(with_distractor(settings, envs, rng), agent.policy, settings.nsteps),
         parts.build_learner(settings, agent),
-        RandomWarmUp(envs, agent.bonus, settings.random_steps),  # with no noise, as in the original
+        parts.build_warm_up(settings, agent, envs),  # with no noise, as in the original
         RndColumns(settings.num_env, settings.nsteps, always_zero=["max_table"]),
         rng,
     )

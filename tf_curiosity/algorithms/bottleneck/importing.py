@@ -7,6 +7,7 @@ from tf_curiosity.algorithms.bottleneck.variable_names import original_variables
 from tf_curiosity.algorithms.rnd import importing as rnd
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import SLOT, Transfer
+from tf_curiosity.networks.normaliser import frame_normalisers
 from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
@@ -18,7 +19,7 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
 
 def load_agent(transfer: Transfer, settings: Any, agent: BonusAgent) -> None:
     rnd.load_networks(transfer, original_variables(agent))
-    rnd.load_statistics(transfer, rnd.normalisers_of(agent))
+    rnd.load_statistics(transfer, frame_normalisers(agent.bonus))
 
 
 def load_loop(transfer: Transfer, settings: Any, agent: BonusAgent, loop: OnPolicyLoop) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from tf_curiosity.algorithms.curiosity.columns import CuriosityColumns
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.curiosity.warm_up import LoneWarmUp
-from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.algorithms.seeds import env_seeds, rank_generator, split_seed
 from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.custom import build_custom_bonus
 from tf_curiosity.envs.environment import Environment
@@ -79,7 +79,8 @@ def build_warm_up(
     settings: CuriositySettings, agent: BonusAgent, make_env: Callable[[], Environment]
 ) -> LoneWarmUp:
     observers = agent.policy.normaliser.update, agent.bonus.observe
-    return LoneWarmUp(make_env, observers, settings.warmup_steps)
+    # As in the original, the statistics of rank 0 serve all.
+    return LoneWarmUp(make_env, observers, settings.warmup_steps, agent.take_chiefs_weights)
 
 
 def build_loop(
@@ -98,7 +99,6 @@ def build_loop(
 
 @contextlib.contextmanager
 def open_loop(settings: CuriositySettings, agent: BonusAgent) -> Iterator[OnPolicyLoop]:
-    seeds = split_seed(settings.seed)
-    env_seeds = range(seeds.first_env, seeds.first_env + settings.envs_per_process)
-    with VectorEnv(settings.environment(), env_seeds) as envs:
-        yield build_loop(settings, agent, envs, np.random.default_rng(seeds.draws))
+    seeds = env_seeds(settings.seed, settings.envs_per_process)
+    with VectorEnv(settings.environment(), seeds) as envs:
+        yield build_loop(settings, agent, envs, rank_generator(split_seed(settings.seed).draws))

@@ -21,8 +21,10 @@ class LoneWarmUp:
         make_env: Callable[[], Environment],
         observers: Sequence[Callable[[np.ndarray], None]],
         total_steps: int,
+        finish: Callable[[], None],
     ) -> None:
         self._make_env, self._observers, self.total_steps = make_env, observers, total_steps
+        self._finish = finish
 
     def run(self, rng: np.random.Generator) -> Iterator[int]:
         observations, steps = self._play(rng), -1
@@ -31,6 +33,7 @@ class LoneWarmUp:
                 observe(np.stack(batch))
             steps += len(batch)
             yield steps
+        self._finish()
 
     def _play(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         with environment_faults(), contextlib.closing(self._make_env()) as env:

@@ -9,7 +9,7 @@ from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import compile_for_arrays, inline_calls
+from tf_curiosity.networks.compiling import compile_for_arrays, inline_calls, suits_xla
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.off_policy.evaluator import Evaluator
 from tf_curiosity.training.off_policy.exploration import Exploration
@@ -21,8 +21,7 @@ _MAX_EVALUATED_AT_ONCE = 25
 
 
 def uses_xla(settings: OffPolicySettings, agent: GreedyAgent) -> bool:
-    """On a CPU, oneDNN's convolutions are far faster than XLA's."""
-    return settings.jit_compile and not agent.observations.is_picture
+    return settings.jit_compile and suits_xla(agent.observations)
 
 
 def build_replay(settings: OffPolicySettings, agent: GreedyAgent) -> Replay:

@@ -57,6 +57,10 @@ def load_normalize(transfer: Transfer, agent: NormalizedAgent, normalizer: Norma
         shapes = dict.fromkeys(
             (f"{kind}_mean", f"{kind}_var") if is_on else (), moments.mean.shape[1:]
         )
-        if arrays := transfer.take(f"normalize's {kind} statistics", shapes, "They start afresh."):
+        if arrays := transfer.take(
+            f"normalize's {kind} statistics",
+            shapes,
+            "They start afresh, so the actions will differ.",
+        ):
             moments.mean[:], moments.var[:] = arrays.values()
     agent.adopt_moments(normalizer.observation_moments)

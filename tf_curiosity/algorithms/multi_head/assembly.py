@@ -11,7 +11,6 @@ from tf_curiosity.algorithms.multi_head.discriminator import Discriminator
 from tf_curiosity.algorithms.multi_head.policy import HeadedPolicy, TeamPolicy
 from tf_curiosity.algorithms.multi_head.settings import EXT_COEFF, MultiHeadSettings
 from tf_curiosity.algorithms.rnd import parts
-from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
@@ -122,7 +121,7 @@ def build_loop(
     return OnPolicyLoop(
         Collector(envs, team.policy, settings.nsteps, _trackers(settings, team)),
         parts.build_learner(settings, team, estimator, observes_first=settings.dynamics_bonus),
-        RandomWarmUp(envs, team.bonus, settings.random_steps),
+        parts.build_warm_up(settings, team, envs),
         TeamColumns(settings.num_env, settings.nsteps, settings.num_agents),
         rng,
     )

@@ -18,6 +18,7 @@ from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.legacy.weights import read_attributes
 from tf_curiosity.maths.moments import Moments
+from tf_curiosity.networks.normaliser import frame_normalisers
 
 _MOMENTS = "mean", "var", "count"
 _PICKLED = {"ob_rms": _MOMENTS, "rff_rms": _MOMENTS, "rff_int": ("rewems",)}
@@ -59,7 +60,7 @@ def load_agent(transfer: Transfer, settings: MultiHeadSettings, team: Team) -> N
         unused = r"(ppo/)+(?!pol/|div/|beta).*|agent_\d+_.*"
         transfer.leave_out(unused, "as --rnd_type=oracle counts visits instead")
     elif not transfer.saved.find(r"agent_\d+_ob_rms.*"):
-        rnd.load_statistics(transfer, rnd.normalisers_of(team))
+        rnd.load_statistics(transfer, frame_normalisers(team.bonus))
     else:
         own = team.bonus.main.statistics.normalisers
         shape = tuple(own[0].mean.shape)

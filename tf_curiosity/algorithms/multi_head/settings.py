@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tf_curiosity.algorithms.rnd import settings as rnd
-from tf_curiosity.config.settings import setting
+from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import MAX_STEPS, NUM_TIMESTEPS_HELP
 from tf_curiosity.envs.rnd_atari import room_address
 from tf_curiosity.errors import UserError
@@ -98,7 +98,9 @@ class MultiHeadSettings(rnd.DistillationSettings):
 
     # Accepted so that old command lines run
     ext_coeff: float = setting(EXT_COEFF, _NO_EFFECT)
-    update_ob_stats_independently_per_gpu: bool = setting(True, "No effect in one process.")
+    update_ob_stats_independently_per_gpu: bool = redefault(
+        rnd.DualValueSettings, "update_ob_stats_independently_per_gpu", True
+    )
     gamma_div: float = setting(0.999, _NO_EFFECT)
     sd_type: str = setting("oracle", _NO_EFFECT, choices=("oracle", "sd"))
     base_load_path: str = setting("", _NO_EFFECT)

@@ -47,5 +47,6 @@ class CopyStatistics(Tracker):
         self._envs, self._agent = envs, agent
 
     def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+        self._envs.pool()
         self._agent.adopt_moments(self._envs.ob_rms)
         return {}

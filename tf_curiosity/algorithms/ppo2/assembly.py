@@ -10,7 +10,7 @@ from tf_curiosity.algorithms.ppo2.agent import CopyStatistics, Ppo2Agent
 from tf_curiosity.algorithms.ppo2.columns import Ppo2Columns, WithEvaluation
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS, Ppo2Settings
 from tf_curiosity.algorithms.ppo2.vec_normalize import VecNormalize
-from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.algorithms.seeds import rank_generator, split_seed
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ppo2 import Ppo2
@@ -57,7 +57,7 @@ def build_loop(
     columns: Columns = own
     if eval_envs:
         eval_envs = VecNormalize(eval_envs) if settings.vec_normalize else eval_envs
-        draws = np.random.default_rng(split_seed(settings.seed).auxiliary)
+        draws = rank_generator(split_seed(settings.seed).auxiliary)
         columns = WithEvaluation(
             own, Collector(eval_envs, policy, settings.nsteps, (), small), draws
         )
@@ -79,6 +79,6 @@ def open_loop(settings: Ppo2Settings, agent: Ppo2Agent) -> Iterator[OnPolicyLoop
             stack.enter_context(inline_calls())
         envs, eval_envs = open_envs(settings, settings.environment(), stack), None
         if settings.eval_env:
-            eval_envs = open_envs(settings, settings.eval_environment(), stack, settings.num_env)
-        rng = np.random.default_rng(split_seed(settings.seed).draws)
+            eval_envs = open_envs(settings, settings.eval_environment(), stack, group=1)
+        rng = rank_generator(split_seed(settings.seed).draws)
         yield build_loop(settings, agent, envs, rng, eval_envs)

@@ -59,6 +59,7 @@ class Ppo2Settings(ActorCriticBase):
     }
     rollout_flags = "num_env", "nsteps"
     original = "baselines"
+    scales = True
 
     env: str = setting("Reacher-v5", ENV_HELP)
     num_timesteps: int = setting(10**6, STEPS_HELP, low=1, high=MAX_STEPS)

@@ -24,11 +24,14 @@ class VecNormalize:
         shape = envs.observation_space.shape
         self.observation_space: Any = Box(-CLIP, CLIP, shape)
         self.ob_rms, self.ret_rms = Moments.prior(shape), Moments.prior()
+        self._pooled = self.ob_rms, self.ret_rms
         self._returns = np.zeros(envs.num_envs)
 
     def reset(self) -> np.ndarray:
-        self._returns = np.zeros(self.num_envs)
-        return self._observe(self._envs.reset())
+        self._returns, self._pooled = np.zeros(self.num_envs), (self.ob_rms, self.ret_rms)
+        observations = self._observe(self._envs.reset())
+        self.pool()
+        return observations
 
     def begin_step(self, rows: slice, actions: np.ndarray) -> None:
         self._envs.begin_step(rows, actions)
@@ -40,6 +43,11 @@ class VecNormalize:
         rewards = _scaled(step.rewards, self.ret_rms)
         return step._replace(observations=self._observe(step.observations), rewards=rewards)
 
+    def pool(self) -> None:
+        """Share what each rank has seen since the last time. A message a step would be slow."""
+        self._pooled = self.ob_rms.pooled(self._pooled[0]), self.ret_rms.pooled(self._pooled[1])
+        self.ob_rms, self.ret_rms = self._pooled
+
     def _observe(self, raw: np.ndarray) -> np.ndarray:
         self.ob_rms = _updated(self.ob_rms, raw.astype(np.float64))
         return _scaled(raw - self.ob_rms.mean, self.ob_rms)
@@ -50,7 +58,7 @@ class VecNormalize:
 
     def set_state(self, state: State) -> None:
         self.ob_rms, self.ret_rms = Moments(*state["ob_rms"]), Moments(*state["ret_rms"])
-        self._returns = state["returns"]
+        self._returns, self._pooled = state["returns"], (self.ob_rms, self.ret_rms)
         self._envs.set_state(state["envs"])
 
 

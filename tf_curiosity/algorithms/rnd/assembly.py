@@ -7,7 +7,6 @@ import numpy as np
 from tf_curiosity.algorithms.rnd import meta_rl, parts, step_prediction
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.rnd.settings import RndSettings
-from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
@@ -60,7 +59,7 @@ def build_loop(
     return OnPolicyLoop(
         Collector(envs, agent.policy, settings.nsteps, build_trackers(settings, envs)),
         parts.build_learner(settings, agent),
-        RandomWarmUp(envs, agent.bonus, settings.random_steps),
+        parts.build_warm_up(settings, agent, envs),
         RndColumns(settings.num_env, settings.nsteps),
         rng,
     )

@@ -10,7 +10,7 @@ from tf_curiosity.algorithms.rnd.settings import WIDTHS, RndSettings
 from tf_curiosity.algorithms.rnd.variable_names import original_variables
 from tf_curiosity.legacy.saved import STATISTICS, Saved
 from tf_curiosity.legacy.transfer import SLOT, Transfer
-from tf_curiosity.networks.normaliser import FrameNormaliser
+from tf_curiosity.networks.normaliser import FrameNormaliser, frame_normalisers
 from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
@@ -57,20 +57,11 @@ def describe_bonus(saved: Saved) -> dict[str, Any]:
 
 def load_agent(transfer: Transfer, settings: RndSettings, agent: BonusAgent) -> None:
     load_networks(transfer, original_variables(agent))
-    load_statistics(transfer, normalisers_of(agent))
+    load_statistics(transfer, frame_normalisers(agent.bonus))
 
 
 def load_loop(transfer: Transfer, settings: Any, agent: BonusAgent, loop: OnPolicyLoop) -> None:
     load_optimizer(transfer, original_variables(agent), loop)
-
-
-def normalisers_of(agent: BonusAgent) -> list[FrameNormaliser]:
-    found, layers = {}, [agent.bonus]
-    for layer in layers:
-        layers += getattr(layer, "layers", [])
-        if isinstance(layer, FrameNormaliser):
-            found[id(layer)] = layer
-    return list(found.values())
 
 
 def load_networks(transfer: Transfer, variables: Variables, policy: str = "ppo/pol/") -> None:

@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from tf_curiosity.algorithms.rnd.settings import DistillationSettings, DualValueSettings
-from tf_curiosity.algorithms.seeds import split_seed
+from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
+from tf_curiosity.algorithms.seeds import env_seeds, rank_generator, split_seed
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.normaliser import FrameNormaliser, frame_normalisers
 from tf_curiosity.policies.body import Architecture, Body
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.spaces import Spaces
@@ -71,6 +71,14 @@ def build_advantages(settings: DualValueSettings) -> DualAdvantages:
     return DualAdvantages(settings.num_env, **advantage_options(settings))
 
 
+def _pooled(settings: DualValueSettings, agent: BonusAgent) -> list[FrameNormaliser]:
+    return [] if settings.update_ob_stats_independently_per_gpu else frame_normalisers(agent.bonus)
+
+
+def build_warm_up(settings: DualValueSettings, agent: BonusAgent, envs: VectorEnv) -> RandomWarmUp:
+    return RandomWarmUp(envs, agent.bonus, settings.random_steps, _pooled(settings, agent))
+
+
 def build_learner(
     settings: DualValueSettings,
     agent: BonusAgent,
@@ -84,6 +92,7 @@ def build_learner(
         nepochs=settings.nepochs,
         nminibatches=settings.nminibatches,
         observes_first=observes_first,
+        pooled=_pooled(settings, agent),
         lr=settings.lr,
         cliprange=settings.cliprange,
         ent_coef=settings.ent_coef,
@@ -95,7 +104,5 @@ def build_learner(
 def open_loop(
     build_loop: Callable[..., OnPolicyLoop], settings: DualValueSettings, agent: BonusAgent
 ) -> Iterator[OnPolicyLoop]:
-    seeds = split_seed(settings.seed)
-    env_seeds = range(seeds.first_env, seeds.first_env + settings.num_env)
-    with VectorEnv(settings.environment(), env_seeds) as envs:
-        yield build_loop(settings, agent, envs, np.random.default_rng(seeds.draws))
+    with VectorEnv(settings.environment(), env_seeds(settings.seed, settings.num_env)) as envs:
+        yield build_loop(settings, agent, envs, rank_generator(split_seed(settings.seed).draws))

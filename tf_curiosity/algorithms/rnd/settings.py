@@ -58,6 +58,9 @@ class DualValueSettings(OnPolicySettings):
     warmup_steps: int = setting(
         6400, "Steps of that random play in every environment.", low=0, high=10**9
     )
+    update_ob_stats_independently_per_gpu: bool = setting(
+        False, "Each rank keeps observation statistics of its own."
+    )
 
     # Advantages
     gamma: float = setting(0.99, "The discount of the bonus.", low=0, high=1)
@@ -79,7 +82,6 @@ class DualValueSettings(OnPolicySettings):
     # Accepted so that old command lines run
     max_grad_norm: float = setting(0.0, "No effect: the original never clips gradients.", low=0)
     update_ob_stats_every_step: bool = setting(False, "Must be 0: the original crashes with 1.")
-    update_ob_stats_independently_per_gpu: bool = setting(False, "No effect in one process.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

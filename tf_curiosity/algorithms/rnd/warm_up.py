@@ -1,18 +1,22 @@
 """Random play that gives the bonus its first observation statistics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tf_curiosity.algorithms.rnd.settings import WARM_UP_BATCH
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.networks.normaliser import FrameNormaliser, pooling
 from tf_curiosity.spaces import random_actions
 
 
 class RandomWarmUp:
-    def __init__(self, envs: VectorEnv, bonus: Bonus, steps_per_env: int) -> None:
+    def __init__(
+        self, envs: VectorEnv, bonus: Bonus, steps_per_env: int, pooled: Sequence[FrameNormaliser]
+    ) -> None:
         self._envs, self._bonus, self._steps_per_env = envs, bonus, steps_per_env
+        self._pooled = pooled
         self.total_steps = steps_per_env * envs.num_envs
 
     def run(self, rng: np.random.Generator) -> Iterator[int]:
@@ -26,5 +30,6 @@ class RandomWarmUp:
             batch[step % WARM_UP_BATCH] = self._envs.step(actions).observations
             # As in the original, an unfinished batch is dropped.
             if (step + 1) % WARM_UP_BATCH == 0:
-                self._bonus.observe(batch.reshape(-1, *batch.shape[2:]))
+                with pooling(self._pooled):
+                    self._bonus.observe(batch.reshape(-1, *batch.shape[2:]))
             yield step * self._envs.num_envs

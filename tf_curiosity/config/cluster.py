@@ -1,0 +1,47 @@
+"""Where a run's ranks are, as TF_CONFIG or Slurm tells."""
+
+import dataclasses
+import json
+import os
+
+from tf_curiosity.errors import UserError
+
+MAX_RANKS = 1024
+_EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
+
+
+@dataclasses.dataclass(frozen=True)
+class Cluster:
+    addresses: list[str]  # as host:port, the chief's first
+    index: int
+
+    @property
+    def place_on_host(self) -> int:
+        hosts = [address.rpartition(":")[0] for address in self.addresses]
+        return hosts[: self.index].count(hosts[self.index])
+
+
+def from_tf_config() -> Cluster | None:
+    if not (text := os.environ.get("TF_CONFIG", "").strip()):
+        return None
+    try:
+        config = json.loads(text)
+        if not (jobs := config.get("cluster")):
+            return None
+        chiefs, task = jobs.get("chief", []), config["task"]
+        addresses = [*chiefs, *jobs.get("worker", [])]
+        index = {"chief": 0, "worker": len(chiefs)}[task["type"]] + int(task["index"])
+        ports = [int(address.rpartition(":")[2]) for address in addresses]
+        if jobs.keys() <= {"chief", "worker"} and 0 <= index < len(set(addresses)) == len(ports):
+            return Cluster(addresses, index) if len(addresses) > 1 else None
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        pass
+    raise UserError(
+        f"TF_CONFIG is no cluster of workers with this one in it; write it like {_EXAMPLE}"
+    )
+
+
+def slurm_tasks() -> int:
+    """Those of the present `srun`. A batch script's own process is alone."""
+    tasks = os.environ.get("SLURM_STEP_NUM_TASKS", "")
+    return int(tasks) if tasks.isdecimal() else 1
