@@ -197,7 +197,7 @@ def test_a_run_of_two_is_stopped_and_goes_on_with_one_and_with_two_again(tmp_pat
     for name, column in ("progress.csv", "env_steps"), ("episodes.csv", "step"):
         steps = [int(row[column]) for row in read_rows(run / name)]
         assert steps == sorted(steps)
-        assert abs(steps[-1] - RunFolder(run).checkpoints.steps()[-1]) < 30
+        assert 0 <= RunFolder(run).checkpoints.steps()[-1] - steps[-1] < 2 * 4 * 11
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import sys
+import threading
 import time
 from typing import Self
 
@@ -21,12 +22,16 @@ def warn(line: str) -> None:
     print(f"warning: {line}", file=sys.stderr)
 
 
+class _Bar(tqdm.tqdm):
+    _lock = threading.RLock()  # tqdm's own is a named semaphore, which a kill would leave behind.
+
+
 class Progress:
     def __init__(self, title: str, start: int, total: int) -> None:
         self._title, self._total = title, total
         self._first: tuple[int, float] | None = None
         self._next_line_at = 0.0
-        self._bar = tqdm.tqdm(
+        self._bar = _Bar(
             desc=title,
             initial=start,
             total=total,
