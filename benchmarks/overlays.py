@@ -3,7 +3,10 @@
 rnd_learning.py and garage_learning.py make those logs.
 """
 
+import json
+
 import marks
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,19 +19,30 @@ GARAGE = {"ddpg": "Pendulum", "td3": "Pendulum"} | dict.fromkeys(
 )
 
 
-def overlay(axes: Axes, system: str, run: str, column: str, title: str) -> None:
-    logs = (marks.original(system, [run], name) for name in ("env_steps", column))
+def ours(system: str, run: str) -> list[Curve]:
+    return [read_curve([log]) for log in sorted(marks.HERE.glob(f"logs/{system}_{run}_?.csv"))]
+
+
+def original(system: str, run: str, column: str) -> list[Curve]:
+    logs = json.loads((marks.HERE / "originals" / f"{system}.json").read_text())["runs"][run]
     # A row of our logs, like garage's own, comes nine cycles of 200 steps after its evaluation.
     lag = 1800 if run in ("ddpg", "td3", "dqn") else 0
-    original = [Curve(steps + lag, values, column) for steps, values in zip(*logs, strict=True)]
-    ours = [read_curve([log]) for log in sorted(marks.HERE.glob(f"logs/{system}_{run}_?.csv"))]
-    draw_lines(axes, {"tf-curiosity": ours, "the original": original})
+    return [
+        Curve(np.add(log["env_steps"], lag), np.array(log[column]), column)
+        for log in logs["seeds"].values()
+    ]
+
+
+def overlay(axes: Axes, system: str, run: str, column: str, title: str, **further: list[Curve]) -> None:
+    lines = {"tf-curiosity": ours(system, run), "the original": original(system, run, column)}
+    draw_lines(axes, lines | further)
     axes.set(title=title, ylabel="return")
 
 
 if __name__ == "__main__":
     figure = Figure((6.4, 3.4), layout="constrained")
-    overlay(figure.subplots(), "rnd", "breakout_cnn", "eprew", "RND on Breakout")
+    slowest = {"our slowest, run again for longer": ours("rnd", "breakout_long")}
+    overlay(figure.subplots(), "rnd", "breakout_cnn", "eprew", "RND on Breakout", **slowest)
     figure.savefig(DOCS / "breakout.png")
 
     figure = Figure((11, 6), layout="constrained")

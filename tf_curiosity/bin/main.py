@@ -31,7 +31,7 @@ from tf_curiosity.version import __version__
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 _USAGE = {
     "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
-    "resume": "RUN [--num_timesteps=N | --n_epochs=N]",
+    "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--device=DEVICE] [--num_ranks=N]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
