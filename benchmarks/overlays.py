@@ -33,7 +33,9 @@ def original(system: str, run: str, column: str) -> list[Curve]:
     ]
 
 
-def overlay(axes: Axes, system: str, run: str, column: str, title: str, **further: list[Curve]) -> None:
+def overlay(
+    axes: Axes, system: str, run: str, column: str, title: str, **further: list[Curve]
+) -> None:
     lines = {"tf-curiosity": ours(system, run), "the original": original(system, run, column)}
     draw_lines(axes, lines | further)
     axes.set(title=title, ylabel="return")

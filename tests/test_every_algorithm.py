@@ -114,7 +114,7 @@ def test_its_flags_repeat_a_run_and_stopping_changes_nothing(variant, unbroken, 
 
 @every_variant_but_slow_except(ONE_FOR_EACH_LOOP, among=METHODS)
 def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
-    algorithm, flags = tiny(variant, seed=1, num_timesteps=1, logdir=tmp_path)
+    algorithm, flags = tiny(variant, seed=77, num_timesteps=1, logdir=tmp_path)
     assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
 
 

@@ -1,6 +1,9 @@
 """What can be shown without a GPU. `make parity-xla` runs the reference cases in its forms."""
 
 import functools
+import os
+import subprocess
+import sys
 
 import pytest
 import tensorflow as tf
@@ -93,6 +96,22 @@ def test_acting_and_updates_have_gpu_kernels(variant, traced):
     assert misfits(traced) == set()
 
 
+ON_ANOTHER_DEVICE = """
+import numpy as np, tensorflow as tf
+from tf_curiosity.networks.compiling import compile_for_arrays
+with tf.device("XLA_CPU"):
+    act = compile_for_arrays(lambda x: x * 2, jit_compile=True)
+    assert [act(np.float32([n]))[0] for n in (1, 2, 3)] == [2, 4, 6]
+"""
+
+
+@pytest.mark.slow
+def test_acting_on_another_device_sees_each_new_input():
+    """XLA's own CPU device gets copies of its inputs, as a GPU does."""
+    own = {"TF_XLA_FLAGS": "--tf_xla_enable_xla_devices", "TF_CURIOSITY_GPU_PATH": "1"}
+    subprocess.run([sys.executable, "-c", ON_ANOTHER_DEVICE], env=os.environ | own, check=True)
+
+
 def test_a_gpu_that_is_missing_is_one_line(refused, monkeypatch, tmp_path):
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
     line = refused(
@@ -111,4 +130,4 @@ def test_a_rank_takes_its_own_gpu_and_grows_its_memory_with_tf32_off(monkeypatch
     monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda x: {"device_name": x})
     assert start_tensorflow("auto", deterministic=True, place=1) == "GPU (b)"
     assert start_tensorflow("cpu").startswith("CPU")
-    assert calls == [(), (False,), (["b"], "GPU"), ("b", True), ([], "GPU")]
+    assert calls == [(), (False,), ("a", True), ("b", True), (["b"], "GPU"), ([], "GPU")]

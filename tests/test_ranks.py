@@ -111,10 +111,10 @@ def test_ranks_that_cannot_be_are_refused(config, arguments, named, refused, mon
 def test_a_checkpoint_counts_only_with_every_ranks_part(tmp_path, capsys):
     run = RunFolder(tmp_path)
     for step in 1, 2:
-        with among(Pretended(0, 2, [None] * 2)):
+        with among(Pretended(0, 2, None, None)):
             run.save_checkpoint(step, {"env_steps": step, "of": "chief"})
     for step in 1, 3:
-        with among(Pretended(1, 2, [None] * 2)):
+        with among(Pretended(1, 2, None, None)):
             run.save_checkpoint(step, {"env_steps": step, "of": "other"})
     for index, name in enumerate(["chief", "other"]):
         with among(Pretended(index, 2, [True, False], [True, True])):
@@ -198,6 +198,21 @@ def test_a_run_of_two_is_stopped_and_goes_on_with_one_and_with_two_again(tmp_pat
         steps = [int(row[column]) for row in read_rows(run / name)]
         assert steps == sorted(steps)
         assert 0 <= RunFolder(run).checkpoints.steps()[-1] - steps[-1] < 2 * 4 * 11
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", ["joining", "training"])
+def test_sigterm_stops_all_ranks_at_any_moment(moment, tmp_path):
+    parent = start_training("ppo2", logdir=tmp_path, num_timesteps=10**9, **TWO)
+
+    def listening():
+        return [rank for rank in parent.children() if rank.net_connections()]
+
+    wait_until(listening if moment == "joining" else lambda: read_rows(tmp_path / "progress.csv"))
+    (parent if moment == "joining" else listening()[-1]).terminate()
+    printed, errors = parent.communicate(timeout=60)
+    assert (parent.returncode, "error" in errors) == (143, False)
+    assert moment == "joining" or "Saved at step" in printed
 
 
 @contextlib.contextmanager

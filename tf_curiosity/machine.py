@@ -24,10 +24,12 @@ def import_tensorflow() -> ModuleType:
     return tf
 
 
-def start_tensorflow(device: str = "auto", deterministic: bool = False, place: int = 0) -> str:
+def start_tensorflow(
+    device: str = "auto", deterministic: bool = False, place: int | None = None
+) -> str:
     """Import TensorFlow quietly, set it up, and name the device that it will use.
 
-    `place` numbers this process among the ranks on its machine, and picks its GPU.
+    `place` numbers this process among the ranks on its machine, and hides all GPUs but its own.
     """
     tf = import_tensorflow()
     if deterministic:
@@ -39,12 +41,14 @@ def start_tensorflow(device: str = "auto", deterministic: bool = False, place: i
             "run pip install 'tf-curiosity[gpu]', or give --device=auto."
         )
     if gpus and device != "cpu":
-        gpu = gpus[place % len(gpus)]
+        gpu = gpus[(place or 0) % len(gpus)]
         # TF32 keeps 10 bits of each factor, which is too coarse for the originals' numbers.
         tf.config.experimental.enable_tensor_float_32_execution(False)
         with contextlib.suppress(RuntimeError):  # The caller has used TensorFlow: they are fixed.
-            tf.config.set_visible_devices([gpu], "GPU")
-            tf.config.experimental.set_memory_growth(gpu, True)
+            for each in gpus:
+                tf.config.experimental.set_memory_growth(each, True)
+            if place is not None:
+                tf.config.set_visible_devices([gpu], "GPU")
         return f"GPU ({tf.config.experimental.get_device_details(gpu).get('device_name')})"
     if gpus:
         try:

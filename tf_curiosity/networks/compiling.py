@@ -58,7 +58,7 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
     """
     arguments: list[np.ndarray] = []
     inputs: list[tf.Tensor] = []
-    concrete = None
+    concrete, copies = None, on_gpu_path()
 
     def call(*arrays: np.ndarray) -> Any:
         nonlocal concrete
@@ -70,6 +70,8 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
             inputs.extend(concrete.captured_inputs)
         for argument, array in zip(arguments, arrays, strict=True):
             argument[...] = array
+        if copies:  # A GPU keeps its first copy of a tensor, and would see no later change.
+            inputs[: len(arguments)] = map(tf.constant, arguments)
         outputs = [tensor.numpy() for tensor in concrete.inference_fn.call_flat(*inputs) or ()]
         return outputs[0] if len(outputs) == 1 else outputs
 

@@ -102,6 +102,7 @@ class RunFolder:
         ranks().gather(None)
         if ranks().is_chief:
             self.checkpoints.save(step, state | {"ranks": ranks().count})
+        ranks().gather(None)  # A rank that ended now could get the chief killed as it writes.
 
     def checkpoint_to_resume(self) -> State | None:
         """This rank's part, or the chief's if there was another number of `ranks`.

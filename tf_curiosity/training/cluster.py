@@ -5,6 +5,8 @@ import io
 import json
 import math
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,6 +42,8 @@ class StrategyRanks(Ranks):
                 f"rank {self.index} cannot start at {cluster.addresses[self.index]} "
                 f"({' '.join(error.message.split())[:100]}); check it, and free that port."
             ) from error
+        if threading.current_thread() is threading.main_thread():  # TensorFlow has taken SIGTERM.
+            signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         self._gather = tf.function(
             lambda words: strategy.gather(strategy.run(lambda: words), axis=0),
             [tf.TensorSpec([None], tf.float64)],
@@ -48,7 +52,7 @@ class StrategyRanks(Ranks):
 
     def gather(self, value: Any) -> list[Any]:
         dump_state(file := io.BytesIO(), {"value": value})
-        # No collective takes bytes, and NCCL takes no int32. These floats are only ever copied.
+        # No collective takes bytes. These floats are only ever copied.
         data = file.getvalue() + bytes(-file.tell() % 8)
         words = np.concatenate([[len(data) // 8], np.frombuffer(data, np.float64)])
         words, values = self._gather(words).numpy(), []

@@ -167,7 +167,7 @@ class Driver:
         if checkpoint["ranks"] == ranks().count:
             self._loop.set_state(state)
             return
-        say(f"From {checkpoint['ranks']} ranks to {ranks().count}: new episodes start.")
+        say(f"Ranks: {checkpoint['ranks']} before and {ranks().count} now, so new episodes start.")
         cast(OnPolicyLoop, self._loop).take_over(state)
 
 

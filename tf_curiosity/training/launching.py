@@ -2,16 +2,16 @@
 
 import contextlib
 import multiprocessing
-import multiprocessing.connection
 import os
 import pickle
 import signal
 import socket
 import sys
+import warnings
 from collections.abc import Callable
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 import gymnasium
@@ -86,35 +86,35 @@ def _on_local_ranks(settings: TrainSettings, run: RunFolder, job: Callable[[], T
                 process.start()
                 theirs.close()
                 processes[ours] = process
-        results = _watch(processes, should_stop, run)
-    return results[0]
+        return _watch(processes, should_stop, run)
 
 
 def _watch(
     processes: dict[Connection, BaseProcess], should_stop: Callable[[], bool], run: RunFolder
-) -> list[Any]:
-    pipes, results, stopping = list(processes), {}, False
+) -> Any:
+    pipes, results = list(processes), {}
     while waiting := [pipe for pipe in pipes if pipe not in results]:
-        if should_stop() and not stopping:
+        if should_stop():  # Again and again: while it joins, TensorFlow swallows the signal.
             processes[pipes[0]].terminate()
-            stopping = True
-        for pipe in multiprocessing.connection.wait(waiting, timeout=0.1):
-            assert isinstance(pipe, Connection)
+        for pipe in cast(list[Connection], wait(waiting, timeout=0.1)):
             try:
-                results[pipe] = pipe.recv()
+                results[pipe] = result = pipe.recv()
             except EOFError:
-                if stopping and pipe is pipes[0]:  # It has saved, and then obeyed the signal.
-                    return [run.path]
-                again = f"go on from the last checkpoint: {run.resume_command}"
-                fix = again if run.exists() else "try again."
-                raise RunError(f"rank {pipes.index(pipe)} died; {fix}") from None
-            if isinstance(results[pipe], RankLostError):  # The cause may be about to arrive.
-                waiting = [other for other in pipes if other not in results]
-                if waiting and multiprocessing.connection.wait(waiting, _SECONDS_TO_END):
-                    continue
-            if isinstance(results[pipe], Exception):
-                raise results[pipe]
-    return [results[pipe] for pipe in pipes]
+                processes[pipe].join()
+                if processes[pipe].exitcode != -signal.SIGTERM:
+                    again = f"go on from the last checkpoint: {run.resume_command}"
+                    fix = again if run.exists() else "try again."
+                    raise RunError(f"rank {pipes.index(pipe)} died; {fix}") from None
+                if pipes[0] in waiting:
+                    wait(pipes[:1], _SECONDS_TO_END)  # for its last line
+                signal.raise_signal(signal.SIGTERM)  # All have saved, if they had begun.
+                return run.path
+            others = [other for other in pipes if other not in results]
+            if isinstance(result, RankLostError) and others and wait(others, _SECONDS_TO_END):
+                continue  # The cause has arrived.
+            if isinstance(result, Exception):
+                raise result
+    return results[pipes[0]]
 
 
 def _kill(processes: dict[Connection, BaseProcess]) -> None:
@@ -133,6 +133,7 @@ def _serve(pipe: Connection, cluster: Cluster, work: bytes) -> None:
         )
     registry, settings, job = pickle.loads(work)  # made by the parent, just now
     gymnasium.registry.update(registry)
+    warnings.filterwarnings("ignore", ".*Overriding environment")  # as its module is imported
     try:
         pipe.send(_as_rank(cluster, settings, job))
     except (UserError, RunError, OSError) as error:
