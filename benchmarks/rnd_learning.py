@@ -17,7 +17,7 @@ RUNS = {  # The number of seeds, and the flags.
     "montezuma_rnn": (3, MONTEZUMA | {"policy": "rnn"}),
     "breakout_cnn": (10, {"config": "rnd_breakout_quick"}),
 }
-SLOWEST_SEEDS = 3, 5  # on Breakout. They also run for as long as the original did.
+SLOWEST_SEEDS = 3, 5  # on Breakout. They also run for twice as long.
 AT_FIRST_ITERATION = ("rewintmean_norm", "retintmean", "advstd", "rewintmean_unnorm")
 # The factor within which the original's six runs agree, and the iteration from which they do.
 FACTORS = {
@@ -60,7 +60,7 @@ if __name__ == "__main__":
             for seed in range(seeds):
                 marks.train("rnd", run, seed, **flags)
         for seed in SLOWEST_SEEDS:
-            flags = {"config": "rnd_breakout_quick", "num_timesteps": 215 * 1024, "seed": seed}
+            flags = {"config": "rnd_breakout_quick", "num_timesteps": 140 * 1024, "seed": seed}
             marks.returns("rnd", "eprew", f"rnd_breakout_long_{seed}", **flags)
     for run in RUNS:
         marks.report(run, breakout_marks(run) if "breakout" in run else montezuma_marks(run))

@@ -99,7 +99,7 @@ def test_acting_and_updates_have_gpu_kernels(variant, traced):
 ON_ANOTHER_DEVICE = """
 import numpy as np, tensorflow as tf
 from tf_curiosity.networks.compiling import compile_for_arrays
-with tf.device("XLA_CPU"):
+with tf.device("/device:XLA_CPU:0"):
     act = compile_for_arrays(lambda x: x * 2, jit_compile=True)
     assert [act(np.float32([n]))[0] for n in (1, 2, 3)] == [2, 4, 6]
 """
