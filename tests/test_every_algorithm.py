@@ -175,7 +175,9 @@ def test_nothing_is_traced_after_the_first_iteration(variant, unbroken, monkeypa
 @every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
 def test_a_run_and_its_export_evaluate_alike(variant, unbroken, exports):
     of_run = tf_curiosity.evaluate(unbroken(variant), episodes=2, seed=3)
-    assert tf_curiosity.evaluate(exports(variant), episodes=2, seed=3) == of_run
+    flags = VARIANTS[variant][1]  # An export imports no module unless it is asked to.
+    task = {k: flags[k] for k in ("env", "env_kwargs") if ":" in flags.get("env", "")}
+    assert tf_curiosity.evaluate(exports(variant), episodes=2, seed=3, **task) == of_run
     assert len(of_run.returns) == len(of_run.lengths) == 2 * (len(of_run.agents) or 1)
     assert math.isfinite(of_run.mean_return)
 

@@ -62,6 +62,7 @@ SAVES = {
     "a mark and a title": lambda text: f"\ufeffMy run, 2018\n\n{text}",
     "a title in another encoding": lambda text: f"sep=,\nété\n{text}".encode("cp1252"),
     "capitals and spaces": lambda text: text.upper().replace(",", ", "),
+    "words in the header": lambda text: text.replace("n_updates", "N updates"),
     "empty rows": lambda text: text.replace("\n", "\n,,\n\n"),
     "no last line end": str.rstrip,
     "a row that is being written": lambda text: text + text.splitlines()[-1][:3],
@@ -131,6 +132,7 @@ def test_an_unclear_log_is_refused_by_its_cause(text, named, tmp_path):
 def test_thousands_separators_are_told_by_the_other_cells(tmp_path):
     assert curve_of('step,return\n"1,024",2.5\n', tmp_path).steps == [1024]
     assert curve_of("step;return\n1.024;2,5\n", tmp_path).steps == [1024]
+    assert curve_of("step;return\n1\xa0024;2,5\n", tmp_path).steps == [1024]
 
 
 def test_seeds_become_one_line_and_other_settings_their_own(unbroken, tmp_path, capsys):

@@ -20,7 +20,7 @@ _DOTTED = re.compile(_GROUPED.format(r"\.", ","))
 
 
 class LogTable:
-    """Its header is the first line that has one of `known` columns. Letter case does not count."""
+    """Its header is the first line that has one of `known` columns."""
 
     def __init__(self, path: Path, known: Collection[str]) -> None:
         self.path = path
@@ -33,7 +33,7 @@ class LogTable:
         self._rows: dict[int, list[str]] = {}  # by their lines
         try:
             if text.strip():
-                self._parse(text, {name.lower() for name in known})
+                self._parse(text, set(map(_key, known)))
         except csv.Error as error:
             raise UserError(f"{path} is no CSV file ({error}); save it as one, in UTF-8.") from None
 
@@ -42,7 +42,7 @@ class LogTable:
         while len(self.title) < _MAX_TITLE_LINES and (line := lines.readline()):
             for separator in ",;\t|":
                 names = [name.strip() for name in next(csv.reader([line], delimiter=separator))]
-                if len(names) > 1 and known.intersection(map(str.lower, names)):
+                if len(names) > 1 and known.intersection(map(_key, names)):
                     self.names = names
                     self._read_rows(csv.reader(lines, delimiter=separator), text.endswith("\n"))
                     return
@@ -77,11 +77,11 @@ class LogTable:
         return counts == sorted(set(counts)) and len(cell) < len(earlier[-1])
 
     def __contains__(self, name: str) -> bool:
-        return name.lower() in map(str.lower, self.names)
+        return _key(name) in map(_key, self.names)
 
     def column(self, name: str) -> np.ndarray:
         """An empty cell is nan, and a list, with a value for each agent, gives its mean."""
-        places = [i for i, own in enumerate(self.names) if own.lower() == name.lower()]
+        places = [i for i, own in enumerate(self.names) if _key(own) == _key(name)]
         if len(places) != 1:
             match = closest(name, self.names)
             fix = f"did you mean {match}?" if match else f"it has {', '.join(self.names)[:300]}."
@@ -121,6 +121,10 @@ class LogTable:
         return None
 
 
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
+
+
 def _cells(row: list[str]) -> Iterator[str]:
     """The originals do not quote a list, so that its commas split it."""
     pending: list[str] = []
@@ -136,6 +140,7 @@ def _number(cell: str, decimal_commas: bool) -> float:
         return statistics.fmean(map(float, re.findall(r"[^][\s,;]+", cell) or ["nan"]))
     if cell.lower() in ("", "none", "#n/a", "#name?", "#num!"):  # A spreadsheet spoils -inf.
         return math.nan
+    cell = re.sub(r"(?<=\d)\s(?=\d{3})", "", cell)  # between thousands
     if not decimal_commas:
         return float(cell.replace(",", ""))
     return float((cell.replace(".", "") if _DOTTED.fullmatch(cell) else cell).replace(",", "."))
