@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels
@@ -12,7 +13,9 @@ from tensorflow.python.framework import kernels
 from tests.helpers import VARIANTS, slow, tiny_settings
 from tests.test_every_algorithm import METHODS
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.learners.padding import discounted
 from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.maths.discounting import discounted_sums
 
 PICTURES = "curiosity_vaesph", "curiosity_pix2pix", "dqn_breakout", "ppo2_breakout"
 OTHERS = "multi_head_gru", "trpo", "ppo_normalised_pendulum", "actor_critic_volumes"
@@ -110,6 +113,13 @@ def test_acting_on_another_device_sees_each_new_input():
     """XLA's own CPU device gets copies of its inputs, as a GPU does."""
     own = {"TF_XLA_FLAGS": "--tf_xla_enable_xla_devices", "TF_CURIOSITY_GPU_PATH": "1"}
     subprocess.run([sys.executable, "-c", ON_ANOTHER_DEVICE], env=os.environ | own, check=True)
+
+
+def test_discounting_in_passes_gives_the_filters_sums(monkeypatch):
+    monkeypatch.setenv("TF_CURIOSITY_GPU_PATH", "1")
+    for horizon in 1, 2, 7, 64, 65:
+        grid = np.random.default_rng(horizon).normal(size=(3, horizon))
+        np.testing.assert_allclose(discounted(tf.constant(grid), 0.9), discounted_sums(grid, 0.9))
 
 
 def test_a_gpu_that_is_missing_is_one_line(refused, monkeypatch, tmp_path):

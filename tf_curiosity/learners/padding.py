@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.machine import on_gpu_path
 from tf_curiosity.maths.discounting import discounted_sums
 from tf_curiosity.paths import Path, end_to_end
 
@@ -55,6 +56,10 @@ class Minibatch:
 
 def discounted(grid: tf.Tensor, discount: float) -> tf.Tensor:
     """`discounted_sums` in a graph. TensorFlow has no linear filter, and its scan is far slower."""
+    if on_gpu_path():  # With no call to the host: each pass doubles the steps that a sum spans.
+        for span in (2**power for power in range((grid.shape[1] - 1).bit_length())):
+            grid += discount**span * tf.pad(grid[:, span:], [(0, 0), (0, span)])
+        return grid
 
     def sums(x: tf.Tensor) -> tf.Tensor:
         result = tf.numpy_function(lambda x: discounted_sums(x, discount), [x], x.dtype, False)
