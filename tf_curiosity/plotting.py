@@ -151,7 +151,10 @@ def draw_lines(axes: "Axes", lines: dict[str, list[Curve]]) -> None:
     handles = []
     for curves in lines.values():
         steps, values = on_common_steps(curves)
-        (line,) = axes.plot(steps, values.mean(axis=0), marker="o" if len(steps) < 3 else None)
+        mean, of_fewer = values.mean(axis=0), values.count(axis=0) < len(curves)
+        marker = "o" if len(steps) < 3 else None
+        (line,) = axes.plot(steps, np.ma.masked_where(of_fewer, mean), marker=marker)
+        axes.plot(steps, mean, ":", color=line.get_color(), linewidth=0.8)  # where a seed has ended
         low, high = values.min(axis=0), values.max(axis=0)
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         handles.append(line)
