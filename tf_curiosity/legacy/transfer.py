@@ -55,28 +55,26 @@ class Transfer:
         variables: Mapping[str, Any],
         otherwise: str = "",
         layout: Layout | None = None,
-    ) -> None:
+    ) -> bool:
+        """Whether the file had them."""
         shapes = {name: tuple(variable.shape) for name, variable in variables.items()}
-        for name, array in self.take(what, shapes, otherwise, layout).items():
+        arrays = self.take(what, shapes, otherwise, layout)
+        for name, array in arrays.items():
             variables[name].assign(array)
+        return bool(arrays)
 
     def fill_adam(
         self, what: str, adam: "Adam", variables: Mapping[str, Any], hint: str = ""
     ) -> None:
         """Where a file counts the steps of several optimisers, `hint` is in this one's names."""
         slots: dict[str, Any] = {}
-        lacking = []
         for name, variable in variables.items():
             if moments := adam.moments(variable.value):
                 # TF1 puts the optimiser's own scope before a slot's name.
                 found = self.saved.find(f"(?:[^/]+/)?{re.escape(name)}{SLOT}")
                 first = min(found, key=len, default=f"{name}/Adam")
                 slots |= dict(zip((first, f"{first}_1"), moments, strict=True))
-                lacking += [] if found else [first]
-        if not slots:
-            return
-        self.fill(what, slots, "It starts afresh.")
-        if lacking:
+        if not self.fill(what, slots, "It starts afresh."):
             return
         powers = self.saved.find(_POWER.format(2))
         if powers := [name for name in powers if hint in name] or powers:

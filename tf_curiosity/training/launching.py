@@ -36,8 +36,10 @@ _OPEN_PORTS = (
 
 def on_ranks(settings: TrainSettings, run: RunFolder, job: Callable[[], T]) -> T:
     """Gives what the job gives in this process, or else in the chief."""
-    cluster = None if settings.num_ranks == 1 else from_tf_config()
-    size = len(cluster.addresses) if cluster else 1 if settings.num_ranks == 1 else slurm_tasks()
+    if settings.num_ranks == 1:
+        return job()
+    cluster = from_tf_config()
+    size = len(cluster.addresses) if cluster else slurm_tasks()
     if size > 1 and not settings.scales:
         warn(f"this algorithm uses one device, so each of these {size} processes trains alone.")
         return job()

@@ -124,10 +124,9 @@ class FrameReplay(Replay):
             self._oldest += 1
 
     def gather(self, tables: dict[str, tf.Tensor], rows: tf.Tensor) -> Transitions:
-        with tf.device("CPU"):  # A GPU gets the batch, and not the whole ring.
-            places = tf.gather(tables["stacks"], rows) % tables["frames"].shape[0]
-            frames = tf.unstack(tf.gather(tables["frames"], places), axis=1)
-            others = {k: tf.gather(tables[k], rows) for k in ("actions", "rewards", "terminals")}
+        places = tf.gather(tables["stacks"], rows) % tables["frames"].shape[0]
+        frames = tf.unstack(tf.gather(tables["frames"], places), axis=1)
+        others = {k: tf.gather(tables[k], rows) for k in ("actions", "rewards", "terminals")}
         return Transitions(
             observations=tf.stack(frames[:-1], -1),
             next_observations=tf.stack(frames[1:], -1),
