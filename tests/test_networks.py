@@ -10,6 +10,7 @@ from tf_curiosity.networks.buffers import as_tensor, shareable_empty
 from tf_curiosity.networks.convolution import Convolution
 from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.patches import convolve_changes
 from tf_curiosity.networks.slices import gradients_in_slices, slice_size
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.heads import action_head
@@ -56,6 +57,33 @@ def test_convolution(width, channels, size, stride):
     assert_all_close(
         with_gradients(lambda: ours(inputs), [inputs, *ours.weights]),
         with_gradients(lambda: plain(inputs * 0.5), [inputs, *plain.weights]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "windows", "changing", "dtype"),
+    [
+        ((9, 44, 44, 4), [(8, 4), (4, 2)], 0.001, np.uint8),
+        ((9, 23, 30, 1), [(4, 2), (3, 1)], 0.01, np.float32),
+        ((5, 25, 19, 3), [(6, 3), (4, 2)], 1, np.float32),
+        ((4, 9, 9, 2), [(2, 1), (4, 1)], 0, np.uint8),
+        ((1, 21, 21, 1), [(2, 1), (4, 2)], 1, np.uint8),
+    ],
+)
+def test_convolving_only_changes_gives_the_plain_outputs(shape, windows, changing, dtype):
+    rng = np.random.default_rng(0)
+    pictures = np.cumsum(rng.integers(1, 9, shape) * (rng.random(shape) < changing), axis=0)
+    pictures = tf.constant(pictures + rng.integers(99, size=shape[1:]), dtype)
+    layers = [
+        OrthogonalLayers(index).convolution(f"c{index}", 5, window, scale)
+        for index, (window, scale) in enumerate(zip(windows, (0.01, 1), strict=True))
+    ]
+    plain = keras.Sequential([keras.Input(shape[1:]), *layers])
+    plain.set_weights([normal(rng, *weight.shape) / 10 for weight in plain.weights])
+    variables = [weight.value for weight in plain.weights]
+    assert_all_close(
+        with_gradients(lambda: convolve_changes(layers, pictures), variables),
+        with_gradients(lambda: plain(tf.cast(pictures, tf.float32)), variables),
     )
 
 

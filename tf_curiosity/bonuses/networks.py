@@ -8,6 +8,7 @@ import tensorflow as tf
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers, leaky_relu
+from tf_curiosity.networks.stack import Stack
 
 FEATURES = 512
 TARGET_NAMES = "c1r", "c2r", "c3r"
@@ -31,7 +32,7 @@ def target_network(
     layers: OrthogonalLayers, observations: ObservationFormat, width: int
 ) -> keras.Sequential:
     body = encoder(layers, observations, TARGET_NAMES, width)
-    target = keras.Sequential([*body, layers.dense("fc1r", FEATURES)], name="target")
+    target = Stack([*body, layers.dense("fc1r", FEATURES)], name="target")
     target.trainable = False  # As an argument, it would not reach the layers.
     return target
 
@@ -47,7 +48,7 @@ class Predictor:
         names: Sequence[str] = _PREDICTOR_NAMES,
     ) -> None:
         body = encoder(layers, observations, names[:3], width)
-        self.trunk = keras.Sequential(body, name="predictor")
+        self.trunk = Stack(body, name="predictor")
         self.head = [
             *(layers.dense(name, 256 * width, tf.nn.relu) for name in names[3:5]),
             layers.dense(names[5], FEATURES),

@@ -3,7 +3,9 @@
 import contextlib
 import ctypes
 import functools
+import os
 import pickle
+import sys
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -57,6 +59,9 @@ def serve(
     """Answer the parent's calls until it closes the pipe or dies. `seeds` are by row."""
     exit_with_parent()
     cv2.setNumThreads(0)  # There is a worker on every core already.
+    if sys.platform == "linux":  # A worker that wakes then leaves the policy on its core.
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     gymnasium.registry.update(pickle.loads(registration))  # made by the parent, just now
 
     with contextlib.ExitStack() as open_envs, contextlib.suppress(EOFError, OSError):

@@ -50,6 +50,12 @@ class Convolution(keras.layers.Conv2D):
             outputs = tf.nn.conv2d(inputs, kernel, stride, "VALID")
         return self.activation(_add_bias(outputs, tf.convert_to_tensor(self.bias)))
 
+    def on_patches(self, patches: tf.Tensor) -> tf.Tensor:
+        """From patches [N, ...], each in the kernel's order, to their outputs [N, filters]."""
+        kernel = tf.reshape(self.kernel * self.input_scale, (-1, self.filters))
+        products = tf.reshape(tf.cast(patches, tf.float32), (-1, kernel.shape[0])) @ kernel
+        return self.activation(tf.nn.bias_add(products, self.bias))
+
 
 def _tiled_convolution(inputs: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
     """For a stride that divides the picture's sides and the kernel's."""

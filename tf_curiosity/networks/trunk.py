@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import GlorotLayers, leaky_relu
+from tf_curiosity.networks.stack import Stack
 
 
 def trunk(
@@ -24,7 +25,7 @@ def trunk(
     body.append(layers.dense("dense", outputs, normc=True))
     if layernorm:
         body.append(keras.layers.Activation(_layer_norm))
-    return keras.Sequential(body, name="trunk")
+    return Stack(body, name="trunk")
 
 
 def _layer_norm(x: tf.Tensor) -> tf.Tensor:

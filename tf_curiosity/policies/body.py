@@ -9,6 +9,7 @@ from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.stack import run_layers
 
 _FEED_FORWARD_UNITS = 448  # The original does not scale this, or the filters, by policy_size.
 
@@ -63,14 +64,9 @@ class Body:
 
     def feature_map(self, observations: tf.Tensor) -> tf.Tensor:
         """From raw observations [E, T, ...] to the last convolution's output [E·T, ...]."""
-        raw = merge_axes(observations)
-        if self._reads_pixels:
-            features = tf.cast(self._observations.arrange(raw), tf.float32)
-        else:
-            features = self._observations.within_bounds(raw)
-        for layer in self.encoder:
-            features = layer(features)
-        return features
+        seen = self._observations
+        read = seen.arrange if self._reads_pixels else seen.within_bounds
+        return run_layers(self.encoder, read(merge_axes(observations)))
 
     def hidden(
         self, feature_map: tf.Tensor, news: tf.Tensor, state: tf.Tensor, *further: tf.Tensor

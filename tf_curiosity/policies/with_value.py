@@ -15,6 +15,7 @@ from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.stack import Stack
 from tf_curiosity.policies.heads import LogStdHead, action_head
 from tf_curiosity.policies.policy import Policy, PolicyOutput
 from tf_curiosity.spaces import Spaces
@@ -90,7 +91,7 @@ class ValuePolicy(Policy):
                 stack = NETWORKS[design](layers, self.observations, **network_options)
             else:
                 stack = [design, keras.layers.Flatten()]
-            return keras.Sequential([keras.Input(self.observations.shape), *stack], name=name)
+            return Stack([keras.Input(self.observations.shape), *stack], name=name)
 
         shape = self.observations.shape
         self.rms = (

@@ -1,5 +1,6 @@
 """Playing a policy in a vector environment, one rollout after another."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.networks.buffers import shareable_empty
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.networks.compiling import compile_for_arrays, inline_calls
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.policies.policy import Policy
@@ -49,16 +50,23 @@ class Collector:
         # The environments of one group step while the policy acts for the other.
         size = count if small or count % 2 else count // 2
         self._groups = [slice(start, start + size) for start in range(0, count, size)]
+        self._slice_size = (
+            size if small else slice_size(size, _ACTING_WEIGHT * sample_weight(space.shape))
+        )
+        self._executor = inline_calls if self._slice_size == size else contextlib.nullcontext
         self._act = compile_for_arrays(self._act_in_slices, jit_compile=small)
         self._input_names: list[str] = []
         self._record_names: list[str] = []
-        self._small = small
 
     def start_episodes(self) -> None:
         self._observations = self.envs.reset()
         self._news = np.ones_like(self._news)
 
     def collect(self, rng: np.random.Generator) -> Collected:
+        with self._executor():
+            return self._collect(rng)
+
+    def _collect(self, rng: np.random.Generator) -> Collected:
         rollout = self._start_rollout()
         noise = self._policy.head.draw(rng, (self.nsteps, self.envs.num_envs))
         episodes: list[tuple[int, Episode]] = []
@@ -117,9 +125,7 @@ class Collector:
             )
             return action, -distribution.log_prob(action), values, state, *records.values()
 
-        rows, *shape = batch[0].shape
-        size = rows if self._small else slice_size(rows, _ACTING_WEIGHT * sample_weight(shape))
-        return map_slices(act, batch, size)
+        return map_slices(act, batch, self._slice_size)
 
     def _start_rollout(self) -> Rollout:
         steps = self.envs.num_envs, self.nsteps

@@ -8,12 +8,13 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
-from tf_curiosity.bonuses.networks import TARGET_NAMES, encoder, run_with
+from tf_curiosity.bonuses.networks import TARGET_NAMES, encoder
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.normaliser import FrameNormaliser
 from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
+from tf_curiosity.networks.stack import run_layers
 from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
 from tf_curiosity.rollout import Rollout
 
@@ -85,7 +86,7 @@ class BottleneckBonus(Bonus):
         self.value(self.encode(observations.blank()).mean)  # This makes the variables.
 
     def feature_map(self, observation: tf.Tensor) -> tf.Tensor:
-        return run_with(self.encoder[:-1], self.normaliser.frame(observation))
+        return run_layers(self.encoder[:-1], self.normaliser.frame(observation))
 
     def code(self, feature_map: tf.Tensor) -> Code:
         features = self.encoder[-1](feature_map)

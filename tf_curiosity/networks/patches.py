@@ -1,0 +1,90 @@
+"""Convolving only the patches of a picture that differ from those of the picture before it.
+
+Most of a game's screen stands still. In Montezuma's Revenge an eighth of the first layer's patches
+change from one step to the next, and a third of the second's. The result is the plain
+convolution's, up to rounding, for any pictures in any order.
+
+A layer's output is a table with a row for each patch that changed. Every place of every picture
+points to its row, and the next layer gathers its own patches through those pointers.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tf_curiosity.networks.convolution import Convolution
+
+# oneDNN and XLA compile and keep kernels for every size that they meet, so let them meet few.
+_LEAST_ROWS = 256
+_SIZES_PER_DOUBLING = 8
+
+
+def convolve_changes(layers: Sequence[Convolution], pictures: tf.Tensor) -> tf.Tensor:
+    """The layers' output for pictures [N, H, W, C] of any dtype, which get no gradient."""
+    _, height, width, channels = pictures.shape
+    # The first table has every picture, in the longest strips of pixels that no patch cuts.
+    strip = math.gcd(width, layers[0].kernel_size[0], layers[0].strides[0])
+    strips = tf.reshape(tf.stop_gradient(pictures), (-1, height * width // strip, strip * channels))
+    grid, windows = (height, width // strip), []
+    for layer, pixels in zip(layers, [strip] + [1] * len(layers), strict=False):
+        size, stride = layer.kernel_size[0], layer.strides[0]
+        places = np.arange(math.prod(grid), dtype=np.int32).reshape(grid)
+        covered = sliding_window_view(places, (size, size // pixels))[::stride, :: stride // pixels]
+        grid = covered.shape[:2]
+        windows.append(covered.reshape(math.prod(grid), -1))
+
+    table = tf.reshape(strips, (-1, strip * channels))
+    patches_by_layer, pointers = _plan(strips, windows)
+    for layer, (patches, needed) in zip(layers, patches_by_layer, strict=True):
+        table = layer.on_patches(_look_up(table, patches[: _round_up(needed)]))
+    return tf.reshape(_look_up(table, pointers), (-1, *grid, table.shape[-1]))
+
+
+def _plan(strips: tf.Tensor, windows: list[np.ndarray]) -> tuple[list[Any], tf.Tensor]:
+    """For each layer, its patches as pointers, and how many count. Then the outputs' pointers.
+
+    A window lists the places below that one place covers.
+    """
+
+    @tf.function(jit_compile=True, autograph=False)
+    def plan(strips: tf.Tensor) -> tuple[list[Any], tf.Tensor]:
+        count, places = tf.shape(strips)[0], strips.shape[1]
+        # Both are [places, pictures], so that a patch that is unchanged follows its equal.
+        changed = tf.transpose(tf.reduce_any(strips[1:] != strips[:-1], axis=-1))
+        changed = tf.pad(changed, [(0, 0), (1, 0)], constant_values=True)
+        pointers, layers = tf.range(places)[:, None] + places * tf.range(count), []
+        for window in windows:
+            changed = tf.reduce_any(tf.gather(changed, window), axis=1)
+            flags = tf.cast(tf.reshape(changed, [-1]), tf.int32)
+            rows = tf.cumsum(flags) - 1
+            kept = tf.scatter_nd(rows[:, None], flags * tf.range(tf.size(flags)), tf.shape(flags))
+            covered = count * tf.gather(window, kept // count) + (kept % count)[:, None]
+            layers.append((tf.gather(tf.reshape(pointers, [-1]), covered), rows[-1] + 1))
+            pointers = tf.reshape(rows, tf.shape(changed))
+        return layers, tf.transpose(pointers)
+
+    return plan(strips)
+
+
+def _round_up(rows: tf.Tensor) -> tf.Tensor:
+    sizes = np.arange(32 * _SIZES_PER_DOUBLING) / _SIZES_PER_DOUBLING
+    sizes = np.unique(np.minimum(_LEAST_ROWS * np.ceil(2**sizes), 2**30)).astype(np.int32)
+    return tf.gather(sizes, tf.searchsorted(sizes, rows[None]))[0]
+
+
+def _look_up(table: tf.Tensor, pointers: tf.Tensor) -> tf.Tensor:
+    @tf.custom_gradient
+    def gather(table: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+        return tf.gather(table, pointers), lambda upstream: _add_up(upstream, pointers, table)
+
+    return gather(table) if table.dtype.is_floating else tf.gather(table, pointers)
+
+
+@tf.function(jit_compile=True, autograph=False)
+def _add_up(upstream: tf.Tensor, pointers: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
+    """A gather's gradient. TensorFlow's own kernel takes ten times as long as XLA's."""
+    return tf.math.unsorted_segment_sum(upstream, pointers, tf.shape(table)[0])
