@@ -13,6 +13,7 @@ $(READY): setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed, as in: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/tf-curiosity --version
 	touch $@
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -47,5 +48,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup
-	$(BIN)/python benchmarks/speed.py
+# The libraries that the benchmarks compare with bring JAX and PyTorch, so they live apart.
+.venv-peers/.ready:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet sbx-rl==0.28.0 'gymnasium[classic-control]' ale-py opencv-python-headless
+	touch $@
+
+bench: setup .venv-peers/.ready
+	$(BIN)/python benchmarks/table.py .venv-peers/bin/python

@@ -4,6 +4,7 @@ import os
 import timeit
 
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # as in training, and as the baselines were measured
 
 import tensorflow as tf
 

@@ -1,7 +1,6 @@
 """Gradient steps/s over the whole loop, beside SBX and Stable-Baselines3.
 
-The peers need an environment of their own:
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install sbx-rl stable-baselines3
+The peers need an environment of their own, which `make .venv-peers/.ready` builds.
 """
 
 import argparse

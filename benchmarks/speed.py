@@ -39,6 +39,10 @@ WORK = {
     "curiosity_none": Work([*CURIOSITY, "--envs_per_process=8"], 1024, 20, 0.82),
 }
 HEADLINE = list(WORK)
+WORK["rnd_bfloat16"] = Work([*RND, "--policy=cnn", "--precision=bfloat16"], 2048, 10, 0.48)
+WORK["rnd_paper"] = Work(["rnd", "--config=rnd_paper", "--warmup_steps=128"], 128 * 128, 2)
+# A game in which most of the screen moves.
+WORK["rnd_beam_rider"] = Work([*RND, "--policy=cnn", "--env=BeamRiderNoFrameskip-v4"], 2048, 10)
 for space in FEATURE_SPACES:
     flags = [*CURIOSITY, f"--feat_learning={space}"]
     WORK.setdefault(f"curiosity_{space}", Work([*flags, "--envs_per_process=8"], 1024, 3))
@@ -79,11 +83,12 @@ def resident_megabytes(process: psutil.Process) -> float:
     return 0.0
 
 
-def measure(arguments: list[str], steps: int) -> Measurement:
+def measure(work: Work, device: str = "cpu") -> Measurement:
     before = peak_gflops()
     with tempfile.TemporaryDirectory() as logdir:
-        command = [sys.executable, "-m", "tf_curiosity", "train", *arguments]
-        command += [f"--num_timesteps={steps}", f"--logdir={logdir}"]
+        command = [sys.executable, "-m", "tf_curiosity", "train", *work.arguments]
+        command += [f"--num_timesteps={work.steps_per_iteration * work.iterations}"]
+        command += [f"--device={device}", f"--logdir={logdir}"]
         process = psutil.Popen(command, stdout=subprocess.DEVNULL)
         log, peaks = Path(logdir, "progress.csv"), {}
         while process.poll() is None:
@@ -110,13 +115,10 @@ def main() -> None:
     print("work                  steps/s  GFLOP/s  ratio  times original  peak MB  MB by iteration")
     for _ in range(options.repeats):
         for name in options.work:
-            arguments, steps, iterations, original = WORK[name]
-            speed, gflops, megabytes = measure(
-                [*arguments, f"--device={options.device}"], steps * iterations
-            )
+            speed, gflops, megabytes = measure(WORK[name], options.device)
             ratio = speed / gflops
             print(
-                f"{name:20}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / original:16.2f}"
+                f"{name:20}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / WORK[name].original:16.2f}"
                 f"{max(megabytes):9.0f}  {' '.join(f'{each:.0f}' for each in megabytes)}",
                 flush=True,
             )

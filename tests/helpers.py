@@ -27,6 +27,7 @@ _OTHER_FORMS = {
         for name in ("bottleneck", "action_balance", "multi_head")
     },
     "rnd_cnn_dynamics": ("rnd", {"policy": "cnn", "dynamics_bonus": 1}),
+    "rnd_bfloat16": ("rnd", {"policy": "cnn", "precision": "bfloat16"}),
     "rnd_pendulum": ("rnd", {"env": "Pendulum-v1"}),
     "rnd_meta_rl": ("rnd", {"meta_rl": 1}),
     "rnd_meta_rl_legacy": (

@@ -10,7 +10,8 @@ import tensorflow as tf
 from gymnasium.spaces import Box
 
 import tf_curiosity
-from tests.helpers import assert_same_run, read_rows, slow, tiny, weights
+from tests.helpers import assert_same_run, read_rows, slow, tiny, tiny_settings, weights
+from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.algorithms.garage import ddpg, td3
 from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
@@ -18,6 +19,7 @@ from tf_curiosity.envs.copies import Copies
 from tf_curiosity.learners.off_policy import RunningSummary
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.driver import Driver
+from tf_curiosity.training.off_policy.acting import acting
 from tf_curiosity.training.off_policy.evaluator import Evaluator
 
 EVALUATION = ["Iteration", "NumEpisodes", "AverageReturn", "AverageDiscountedReturn", "StdReturn"]
@@ -196,6 +198,21 @@ def test_the_evaluation_equals_episodes_played_one_by_one():
     expected += [returns.max(), returns.min(), 0]
     found = [columns[f"Evaluation/{name}"] for name in EVALUATION[1:]]
     assert found == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "flags"),
+    [("ddpg", {}), ("dqn", {"qf.hidden_nonlinearity": "tanh"}), ("dqn", {"qf.dueling": 1})],
+)
+def test_the_sampler_acts_as_the_policy_does_at_that_time(algorithm, flags):
+    rng, settings = np.random.default_rng(0), tiny_settings(algorithm, **flags)
+    spaces = settings.environment().spaces()
+    agent = ALGORITHMS[algorithm].assembly().build_agent(settings, spaces)
+    present_policy = acting(agent, jit_compile=False)
+    seen = rng.standard_normal((50, *spaces.observation_space.shape), np.float32)
+    for _ in range(2):
+        agent.set_weights({k: rng.normal(0, 0.2, x.shape) for k, x in agent.get_weights().items()})
+        np.testing.assert_allclose(present_policy()(seen), agent.policy(seen), atol=1e-5)
 
 
 def test_a_summary_covers_all_values_so_far():

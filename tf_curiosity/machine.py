@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import platform
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 
 from tf_curiosity.errors import UserError
@@ -17,6 +19,8 @@ def usable_cores() -> int:
 
 def import_tensorflow() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if platform.machine() == "x86_64":  # Unasked, TensorFlow uses oneDNN only with AVX-512.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with _stderr_hidden():
         import tensorflow as tf
 
@@ -74,6 +78,13 @@ def on_gpu_path() -> bool:
     """Whether to compute in the forms that suit a GPU. The variable forces them on a CPU."""
     forced = os.environ.get("TF_CURIOSITY_GPU_PATH") == "1"
     return forced or bool(sys.modules["tensorflow"].config.get_visible_devices("GPU"))
+
+
+def has_bfloat16() -> bool:
+    """A GPU is taken to have it."""
+    return on_gpu_path() or (
+        sys.platform == "linux" and "bf16" in Path("/proc/cpuinfo").read_text()
+    )
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import ClassVar
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
+from tf_curiosity.machine import has_bfloat16
 from tf_curiosity.spaces import Spaces
 
 _BYTES_OF_FEATURES = 512 * 4
@@ -49,8 +50,18 @@ class OnPolicySettings(RolloutSettings):
     bonus: str = setting(
         "", "A subclass of tf_curiosity.Bonus, as module:Class, in place of the algorithm's own."
     )
+    precision: str = setting(
+        "float32",
+        "That of the large products in gradient steps. Weights, rewards and losses stay float32.",
+        choices=("float32", "bfloat16"),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bonus and not all(self.bonus.partition(":")):
             raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
+
+    def warnings(self, spaces: Spaces) -> list[str]:
+        in_vain = self.precision == "bfloat16" and not has_bfloat16()
+        slower = ["this processor has no bfloat16, so --precision=bfloat16 is slower than float32."]
+        return super().warnings(spaces) + (slower if in_vain else [])

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
 from tf_curiosity.errors import RunError
 from tf_curiosity.networks.compiling import Tensors, compile_once, xla_on_gpu
+from tf_curiosity.networks.precision import products_in
 from tf_curiosity.networks.slices import gradients_in_slices, map_rollout, rollout_slice_size
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
@@ -51,10 +52,12 @@ class Ppo(Generic[Advantages]):
         cliprange: float,
         ent_coef: float,
         vf_coef: float = 1.0,
+        precision: str = "float32",
     ) -> None:
         self.policy, self.bonus, self.advantages = policy, bonus, advantages
         self.optimizer = Adam(trainable(named_variables(policy) | named_variables(bonus)), lr)
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
+        self._precision = precision
         # A user's bonus may have ops that XLA lacks.
         fused = xla_on_gpu if type(bonus).__module__.startswith("tf_curiosity.") else lambda f: f
         self._bonus_rewards = compile_once(fused(lambda x: map_rollout(bonus.rewards, x)))
@@ -72,7 +75,8 @@ class Ppo(Generic[Advantages]):
 
         def differentiate(part: LossPart) -> tuple[tf.Tensor, Any]:
             variables = list(trainable(named_variables(part.model)).values())
-            own, loss, by_step = _differentiate(part, variables, minibatch)
+            with products_in(self._precision):
+                own, loss, by_step = _differentiate(part, variables, minibatch)
             for variable, gradient in zip(variables, own, strict=True):
                 gradients[id(variable)].append(gradient)  # Parts may share a trunk.
             return loss, by_step

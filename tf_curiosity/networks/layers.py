@@ -9,9 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.networks.convolution import Convolution, fitting_windows
+from tf_curiosity.networks.precision import product
 
 Activation = Callable[[tf.Tensor], tf.Tensor] | None
 _RELU_GAIN = math.sqrt(2)
+_NARROWEST_HIDDEN = 64
 
 
 def leaky_relu(x: tf.Tensor) -> tf.Tensor:
@@ -81,9 +83,7 @@ class OrthogonalLayers(Layers):
         **options: Any,
     ) -> keras.layers.Dense:
         initialiser = keras.initializers.Orthogonal(gain, self._next_seed())
-        return keras.layers.Dense(
-            units, activation, kernel_initializer=initialiser, name=name, **options
-        )
+        return Dense(units, activation, kernel_initializer=initialiser, name=name, **options)
 
     def _default(self) -> keras.initializers.Initializer:
         return keras.initializers.Orthogonal(_RELU_GAIN, self._next_seed())
@@ -96,7 +96,7 @@ class GlorotLayers(Layers):
         self, name: str, units: int, activation: Activation = None, *, normc: bool = False
     ) -> keras.layers.Dense:
         initialiser = UnitColumns(self._next_seed()) if normc else self._default()
-        return UnfusedDense(units, activation, kernel_initializer=initialiser, name=name)
+        return Dense(units, activation, kernel_initializer=initialiser, name=name)
 
     def down(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2D:
         """Divides a picture's sides by `stride`."""
@@ -114,11 +114,13 @@ class GlorotLayers(Layers):
         return keras.initializers.GlorotUniform(self._next_seed())
 
 
-class UnfusedDense(keras.layers.Dense):
-    """oneDNN's fused product and bias is slower than the two apart. An extra axis prevents it."""
+class Dense(keras.layers.Dense):
+    """It follows `products_in`, unless it is as narrow as the heads for actions and values."""
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        products = tf.expand_dims(tf.matmul(inputs, self.kernel), 0)
+        multiply = product if min(self.kernel.shape) >= _NARROWEST_HIDDEN else tf.matmul
+        # oneDNN's fused product and bias is slower than the two apart. An extra axis prevents it.
+        products = tf.expand_dims(multiply(inputs, self.kernel), 0)
         return self.activation(tf.squeeze(tf.nn.bias_add(products, self.bias), 0))
 
 

@@ -2,12 +2,13 @@
 
 Most of a game's screen stands still. In Montezuma's Revenge an eighth of the first layer's patches
 change from one step to the next, and a third of the second's. The result is the plain
-convolution's, up to rounding, for any pictures in any order.
+convolutions', up to rounding, for any pictures in any order.
 
 A layer's output is a table with a row for each patch that changed. Every place of every picture
 points to its row, and the next layer gathers its own patches through those pointers.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,10 +18,9 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_curiosity.networks.convolution import Convolution
+from tf_curiosity.networks.precision import product_dtype
 
-# oneDNN and XLA compile and keep kernels for every size that they meet, so let them meet few.
 _LEAST_ROWS = 256
-_SIZES_PER_DOUBLING = 8
 
 
 def convolve_changes(layers: Sequence[Convolution], pictures: tf.Tensor) -> tf.Tensor:
@@ -39,9 +39,11 @@ def convolve_changes(layers: Sequence[Convolution], pictures: tf.Tensor) -> tf.T
 
     table = tf.reshape(strips, (-1, strip * channels))
     patches_by_layer, pointers = _plan(strips, windows)
+    read: Callable[..., tf.Tensor] = tf.gather  # The pictures need no gradient.
     for layer, (patches, needed) in zip(layers, patches_by_layer, strict=True):
-        table = layer.on_patches(_look_up(table, patches[: _round_up(needed)]))
-    return tf.reshape(_look_up(table, pointers), (-1, *grid, table.shape[-1]))
+        table = layer.on_patches(read(table, patches[: _round_up(needed, sizes_per_doubling=8)]))
+        read = functools.partial(_look_up, dtype=product_dtype())
+    return tf.reshape(_look_up(table, pointers, tf.float32), (-1, *grid, table.shape[-1]))
 
 
 def _plan(strips: tf.Tensor, windows: list[np.ndarray]) -> tuple[list[Any], tf.Tensor]:
@@ -70,21 +72,26 @@ def _plan(strips: tf.Tensor, windows: list[np.ndarray]) -> tuple[list[Any], tf.T
     return plan(strips)
 
 
-def _round_up(rows: tf.Tensor) -> tf.Tensor:
-    sizes = np.arange(32 * _SIZES_PER_DOUBLING) / _SIZES_PER_DOUBLING
-    sizes = np.unique(np.minimum(_LEAST_ROWS * np.ceil(2**sizes), 2**30)).astype(np.int32)
+def _round_up(rows: tf.Tensor, sizes_per_doubling: int) -> tf.Tensor:
+    """oneDNN and XLA compile and keep kernels for each size that they meet, so allow few."""
+    sizes = np.ceil(2 ** np.arange(0, 22.1, 1 / sizes_per_doubling))
+    sizes = _LEAST_ROWS * np.unique(sizes).astype(np.int32)
     return tf.gather(sizes, tf.searchsorted(sizes, rows[None]))[0]
 
 
-def _look_up(table: tf.Tensor, pointers: tf.Tensor) -> tf.Tensor:
+def _look_up(table: tf.Tensor, pointers: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     @tf.custom_gradient
-    def gather(table: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-        return tf.gather(table, pointers), lambda upstream: _add_up(upstream, pointers, table)
+    def gather(table: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            rows = tf.shape(table)[0]
+            return _add_up(upstream, pointers, _round_up(rows, sizes_per_doubling=1))[:rows]
 
-    return gather(table) if table.dtype.is_floating else tf.gather(table, pointers)
+        return tf.gather(tf.cast(table, dtype), pointers), gradient
+
+    return gather(table)
 
 
 @tf.function(jit_compile=True, autograph=False)
-def _add_up(upstream: tf.Tensor, pointers: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
-    """A gather's gradient. TensorFlow's own kernel takes ten times as long as XLA's."""
-    return tf.math.unsorted_segment_sum(upstream, pointers, tf.shape(table)[0])
+def _add_up(upstream: tf.Tensor, pointers: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """TensorFlow's own kernel takes ten times as long as XLA's."""
+    return tf.math.unsorted_segment_sum(tf.cast(upstream, tf.float32), pointers, rows)

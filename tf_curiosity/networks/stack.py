@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +13,6 @@ from tf_curiosity.machine import on_gpu_path
 from tf_curiosity.networks.convolution import Convolution
 from tf_curiosity.networks.patches import convolve_changes
 
-_SPARSE_LAYERS = 2  # A third layer's patch covers half of the screen, and so nearly always changes.
 _in_update = contextvars.ContextVar("in_update", default=False)
 
 
@@ -28,20 +28,21 @@ def similar_pictures() -> Iterator[None]:
 
 def run_layers(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> tf.Tensor:
     """From inputs of any dtype."""
-    if _saves_work(layers):
-        inputs, layers = convolve_changes(layers[:_SPARSE_LAYERS], inputs), layers[_SPARSE_LAYERS:]
+    if first := _on_changes(layers):
+        inputs = convolve_changes(first, inputs)
     outputs = tf.cast(inputs, tf.float32)
-    for layer in layers:
+    for layer in layers[len(first) :]:
         outputs = layer(outputs)
     return outputs
 
 
 class Stack(keras.Sequential):
     def call(self, inputs: tf.Tensor, training: Any = None, mask: Any = None) -> tf.Tensor:
-        if _saves_work(self.layers):
+        if _on_changes(self.layers):
             return run_layers(self.layers, inputs)
         return super().call(inputs, training, mask)
 
 
-def _saves_work(layers: Sequence[keras.Layer]) -> bool:
-    return _in_update.get() and all(isinstance(x, Convolution) for x in layers[:_SPARSE_LAYERS])
+def _on_changes(layers: Sequence[keras.Layer]) -> list[Convolution]:
+    leading = itertools.takewhile(lambda layer: isinstance(layer, Convolution), layers)
+    return list(leading) if _in_update.get() else []

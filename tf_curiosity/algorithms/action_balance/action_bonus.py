@@ -11,6 +11,7 @@ from tf_curiosity.bonuses.distillation import RndBonus
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.stack import run_layers
 from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
 from tf_curiosity.rollout import Rollout
 
@@ -35,7 +36,7 @@ class ActionTarget(keras.Model):
         if action_channel and state_bonus.format.is_picture:
             self._channels = _action_channels(self._actions, *frame.shape[1:3])
             frame = tf.concat([frame, self._channels[:1]], axis=-1)
-        features, action = networks.run_with(self.encoder, frame), tf.zeros((1, self._actions))
+        features, action = run_layers(self.encoder, frame), tf.zeros((1, self._actions))
         networks.run_with([self.hidden, self.last], features, action)  # This makes the variables.
         self.trainable = False
 
@@ -44,9 +45,9 @@ class ActionTarget(keras.Model):
 
     def call(self, frames: tf.Tensor) -> tf.Tensor:
         if self._channels is None:
-            features = networks.run_with(self.encoder, frames)[:, None]
+            features = run_layers(self.encoder, frames)[:, None]
         else:
-            features = networks.run_with(self.encoder[1:], self._with_every_channel(frames))
+            features = run_layers(self.encoder[1:], self._with_every_channel(frames))
             features = by_step(features, self._actions)
         return _with_every_action(self.last, _with_every_action(self.hidden, features))
 

@@ -72,6 +72,7 @@ def build_learner(settings: CuriositySettings, agent: BonusAgent) -> CuriosityPp
         lr=settings.lr,
         cliprange=settings.cliprange,
         ent_coef=settings.ent_coeff,
+        precision=settings.precision,
     )
 
 

@@ -9,7 +9,8 @@ from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import compile_for_arrays, inline_calls, suits_xla
+from tf_curiosity.networks.compiling import inline_calls, suits_xla
+from tf_curiosity.training.off_policy.acting import acting
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.off_policy.evaluator import Evaluator
 from tf_curiosity.training.off_policy.exploration import Exploration
@@ -46,7 +47,7 @@ def open_loop(
         envs = open_copies(settings.environment(), env_seeds, stack)
         sampler = Sampler(
             Copies(envs[: settings.n_envs], agent.normalization),
-            compile_for_arrays(agent.policy, xla),
+            acting(agent, xla),
             exploration,
             build_replay(settings, agent),
         )

@@ -9,6 +9,7 @@ from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat, action_dtype, encode_action
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.stack import run_layers
 from tf_curiosity.networks.subsets import averaging_weights, weighted_mean, where_needed
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
@@ -50,7 +51,7 @@ class Discriminator(Auxiliary):
         """The agents' logits."""
         frame = self._format.newest_frame(next_observation, self._stacked_frames)
         frames = tf.cast(tf.concat([frame, rewarded_frame], axis=-1), tf.float32)
-        features = networks.run_with(self.encoder, frames / (255 if self._format.is_bytes else 1))
+        features = run_layers(self.encoder, frames / (255 if self._format.is_bytes else 1))
         further = [encode_action(self._actions, action)] if self._reads_action else []
         return networks.run_with(self.head, features, *further)
 

@@ -97,6 +97,7 @@ def build_learner(
         cliprange=settings.cliprange,
         ent_coef=settings.ent_coef,
         vf_coef=settings.vf_coef,
+        precision=settings.precision,
     )
 
 

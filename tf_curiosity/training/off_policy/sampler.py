@@ -8,6 +8,7 @@ from tf_curiosity.envs.copies import Copies
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import State
+from tf_curiosity.training.off_policy.acting import Act
 from tf_curiosity.training.off_policy.exploration import Exploration
 from tf_curiosity.training.off_policy.replay import Replay
 
@@ -18,11 +19,11 @@ class Sampler:
     def __init__(
         self,
         copies: Copies,
-        act: Callable[[np.ndarray], np.ndarray],
+        acting: Callable[[], Act],
         exploration: Exploration,
         replay: Replay,
     ) -> None:
-        self.copies, self._act = copies, act
+        self.copies, self._acting = copies, acting
         self.exploration, self.replay = exploration, replay
         self.env_steps = 0
 
@@ -32,9 +33,9 @@ class Sampler:
 
     def sample(self, steps: int, rng: np.random.Generator) -> list[tuple[int, Episode]]:
         """Gives the episodes that ended, each with the count of agent steps at its end."""
-        copies, episodes = self.copies, []
+        copies, act, episodes = self.copies, self._acting(), []
         for _ in range(0, steps, len(copies)):
-            actions = self.exploration.explore(self._greedy, len(copies), rng)
+            actions = self.exploration.explore(lambda: act(copies.observations), len(copies), rng)
             transitions, ended, raw = copies.step(actions)
             self.replay.add(transitions)
             self.env_steps += len(copies)
@@ -42,9 +43,6 @@ class Sampler:
                 self._note_starts(ended)
                 episodes += [(self.env_steps, step.episode) for step in raw if step.episode]
         return episodes
-
-    def _greedy(self) -> np.ndarray:
-        return self._act(self.copies.observations)
 
     def _note_starts(self, envs: list[int]) -> None:
         self.exploration.end_episodes(envs)
