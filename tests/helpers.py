@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import signal
 import subprocess
 import sys
 import time
@@ -191,6 +192,15 @@ def is_gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def kill(process):
+    """Whether it was still running. Its workers must end with it."""
+    workers = process.children(recursive=True)
+    process.kill()
+    process.communicate()
+    wait_until(lambda: all(map(is_gone, workers)), seconds=10)
+    return process.returncode == -signal.SIGKILL
 
 
 def read_rows(path):

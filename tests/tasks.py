@@ -1,6 +1,9 @@
 """Environments as users write them. Workers import this, so it has no TensorFlow."""
 
 import os
+import signal
+import sys
+import time
 
 import gymnasium
 import numpy as np
@@ -29,7 +32,9 @@ class Counting(gymnasium.Env):
 class Noise(gymnasium.Env):
     """Random observations of any shape. It checks its actions, and can misbehave."""
 
-    def __init__(self, shape=(3,), dtype="float32", actions="discrete", fault=None):
+    def __init__(
+        self, shape=(3,), dtype="float32", actions="discrete", fault=None, healthy_steps=0
+    ):
         self.observation_space = Box(0, 255, tuple(shape), np.dtype(dtype).type)
         self.action_space = {
             "discrete": Discrete(3),
@@ -38,19 +43,18 @@ class Noise(gymnasium.Env):
             "binary": MultiBinary(3),
             "offset": Discrete(3, start=-1),
         }[actions]
-        self._fault = fault
+        self._fault, self._healthy_steps, self._age = fault, healthy_steps, 0
 
     def reset(self, *, seed=None, options=None):
         self.observation_space.seed(os.getpid() if self._fault == "unseeded" else seed)
-        self._steps = 0
         return self.observation_space.sample(), {}
 
     def step(self, action):
         assert action in self.action_space
         assert action.dtype == self.action_space.dtype
-        self._steps += 1
         observation = self.observation_space.sample()
-        match self._fault, self._steps:
+        self._age += 1
+        match self._fault, self._age - self._healthy_steps:
             case "raises", 3:
                 raise KeyError("a fault of the task")
             case "shape", 3:
@@ -61,6 +65,17 @@ class Noise(gymnasium.Env):
                 return observation, 0.0, False, {}
             case "nan reward", 3:
                 return observation, np.nan, False, False, {}
+            case "nan observation", 3:
+                observation[0] = np.nan
+            case "exits", 3:
+                sys.exit(7)
+            case "dies", 3:
+                os.kill(os.getpid(), signal.SIGKILL)
+            case ("hangs", 3) | ("hangs at once", _):
+                time.sleep(1000)
+            case "deaf", 3:  # like compiled code that never looks at signals
+                signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+                time.sleep(1000)
             case "prints", _:
                 print("a remark")
         return observation, 0.0, False, False, {}

@@ -13,6 +13,7 @@ from tf_curiosity.runs.folder import RunFolder
 
 PONG = "--env=PongNoFrameskip-v4"
 NOISE = "--env=tests.tasks:Noise-v0"
+HANGS = '--env_kwargs={"fault": "hangs at once"}'
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,7 @@ NOISE = "--env=tests.tasks:Noise-v0"
         (["train", "rnd", "--env=tasks.py:Noise-v0"], ["--env", "no folder or .py"]),
         (["train", "rnd", NOISE, '--env_kwargs={"fault": "old gym"}'], ["--env", "five values"]),
         (["train", "rnd", NOISE, '--env_kwargs={"fault": "scaled", "dtype": "u1"}'], ["uint8"]),
+        (["train", "dqn", NOISE, HANGS, "--env_timeout=0.2"], ["hangs", "--env_timeout=0.2"]),
         (["train", "rnd", NOISE, '--env_kwargs={"sahpe": 1}'], ["--env_kwargs", "sahpe"]),
         (["train", "rnd", NOISE, "--env_kwargs={'shape': [1]}"], ["--env_kwargs", "JSON"]),
         (["train", "rnd", NOISE, "--env_kwargs=" + "[" * 10**5], ["--env_kwargs", "JSON"]),
@@ -202,6 +204,8 @@ def test_mistakes_on_an_export(run, refused, tmp_path):
 
     asset = export / "assets" / "tf_curiosity.json"
     description = json.loads(asset.read_text())
+    asset.write_text(json.dumps(description | {"format_version": 2}))
+    assert f"{asset.name} has format version 2" in refused("evaluate", export)
     description["environment"]["pipeline"] = "os.system"
     asset.write_text(json.dumps(description))
     assert asset.name in refused("evaluate", export)

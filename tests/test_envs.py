@@ -4,7 +4,7 @@ import pytest
 
 from tf_curiosity import RunError
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
-from tf_curiosity.algorithms.garage.settings import DqnSettings
+from tf_curiosity.algorithms.off_policy.settings import DqnSettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.runs.archives import Archives
@@ -64,10 +64,10 @@ def test_an_environment_that_raises_or_dies_is_reported():
     others = psutil.Process().children()
     with VectorEnv(SPEC, [0]) as envs:
         envs.reset()
-        with pytest.raises(RunError, match="step raised IndexError"):
+        with pytest.raises(RunError, match="raised IndexError"):
             envs.step(np.array([99]))
         children = set(psutil.Process().children()) - set(others)
         (worker,) = (child for child in children if "spawn_main" in " ".join(child.cmdline()))
         worker.kill()
-        with pytest.raises(RunError, match="died"):
+        with pytest.raises(RunError, match=r"died \(Killed\)"):
             envs.step(np.array([0]))

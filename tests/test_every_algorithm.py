@@ -3,11 +3,8 @@
 import functools
 import json
 import math
-import random
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +15,15 @@ import tf_curiosity
 from tests.helpers import (
     VARIANTS,
     assert_same_run,
-    is_gone,
+    kill,
     read_rows,
     results,
-    start,
     start_training,
     tiny,
     wait_until,
     weights,
 )
+from tests.serve_exports import random_input
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.algorithms.actor_critic.assembly import ActorCriticAgent
 from tf_curiosity.algorithms.multi_head.agent import Team
@@ -118,14 +115,6 @@ def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
     assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
 
 
-def kill(process):
-    workers = process.children()
-    process.kill()
-    process.communicate()
-    wait_until(lambda: all(map(is_gone, workers)), seconds=10)
-    return process.returncode == -signal.SIGKILL
-
-
 @every_variant_but_slow_except(ONE_FOR_EACH_LOOP, among=METHODS)
 def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path):
     process = start_training(variant, logdir=tmp_path)
@@ -136,27 +125,6 @@ def test_a_run_killed_while_it_saves_resumes_exactly(variant, unbroken, tmp_path
     tf_curiosity.resume(tmp_path)
     assert_same_run(tmp_path, unbroken(variant))
     assert not list(tmp_path.rglob("*.partial"))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("variant", ["rnd", "dqn", "te_ppo"])
-def test_a_run_killed_again_and_again_resumes_exactly(variant, tmp_path):
-    """First while it starts, then in its warm-up, then at random moments of training."""
-    run = tmp_path / "killed"
-    process = start_training(variant, num_timesteps=10**4, logdir=run)
-    wait_until((run / "flags.cfg").exists)
-    assert kill(process)
-    moments = random.Random(0)
-    for word in ["Planned", "Training:", "Training:", "Training:"]:
-        process = start("resume", run)
-        assert any(line.startswith(word) for line in process.stdout)
-        time.sleep(moments.uniform(0, 0.3))
-        assert kill(process)
-
-    steps = RunFolder(run).checkpoints.steps()[-1] + 100
-    flags = {"config": run / "flags.cfg", "logdir": tmp_path / "whole", "num_timesteps": steps}
-    whole = tf_curiosity.train(variant, **flags)
-    assert_same_run(tf_curiosity.resume(run, num_timesteps=steps), whole)
 
 
 @every_variant_but_slow_except(ONE_FOR_EACH_LOOP)
@@ -202,6 +170,21 @@ def served(exports, tmp_path_factory):
         return path
 
     return answers
+
+
+@every_variant_but_slow_except(["dqn"], among=[*METHODS, "rnd_cnn_dynamics", "ppo2_breakout"])
+def test_a_greedy_signature_runs_in_tflite_on_built_in_ops(variant, exports):
+    converter = tf.lite.TFLiteConverter.from_saved_model(
+        str(exports(variant)), signature_keys=["serving_default"]
+    )
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+    lite = tf.lite.Interpreter(model_content=converter.convert()).get_signature_runner()
+    model, rng = tf.saved_model.load(exports(variant)), np.random.default_rng(0)
+    greedy = model.signatures["serving_default"]
+    specs = greedy.structured_input_signature[1]
+    for batch in 1, 7:
+        inputs = {name: random_input(name, spec, batch, rng) for name, spec in specs.items()}
+        np.testing.assert_allclose(lite(**inputs)["action"], greedy(**inputs)["action"], atol=1e-5)
 
 
 def outputs_of_policy(agent, given, batch):

@@ -12,9 +12,9 @@ from gymnasium.spaces import Box
 import tf_curiosity
 from tests.helpers import assert_same_run, read_rows, slow, tiny, tiny_settings, weights
 from tf_curiosity.algorithms import ALGORITHMS
-from tf_curiosity.algorithms.garage import ddpg, td3
-from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
-from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
+from tf_curiosity.algorithms.off_policy import ddpg, td3
+from tf_curiosity.algorithms.off_policy.network_settings import DiscreteQSettings
+from tf_curiosity.algorithms.off_policy.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.learners.off_policy import RunningSummary
 from tf_curiosity.runs.folder import RunFolder
@@ -239,20 +239,6 @@ def test_a_stop_inside_an_epoch_and_before_any_row_loses_nothing(tmp_path, monke
     capfd.readouterr()
     assert_same_run(tf_curiosity.resume(run), whole)
     assert "warning" not in capfd.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [
-        ({"env": "tests.tasks:Noise-v0", "env_kwargs": {"fault": "nan reward"}}, "reward"),
-        ({"env": "tests.tasks:Noise-v0", "env_kwargs": {"fault": "raises"}}, "fault of the task"),
-        ({"qf_lr": 1e30}, "no longer finite"),
-    ],
-)
-def test_a_fault_stops_the_run_at_a_good_checkpoint(flags, words, tmp_path):
-    with pytest.raises(tf_curiosity.RunError, match=words):
-        tf_curiosity.train("dqn", config="dqn_tiny", logdir=tmp_path, **flags)
-    assert RunFolder(tmp_path).checkpoints.steps() == [0]
 
 
 @pytest.mark.parametrize("game", ["Pong", "MsPacman", "AirRaid"])

@@ -170,12 +170,6 @@ def test_snapshots_outlive_checkpoints(tmp_path):
     assert json.loads((export / "assets" / "tf_curiosity.json").read_text())["env_steps"] == 192
 
 
-def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path):
-    with pytest.raises(tf_curiosity.RunError, match=r"after step 0.*opt_tot.*--lr"):
-        train(tmp_path, lr=1e30)
-    assert all(np.isfinite(array).all() for array in weights(tmp_path).values())
-
-
 def test_a_failed_write_keeps_the_last_checkpoint(tmp_path, monkeypatch):
     def disk_full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")

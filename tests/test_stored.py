@@ -4,14 +4,25 @@ import json
 import shutil
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import tf_curiosity
 from tests.helpers import read_rows
+from tf_curiosity import garage
 
-STORED = sorted(Path(__file__).parent.glob("stored/format_*/*"))
+STORED = sorted(run.parent for run in Path(__file__).parent.glob("stored/format_*/*/run"))
+MODELS = sorted(Path(__file__).parent.glob("stored/format_*/*.keras"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_an_old_keras_file_gives_its_outputs(path):
+    assert hasattr(tf_curiosity, path.stem) or hasattr(garage, path.stem)  # This imports its class.
+    inputs, outputs = json.loads(path.with_suffix(".json").read_bytes()).values()
+    found = keras.saving.load_model(path)(*map(tf.constant, inputs))
+    np.testing.assert_allclose(found, outputs, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.slow

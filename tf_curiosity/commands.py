@@ -20,6 +20,7 @@ from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, Resum
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.config.settings import as_text
 from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.faults import hangs_reported
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import start_tensorflow
 from tf_curiosity.ranks import ranks
@@ -214,8 +215,9 @@ def restore_agent(
 
 def spaces_that_fit(settings: TrainSettings) -> Spaces:
     spaces = settings.environment().spaces()
-    settings.check_fit(spaces, psutil.virtual_memory().total // max(settings.num_ranks, 1))
-    settings.environment().try_out()
+    with hangs_reported(settings.env_timeout):
+        settings.check_fit(spaces, psutil.virtual_memory().total // max(settings.num_ranks, 1))
+        settings.environment().try_out()
     return spaces
 
 

@@ -1,9 +1,8 @@
 """The errors that reach users as one line, with no traceback."""
 
-import contextlib
 import difflib
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 
 class UserError(Exception):
@@ -12,6 +11,10 @@ class UserError(Exception):
 
 class RunError(Exception):
     """Training cannot go on. The run's last checkpoint is still good."""
+
+
+class StorageError(RunError, OSError):
+    """The cause lies with the file system."""
 
 
 class RankLostError(RunError):
@@ -32,14 +35,6 @@ def check_range(name: str, value: float, low: float, high: float = float("inf"))
     """For arguments of the Python classes, which pass through no flag."""
     if not low <= value <= high:
         raise UserError(f"{name}={value} is out of range; give a value from {low} to {high}.")
-
-
-@contextlib.contextmanager
-def environment_faults() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise RunError(f"the environment raised {error!r}{place_of(error)}") from error
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

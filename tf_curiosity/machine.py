@@ -1,6 +1,7 @@
 """The cores and GPU that this process has, and how TensorFlow is started on them."""
 
 import contextlib
+import functools
 import os
 import platform
 import sys
@@ -17,6 +18,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+@functools.cache
 def import_tensorflow() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if platform.machine() == "x86_64":  # Unasked, TensorFlow uses oneDNN only with AVX-512.
@@ -42,7 +44,7 @@ def start_tensorflow(
     if device == "gpu" and not gpus:
         raise UserError(
             "--device=gpu, but TensorFlow finds no GPU; check the driver and CUDA_VISIBLE_DEVICES, "
-            "run pip install 'tf-curiosity[gpu]', or give --device=auto."
+            "run pip install 'tensorflow[and-cuda]', or give --device=auto."
         )
     if gpus and device != "cpu":
         gpu = gpus[(place or 0) % len(gpus)]

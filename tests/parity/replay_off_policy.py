@@ -11,8 +11,8 @@ from gymnasium.spaces import Box, Discrete
 
 from tests.parity import formula
 from tf_curiosity.algorithms import ALGORITHMS
-from tf_curiosity.algorithms.garage import ddpg, dqn, off_policy
-from tf_curiosity.algorithms.garage.variable_names import original_names
+from tf_curiosity.algorithms.off_policy import ddpg, dqn, parts
+from tf_curiosity.algorithms.off_policy.variable_names import original_names
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.networks.target import Target
@@ -66,7 +66,7 @@ class Training:
         case.assign(self.variables)
         self._start = {name: variable.numpy() for name, variable in self.variables.items()}
 
-        self.replay = off_policy.build_replay(self.settings, self.agent)
+        self.replay = parts.build_replay(self.settings, self.agent)
         columns = {name: case[name] for name in Transitions._fields}
         for name in "rewards", "terminals":
             columns[name] = columns[name].ravel()

@@ -16,8 +16,8 @@ from tf_curiosity.algorithms.episodic.settings import (
     TrpoSettings,
     VpgSettings,
 )
-from tf_curiosity.algorithms.garage.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
+from tf_curiosity.algorithms.off_policy.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.algorithms.ppo2.settings import Ppo2Settings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config.training import TrainSettings
@@ -92,9 +92,11 @@ ALGORITHMS = {
     "multi_head": Algorithm(
         "Several RND agents, with a reward for differing", MultiHeadSettings, ".multi_head.assembly"
     ),
-    "ddpg": Algorithm("garage's deep deterministic policy gradient", DdpgSettings, ".garage.ddpg"),
-    "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, ".garage.td3"),
-    "dqn": Algorithm("garage's deep Q-network", DqnSettings, ".garage.dqn"),
+    "ddpg": Algorithm(
+        "garage's deep deterministic policy gradient", DdpgSettings, ".off_policy.ddpg"
+    ),
+    "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, ".off_policy.td3"),
+    "dqn": Algorithm("garage's deep Q-network", DqnSettings, ".off_policy.dqn"),
     "reps": Algorithm("garage's relative entropy policy search", RepsSettings, ".episodic.reps"),
     "vpg": Algorithm("garage's vanilla policy gradient", VpgSettings, ".episodic.npo"),
     "ppo": Algorithm("garage's proximal policy optimisation", PpoSettings, ".episodic.npo"),

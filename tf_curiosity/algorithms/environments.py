@@ -1,14 +1,18 @@
 """Opening the environments of the on-policy loop, in the quickest form for their kind."""
 
 import contextlib
+from collections.abc import Callable, Iterator
 
-from tf_curiosity.algorithms.seeds import env_seeds
+from tf_curiosity.algorithms.seeds import env_seeds, rank_generator, split_seed
 from tf_curiosity.config.actor_critics import ActorCriticBase
+from tf_curiosity.config.on_policy import RolloutSettings
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.local import LocalEnvs
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
 from tf_curiosity.spaces import is_picture
+from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
 def open_envs(
@@ -19,3 +23,13 @@ def open_envs(
     if is_picture(spec.spaces().observation_space) if in_workers is None else in_workers:
         return stack.enter_context(VectorEnv(spec, seeds))
     return LocalEnvs(open_copies(spec, seeds, stack))
+
+
+@contextlib.contextmanager
+def loop_on_workers(
+    build_loop: Callable[..., OnPolicyLoop], settings: RolloutSettings, agent: Agent
+) -> Iterator[OnPolicyLoop]:
+    """The `open_loop` of an algorithm with a bonus."""
+    seeds = env_seeds(settings.seed, settings.rollout_shape[0])
+    with VectorEnv(settings.environment(), seeds) as envs:
+        yield build_loop(settings, agent, envs, rank_generator(split_seed(settings.seed).draws))

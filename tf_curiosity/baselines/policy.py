@@ -15,6 +15,7 @@ from tf_curiosity import commands
 from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS
 from tf_curiosity.errors import UserError
+from tf_curiosity.machine import start_tensorflow
 from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import action_dtype
@@ -188,6 +189,7 @@ def build_policy(
         raise UserError(f"clip={clip} is not valid; give (low, high).")
     if stray := set(network_arguments) - set(MLP_OPTIONS if policy_network == "mlp" else ()):
         raise UserError(f"this network has no {min(stray)}; only mlp has {', '.join(MLP_OPTIONS)}.")
+    start_tensorflow()
     rng = seed_stream(seed)
     model = ValuePolicy(
         env,

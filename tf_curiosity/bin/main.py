@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -50,9 +49,17 @@ class _HelpShown(Exception):  # noqa: N818
     pass
 
 
+class _Terminated(BaseException):
+    """SIGTERM. SystemExit could be taken for an environment's own."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    before = signal.signal(signal.SIGTERM, _terminate)
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except _HelpShown:
@@ -66,6 +73,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{place}{error.strerror or error}; mend that and try again.", status=1)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except _Terminated:
+        return 128 + signal.SIGTERM
     finally:
         signal.signal(signal.SIGTERM, before)
     return 0
@@ -150,7 +159,6 @@ def _join_goals(arguments: list[str]) -> list[str]:
 
 
 def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Else pygame looks for a screen, noisily.
     with contextlib.redirect_stdout(sys.stderr):  # An environment may print.
         result = commands.evaluate(source, settings)
     if settings.json:

@@ -2,20 +2,17 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
 from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.model import Model
 from tf_curiosity.rollout import Rollout
 
 
-class Auxiliary(keras.Model):
+class Auxiliary(Model):
     """Its methods are those of a `Bonus`."""
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras runs `call` once more, to learn its shapes."""
 
     def prepare(self, rollout: Rollout) -> Tensors:
         return {}

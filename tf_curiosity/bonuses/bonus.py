@@ -1,7 +1,7 @@
 """The interface of an intrinsic reward."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
@@ -9,6 +9,7 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.networks.inputs import action_dtype
+from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import check_spaces
@@ -53,7 +54,7 @@ class LossPart(NamedTuple):
     weights: tf.Tensor | None = None
 
 
-class Bonus(keras.Model):
+class Bonus(Saveable):
     """A reward for novelty. A subclass needs only `call`, which it then learns to minimise.
 
     In each iteration a learner asks for `rewards` and lets the bonus `observe` and `prepare`, in
@@ -70,9 +71,6 @@ class Bonus(keras.Model):
         check_spaces(observation_space, action_space, "the bonus's environment")
         self.observation_space: Any = observation_space
         self.action_space: Any = action_space
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras warns that the layers which only the loss calls are not built yet."""
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
@@ -123,6 +121,12 @@ class Bonus(keras.Model):
         return FlatTransitions(
             *(tf.zeros((1, *x.shape[1:]), x.dtype) for x in self.transition_specs())
         )
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        bonus = super().from_config(config)
+        bonus.make_variables()
+        return bonus
 
     def make_variables(self) -> None:
         """Keras makes them at the first call, and some layers serve only the loss."""

@@ -27,7 +27,7 @@ NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reac
 class TrainSettings(Settings):
     free_to_change: ClassVar[frozenset[str]] = frozenset(
         {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
-        | {"device", "deterministic", "num_ranks"}
+        | {"device", "deterministic", "num_ranks", "env_timeout"}
     )
     scales: ClassVar[bool] = False  # Whether several ranks can train it.
     original: ClassVar[str] = "the original"  # as messages name it
@@ -39,6 +39,9 @@ class TrainSettings(Settings):
     reward_scale: float = setting(1.0, "Multiplies a Gymnasium task's rewards, for learning only.")
     max_episode_steps: int = setting(
         4500, "An episode's time limit in agent steps, beside any of the environment's own.", low=1
+    )
+    env_timeout: float = setting(
+        300.0, "Stop if a step or reset of the environments takes more seconds; 0 for never.", low=0
     )
     seed: int = setting(0, "Seeds the weights, environments and draws.", low=0, high=MAX_SEED)
     logdir: str = setting(

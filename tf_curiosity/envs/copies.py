@@ -5,17 +5,16 @@ than a message to a worker takes.
 """
 
 import contextlib
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Step
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.normalize import Normalization, Normalizer
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.errors import RunError, environment_faults
-from tf_curiosity.state import State
+from tf_curiosity.state import State, get_states, set_states
 from tf_curiosity.transitions import Transitions
 
 
@@ -49,8 +48,6 @@ class Copies:
         with environment_faults():
             steps = [env.step(action) for env, action in zip(self._envs, executed, strict=True)]
         raw, rewards, episodes, terminals, *_ = zip(*steps, strict=True)
-        if not math.isfinite(sum(rewards)):  # In the replay it would spoil every later checkpoint.
-            raise RunError("the environment gave a reward that is not finite")
         following = self.normalizer.observations(np.array(raw))
         paid = self.normalizer.rewards(np.array(rewards))
         transitions = Transitions(self.observations, actions, paid, following, terminals)
@@ -68,7 +65,7 @@ class Copies:
 
     def get_state(self) -> State:
         return {
-            "environments": [env.get_state() for env in self._envs],
+            "environments": get_states(self._envs),
             "normalizer": self.normalizer.get_state(),
             "observations": self.observations,
         }
@@ -76,5 +73,4 @@ class Copies:
     def set_state(self, state: State) -> None:
         self.normalizer.set_state(state["normalizer"])
         self.observations = state["observations"]
-        for env, saved in zip(self._envs, state["environments"], strict=True):
-            env.set_state(saved)
+        set_states(self._envs, state["environments"])

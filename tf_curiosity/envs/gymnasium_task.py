@@ -1,6 +1,7 @@
 """Any Gymnasium environment, as training needs it."""
 
 import math
+import os
 import warnings
 import zlib
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from tf_curiosity.envs import noisy_tv, point
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
-from tf_curiosity.errors import UserError
+from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.spaces import check_spaces, conform
 from tf_curiosity.state import State
 from tf_curiosity.user_code import import_named
@@ -61,6 +62,8 @@ class GymnasiumTask:
         if self._clips:
             action = np.minimum(np.maximum(action, space.low), space.high)
         observation, reward, terminated, truncated, info = self._env.step(action)
+        if not math.isfinite(reward):  # In a replay it would spoil every later checkpoint.
+            raise RunError(f"the environment gave a reward that is not finite ({reward})")
         self._total_reward += float(reward)
 
         episode = None
@@ -90,9 +93,12 @@ class GymnasiumTask:
 
     def _observe(self, raw: Any) -> np.ndarray:
         space = self.observation_space
-        observation = conform(raw, space)  # a copy: some tasks reuse their array
-        if observation.shape != space.shape:
-            raise ValueError(f"an observation has shape {observation.shape}, not {space.shape}")
+        try:
+            observation = conform(raw, space)  # a copy: some tasks reuse their array
+            if observation.shape != space.shape:
+                raise ValueError(f"it has shape {observation.shape}, not {space.shape}")
+        except ValueError as error:
+            raise RunError(f"the environment gave a wrong observation ({error})") from error
         shown = observation.tobytes() + self._total_reward.hex().encode()
         self._checksum = zlib.crc32(shown, self._checksum)
         return observation
@@ -139,6 +145,8 @@ def _time_limit(env: gymnasium.Env[Any, Any]) -> int:
 
 
 def _make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+    if kwargs.get("render_mode") == "rgb_array":  # Else pygame looks for a screen, noisily.
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     module, colon, name = env_id.rpartition(":")
     if colon:
         import_named(module, f"--env={env_id!r}")

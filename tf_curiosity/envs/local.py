@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.vector import VectorStep
 from tf_curiosity.envs.worker import Slot
-from tf_curiosity.errors import environment_faults
-from tf_curiosity.state import State
+from tf_curiosity.state import State, get_states, set_states
 
 
 class LocalEnvs:
@@ -34,8 +34,7 @@ class LocalEnvs:
         return VectorStep.of(self._observations[rows], outcomes)
 
     def get_state(self) -> State:
-        return {"environments": [env.get_state() for env in self._envs]}
+        return {"environments": get_states(self._envs)}
 
     def set_state(self, state: State) -> None:
-        for env, saved in zip(self._envs, state["environments"], strict=True):
-            env.set_state(saved)
+        set_states(self._envs, state["environments"])

@@ -10,7 +10,7 @@ from tf_curiosity.envs.environment import Step
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import summarise
-from tf_curiosity.state import State
+from tf_curiosity.state import State, get_states, set_states
 
 MAX_TASKS = 256
 
@@ -93,14 +93,13 @@ class MultiTask:
             env.close()
 
     def get_state(self) -> State:
-        envs = [env.get_state() for env in self._envs]
+        envs = get_states(self._envs)
         return {"task": self._task, "order": self.order.get_state(), "environments": envs}
 
     def set_state(self, state: State) -> None:
         self._task = state["task"]
         self.order.set_state(state["order"])
-        for env, saved in zip(self._envs, state["environments"], strict=True):
-            env.set_state(saved)
+        set_states(self._envs, state["environments"])
 
 
 def _make(

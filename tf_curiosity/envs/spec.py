@@ -9,13 +9,14 @@ import numpy as np
 
 from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.garage_atari import GarageAtari
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.life_atari import DeepMindAtari
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.rnd_atari import LocatingAtari, RndAtari
 from tf_curiosity.envs.stacked_task import stacked_task
-from tf_curiosity.errors import UserError, place_of
+from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.spaces import random_actions
 
 GYMNASIUM, MULTI_TASK, STACKED_TASK = "gymnasium", "multi_task", "stacked_task"
@@ -56,12 +57,13 @@ class EnvironmentSpec:
         with contextlib.closing(self.make(seed=0)) as env:
             (action,) = random_actions(env.action_space, np.random.default_rng(0), 1).tolist()
             try:
-                env.reset()
-                env.step(action)
-            except Exception as error:
+                with environment_faults():
+                    env.reset()
+                    env.step(action)
+            except RunError as error:
                 raise UserError(
-                    f"--env={self.env_id!r} raised {error!r}{place_of(error)}; its `reset` must "
-                    "give an observation and a dict, and its `step` Gymnasium's five values."
+                    f"with --env={self.env_id!r}, {error}; its `reset` must give an observation "
+                    "and a dict, and its `step` Gymnasium's five values."
                 ) from error
 
     def with_options(self, **options: Any) -> Self:

@@ -1,6 +1,5 @@
 """A Gymnasium task as the PyTorch actor-critics see it."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -76,7 +75,6 @@ def stacked_task(
     """
     if not frame_size:
         return Stacked(GymnasiumTask(env_id, seed, kwargs=kwargs, **rest), num_stack)
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Else pygame looks for a screen, noisily.
     try:
         task = GymnasiumTask(env_id, seed, kwargs=kwargs | {"render_mode": "rgb_array"}, **rest)
     except UserError as error:

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import math
 import multiprocessing
+import signal
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -15,6 +16,7 @@ import numpy as np
 
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.processes import main_module_hidden, signals_blocked
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
@@ -134,15 +136,15 @@ class VectorEnv:
         calls: list[dict[int, tuple[Any, ...]]] = [{} for _ in self._workers]
         for row, own in zip(range(self.num_envs)[rows], arguments, strict=True):
             calls[row % len(calls)][row] = own
-        with _deaths_reported():
-            for (_, pipe), own_calls in zip(self._workers, calls, strict=True):
+        for (process, pipe), own_calls in zip(self._workers, calls, strict=True):
+            with _talking_to(process):
                 pipe.send((method, own_calls))
 
     def _receive(self) -> list[Any]:
         """The results of the oldest call that is under way, in the order of its rows."""
         results: dict[int, Any] = {}
-        for _, pipe in self._workers:
-            with _deaths_reported():
+        for process, pipe in self._workers:
+            with _talking_to(process):
                 reply = pipe.recv()
             if isinstance(reply, RunError):
                 raise reply
@@ -151,8 +153,12 @@ class VectorEnv:
 
 
 @contextlib.contextmanager
-def _deaths_reported() -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, OSError):
-        raise RunError("an environment's worker process died") from None
+def _talking_to(process: BaseProcess) -> Iterator[None]:
+    with environment_faults():
+        try:
+            yield
+        except (EOFError, OSError):
+            process.join(_SECONDS_TO_CLOSE)
+            code = process.exitcode or 0
+            how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            raise RunError(f"an environment's worker process died ({how})") from None

@@ -14,9 +14,10 @@ import gymnasium
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.processes import exit_with_parent
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.errors import RunError, place_of
+from tf_curiosity.errors import RunError
 from tf_curiosity.state import State
 
 Outcome = tuple[float, bool, Episode | None, tuple[int, ...]]  # those parts of a `Step`
@@ -76,7 +77,8 @@ def serve(
         while True:
             method, calls = pipe.recv()
             try:
-                reply: object = {row: getattr(slot(row), method)(*calls[row]) for row in calls}
-            except Exception as error:
-                reply = RunError(f"the environment's {method} raised {error!r}{place_of(error)}")
+                with environment_faults():
+                    reply: object = {row: getattr(slot(row), method)(*calls[row]) for row in calls}
+            except RunError as error:
+                reply = error
             pipe.send(reply)

@@ -6,6 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.networks.model import Model
+
 
 class Encoded(NamedTuple):
     """A flat batch of transitions."""
@@ -17,15 +19,12 @@ class Encoded(NamedTuple):
     std: tf.Tensor  # by which the observation was divided
 
 
-class FeatureSpace(keras.Model):
+class FeatureSpace(Model):
     """As it stands, random features: a trunk that no loss of this space trains."""
 
     def __init__(self, trunk: keras.Layer) -> None:
         super().__init__(name="features")
         self.trunk = trunk
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras warns that the layers which only the loss calls are not built yet."""
 
     def call(self, observation: tf.Tensor) -> tf.Tensor:
         """The codes of normalised observations."""

@@ -1,9 +1,5 @@
 """garage's algorithms, put together in a script as they are there. See docs/garage.md."""
 
-from tf_curiosity.machine import start_tensorflow
-
-start_tensorflow()  # Its threads are fixed once the script has made a network.
-
 from keras.utils import set_random_seed as set_seed
 
 from tf_curiosity.config.optimizers import FiniteDifferenceHVP

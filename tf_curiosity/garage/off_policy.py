@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import keras
 
-from tf_curiosity.algorithms.garage.off_policy import uses_xla
+from tf_curiosity.algorithms.off_policy.parts import uses_xla
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.garage.algo import SCRIPT_NETWORKS, Algo, as_flag_values, describe

@@ -13,6 +13,7 @@ from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.garage import NORMALIZE_FLAGS, GarageSettings
 from tf_curiosity.config.training import MAX_STEPS
 from tf_curiosity.errors import UserError
+from tf_curiosity.machine import start_tensorflow
 from tf_curiosity.spaces import Spaces
 
 
@@ -50,6 +51,7 @@ class GymEnv(Part):
     ) -> None:
         if not isinstance(env, str):
             raise UserError("GymEnv takes an id; give your class one with gymnasium.register.")
+        start_tensorflow()  # Its threads are fixed once the script has made a network.
         limit = max_episode_length and min(max_episode_length, MAX_STEPS)  # It may be infinite.
         super().__init__(env=env, max_episode_length=limit, env_kwargs=env_kwargs)
         self._read_spaces()

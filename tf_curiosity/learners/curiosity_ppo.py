@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.learners.mixed_advantages import MixedAdvantages
-from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, share
+from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, fraction
 from tf_curiosity.networks.buffers import as_tensor
 from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.policies.policy import Policy
@@ -66,7 +66,7 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         unclipped = tf.abs(losses.by_step["clipped_pg"] - losses.by_step["pg"]) > 1e-6
         return losses.means() | {
             "tot": losses.ppo,
-            "clipfrac": share(unclipped),
+            "clipfrac": fraction(unclipped),
             "dyn_loss": losses.bonus,
         }
 

@@ -58,7 +58,7 @@ def finite_arrays(scalars: Tensors) -> dict[str, np.ndarray]:
     arrays = {name: each.numpy() for name, each in scalars.items()}
     if broken := [name for name, each in arrays.items() if not math.isfinite(each.sum())]:
         raise RunError(
-            f"the loss is no longer finite ({', '.join(broken)}), as happens with too large a "
-            "learning rate, or rewards that are not finite"
+            f"the loss is no longer finite ({', '.join(broken)}), as happens with too large an "
+            "--lr or reward, or a --bonus that is not finite"
         )
     return arrays

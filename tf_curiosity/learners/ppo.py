@@ -1,13 +1,12 @@
 """What the originals' PPOs share: the clipped loss, and one Adam step for policy and bonus."""
 
 import functools
-import math
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
-from tf_curiosity.errors import RunError
+from tf_curiosity.learners.minibatches import finite_arrays
 from tf_curiosity.networks.compiling import Tensors, compile_once, xla_on_gpu
 from tf_curiosity.networks.precision import products_in
 from tf_curiosity.networks.slices import gradients_in_slices, map_rollout, rollout_slice_size
@@ -134,18 +133,12 @@ class Ppo(Generic[Advantages]):
         self.advantages.set_state(state["advantages"])
 
 
-def share(flags: tf.Tensor) -> tf.Tensor:
+def fraction(flags: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.cast(flags, tf.float32))
 
 
-def finite_columns(terms: Tensors) -> dict[str, float]:
-    columns = {f"opt_{name}": term.numpy() for name, term in terms.items()}
-    if broken := [name for name, scalar in columns.items() if not math.isfinite(scalar)]:
-        raise RunError(
-            f"the loss is no longer finite ({', '.join(broken)}), as happens with too large an "
-            "--lr, or rewards or a --bonus that are not finite"
-        )
-    return columns
+def finite_columns(terms: Tensors) -> dict[str, Any]:
+    return finite_arrays({f"opt_{name}": term for name, term in terms.items()})
 
 
 def _differentiate(

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.learners.dual_advantages import DualAdvantages
-from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, share
+from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, fraction
 from tf_curiosity.networks.buffers import as_tensor
 from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.normaliser import FrameNormaliser, pooling
@@ -85,7 +85,7 @@ class RndPpo(Ppo[DualAdvantages]):
     def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Tensors:
         own = {
             "tot": losses.ppo + losses.bonus,
-            "clipfrac": share(tf.abs(losses.by_step["ratio"] - 1) > self._cliprange),
+            "clipfrac": fraction(tf.abs(losses.by_step["ratio"] - 1) > self._cliprange),
             "maxkl": tf.reduce_max(losses.by_step["approxkl"]),
             "gradnorm": tf.linalg.global_norm(gradients),
         }

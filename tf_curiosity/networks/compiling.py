@@ -79,7 +79,10 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
 
 
 def inline_calls() -> contextlib.AbstractContextManager[None]:
-    """Run compiled functions in the calling thread: for small ops, or XLA's single one."""
+    """Run compiled functions in the calling thread: for XLA's single op, or a few plain ones.
+
+    A `tf.cond` outside XLA would deadlock.
+    """
     if on_gpu_path() or ranks().count > 1:  # Their ops wait for other devices.
         return contextlib.nullcontext()
     return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")

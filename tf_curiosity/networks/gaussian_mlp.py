@@ -11,6 +11,7 @@ import tensorflow as tf
 from tf_curiosity.errors import UserError, check_range
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal
 from tf_curiosity.networks.mlp import Mlp, Seed, seed_stream
+from tf_curiosity.networks.model import Model
 
 # From a raw spread to a deviation, and back. The second is log(eˣ - 1), safe from overflow.
 _PARAMETERIZATIONS = {
@@ -20,7 +21,7 @@ _PARAMETERIZATIONS = {
 _STD_INITIALISERS = "std_hidden_w_init", "std_hidden_b_init", "std_output_w_init"
 
 
-class GaussianMlp(keras.Model):
+class GaussianMlp(Model):
     """The raw spread is a vector, the output of its own MLP, or half of the mean's MLP's."""
 
     def __init__(
@@ -73,9 +74,6 @@ class GaussianMlp(keras.Model):
             )
         else:
             self.spread = _Vector(start, learn_std)
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras runs `call` once more, to learn its shapes."""
 
     def call(self, features: tf.Tensor) -> Distribution:
         if self.spread is None:  # As in garage, any output nonlinearity acts on both halves.

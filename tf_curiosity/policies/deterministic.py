@@ -8,10 +8,11 @@ import tensorflow as tf
 
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.mlp import Mlp, Seed, as_floats
+from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.spaces import Spaces
 
 
-class ContinuousMLPPolicy(keras.Model):
+class ContinuousMLPPolicy(Saveable):
     """Its tanh is not scaled to the action's bounds: `normalize` does that."""
 
     def __init__(
@@ -35,7 +36,7 @@ class ContinuousMLPPolicy(keras.Model):
         return self.mlp(as_floats(self._observations, observations))
 
 
-class DiscreteQFArgmaxPolicy(keras.Model):
+class DiscreteQFArgmaxPolicy(Saveable):
     """Takes the first of the actions with the highest value."""
 
     def __init__(self, env_spec: Spaces, qf: keras.Model, *, name: str = "policy") -> None:

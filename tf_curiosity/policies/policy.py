@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.networks.model import Model
 from tf_curiosity.policies.heads import ActionHead, action_head
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
@@ -20,7 +20,7 @@ class PolicyOutput(NamedTuple):
     records: Tensors  # [E, T, ...] each; those of acting are kept among the rollout's extras
 
 
-class Policy(keras.Model):
+class Policy(Model):
     """Maps sequences of raw observations to action distributions and values."""
 
     value_names: tuple[str, ...]  # one for each value head
@@ -33,9 +33,6 @@ class Policy(keras.Model):
         super().__init__(name=name)
         self.observations = ObservationFormat(spaces.observation_space)
         self.head = head or action_head(spaces.action_space)
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras runs `call` once more, to learn its shapes."""
 
     def call(
         self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors

@@ -12,11 +12,12 @@ from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.gaussian_mlp import GaussianMlp
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.mlp import Mlp, Seed, as_vectors
+from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.policies.heads import ActionHead, CategoricalHead, NormalHead
 from tf_curiosity.spaces import Spaces, summarise
 
 
-class StochasticPolicy(keras.Model):
+class StochasticPolicy(Saveable):
     """From raw observations to a distribution. Its `name` starts its log columns."""
 
     def __init__(
@@ -32,9 +33,6 @@ class StochasticPolicy(keras.Model):
         self._observations = ObservationFormat(env_spec.observation_space)
         self.feature_size = math.prod(self._observations.shape)
         self.head: ActionHead = (CategoricalHead if discrete else NormalHead)(env_spec.action_space)
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras runs `call` once more, to learn its shapes."""
 
     def call(self, observations: tf.Tensor) -> Distribution:
         return self.from_features(self.features(observations))
@@ -92,7 +90,7 @@ class EmbeddingSpec(NamedTuple):
     latent_length: int
 
 
-class GaussianMLPEncoder(keras.Model):
+class GaussianMLPEncoder(Saveable):
     """From vectors to a distribution over latents. Nothing reads garage's `name`."""
 
     def __init__(
@@ -103,9 +101,6 @@ class GaussianMLPEncoder(keras.Model):
         self.options = options
         self.gaussian = GaussianMlp(self.latent_length, seed, **options)
         self(tf.zeros((1, self.input_size)))
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras runs `call` once more, to learn its shapes."""
 
     def call(self, vectors: tf.Tensor) -> Distribution:
         return self.gaussian(vectors)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import zipfile
 import zlib
@@ -53,12 +54,25 @@ def write_state(path: Path, state: State) -> None:
 def read_state(path: Path) -> State:
     with path.open("rb") as file:
         try:
-            # NumPy trusts an array's header before it has read as far as the checksum.
-            if entry := zipfile.ZipFile(file).testzip():
-                raise ValueError(f"{entry} has a wrong checksum")
+            _check_whole(file)
             return load_state(file, path)
         except _DAMAGE as error:
             raise DamagedArchiveError(f"{path} is damaged ({error})") from error
+
+
+def _check_whole(file: BinaryIO) -> None:
+    """NumPy trusts an array's header, and claims its memory before it has read the checksum."""
+    archive = zipfile.ZipFile(file)
+    if sum(entry.file_size for entry in archive.infolist()) > os.fstat(file.fileno()).st_size:
+        raise ValueError("it declares more than it holds")  # Nothing in it is compressed.
+    if damaged := archive.testzip():
+        raise ValueError(f"{damaged} has a wrong checksum")
+    for entry in archive.infolist():
+        with archive.open(entry) as array:
+            np.lib.format.read_magic(array)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(array)
+        if math.prod(shape) * dtype.itemsize > entry.file_size:
+            raise ValueError(f"{entry.filename} declares more than it holds")
 
 
 class Archives:
@@ -93,6 +107,10 @@ class Archives:
             except DamagedArchiveError as error:
                 damaged.append(error)
                 continue
+            except FileNotFoundError:
+                if step in self.steps():
+                    raise
+                return self.load_newest(before)  # A run that is training has pruned it.
             if damaged:
                 warn(f"{damaged[0]}; using the checkpoint of step {step:,}.")
             return state

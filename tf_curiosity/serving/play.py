@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.envs.environment import Environment, Episode
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.errors import UserError, environment_faults
+from tf_curiosity.errors import UserError
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import filming
 from tf_curiosity.training.agent import Signatures

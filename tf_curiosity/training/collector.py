@@ -16,7 +16,7 @@ from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.state import State
+from tf_curiosity.state import State, get_states, set_states
 from tf_curiosity.training.tracker import Arrays, Tracker
 
 # Acting has few observations to share between the cores, so each counts as this many samples.
@@ -53,7 +53,7 @@ class Collector:
         self._slice_size = (
             size if small else slice_size(size, _ACTING_WEIGHT * sample_weight(space.shape))
         )
-        self._executor = inline_calls if self._slice_size == size else contextlib.nullcontext
+        self._executor = inline_calls if small else contextlib.nullcontext
         self._act = compile_for_arrays(self._act_in_slices, jit_compile=small)
         self._input_names: list[str] = []
         self._record_names: list[str] = []
@@ -152,15 +152,14 @@ class Collector:
             "observations": self._observations,
             "news": self._news,
             "policy_state": self.policy_state,
-            "trackers": [tracker.get_state() for tracker in self.trackers],
+            "trackers": get_states(self.trackers),
         }
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
         self._observations, self._news = state["observations"], state["news"]
         self.policy_state = state["policy_state"]
-        for index, tracker in enumerate(self.trackers):
-            tracker.set_state(state["trackers"][index])
+        set_states(self.trackers, state.get("trackers", []))
         try:
             self.envs.set_state(state["envs"])
         except NotRestoredError as error:

@@ -10,7 +10,8 @@ from typing import cast
 import numpy as np
 
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.errors import RunError
+from tf_curiosity.envs.faults import hangs_reported
+from tf_curiosity.errors import RunError, StorageError
 from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.logs import Logs
@@ -36,12 +37,23 @@ class Driver:
     def train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
         """Go on from `checkpoint`, whose weights the agent has, or else from the start."""
         try:
-            self._train(checkpoint, should_stop)
+            with hangs_reported(self._settings.env_timeout, self._explain):
+                self._train(checkpoint, should_stop)
         except RunError as error:
-            raise RunError(
-                f"stopped after step {self._env_steps:,}: {error}. Mend that in a new run or, if "
-                f"no flag is at fault, go on from the last checkpoint: {self._run.resume_command}"
-            ) from error
+            raise RunError(self._explain(str(error))) from error
+        except OSError as error:
+            cause = f"{error.filename or self._run.path}: {error.strerror or error}"
+            failure = StorageError(self._explain(cause, "Mend that, and"))
+            failure.errno = error.errno
+            raise failure from error
+
+    def _explain(
+        self, cause: str, fix: str = "Mend that in a new run or, if no flag is at fault,"
+    ) -> str:
+        return (
+            f"stopped after step {self._env_steps:,}: {cause}. {fix} go on from the last "
+            f"checkpoint: {self._run.resume_command}"
+        )
 
     def prepare(self) -> None:
         """Leave a run at step 0, with the agent's present weights kept for good."""

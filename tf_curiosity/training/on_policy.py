@@ -11,8 +11,8 @@ from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.training.collector import Collected, Collector
-from tf_curiosity.training.episodes import of_all_ranks
 from tf_curiosity.training.loop import Iteration
+from tf_curiosity.training.tally import of_all_ranks
 
 
 class Learner(Stateful, Protocol):

@@ -9,10 +9,11 @@ import tensorflow as tf
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.mlp import Mlp, Seed, as_floats, initialiser, seed_stream
+from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.spaces import Spaces
 
 
-class ContinuousMLPQFunction(keras.Model):
+class ContinuousMLPQFunction(Saveable):
     """From [observations, actions] to values [N, 1]."""
 
     def __init__(
@@ -37,7 +38,7 @@ class ContinuousMLPQFunction(keras.Model):
         return self.mlp(as_floats(self._observations, observations), actions)
 
 
-class _DiscreteQFunction(keras.Model):
+class _DiscreteQFunction(Saveable):
     """From observations to a value for each action."""
 
     def __init__(

@@ -10,6 +10,7 @@ from tf_curiosity.bonuses.bonus import LossPart, transitions
 from tf_curiosity.bonuses.distillation import RndBonus
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.stack import run_layers
 from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
@@ -19,7 +20,7 @@ _TARGET_UNITS = 256  # The original does not scale this by policy_size.
 _CHANNEL_VALUE = 0.01
 
 
-class ActionTarget(keras.Model):
+class ActionTarget(Model):
     """From frames [N, ...] to fixed random features [N, actions, 512]."""
 
     def __init__(
@@ -39,9 +40,6 @@ class ActionTarget(keras.Model):
         features, action = run_layers(self.encoder, frame), tf.zeros((1, self._actions))
         networks.run_with([self.hidden, self.last], features, action)  # This makes the variables.
         self.trainable = False
-
-    def build(self, input_shape: object) -> None:
-        """Else Keras runs `call` once more, to learn its shapes."""
 
     def call(self, frames: tf.Tensor) -> tf.Tensor:
         if self._channels is None:

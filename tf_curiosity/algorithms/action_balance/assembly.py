@@ -8,6 +8,7 @@ import tensorflow as tf
 from tf_curiosity.algorithms.action_balance.action_bonus import ActionBonus
 from tf_curiosity.algorithms.action_balance.policy import BalancedPolicy
 from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
+from tf_curiosity.algorithms.environments import loop_on_workers
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
@@ -73,4 +74,4 @@ def build_loop(
     )
 
 
-open_loop = functools.partial(parts.open_loop, build_loop)
+open_loop = functools.partial(loop_on_workers, build_loop)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment
-from tf_curiosity.errors import environment_faults
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State

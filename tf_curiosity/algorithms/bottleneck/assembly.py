@@ -6,6 +6,7 @@ import numpy as np
 
 from tf_curiosity.algorithms.bottleneck.bonus import BottleneckBonus
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
+from tf_curiosity.algorithms.environments import loop_on_workers
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.seeds import split_seed
@@ -51,4 +52,4 @@ def build_loop(
     )
 
 
-open_loop = functools.partial(parts.open_loop, build_loop)
+open_loop = functools.partial(loop_on_workers, build_loop)

@@ -1,15 +1,16 @@
 """How curiosity's parts are put together."""
 
-import contextlib
+import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from tf_curiosity.algorithms.curiosity.columns import CuriosityColumns
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.curiosity.warm_up import LoneWarmUp
-from tf_curiosity.algorithms.seeds import env_seeds, rank_generator, split_seed
+from tf_curiosity.algorithms.environments import loop_on_workers
+from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.custom import build_custom_bonus
 from tf_curiosity.envs.environment import Environment
@@ -98,8 +99,4 @@ def build_loop(
     )
 
 
-@contextlib.contextmanager
-def open_loop(settings: CuriositySettings, agent: BonusAgent) -> Iterator[OnPolicyLoop]:
-    seeds = env_seeds(settings.seed, settings.envs_per_process)
-    with VectorEnv(settings.environment(), seeds) as envs:
-        yield build_loop(settings, agent, envs, rank_generator(split_seed(settings.seed).draws))
+open_loop = functools.partial(loop_on_workers, build_loop)

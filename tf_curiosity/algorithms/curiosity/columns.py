@@ -3,8 +3,8 @@
 from tf_curiosity.runs.tables import Row, format_rooms
 from tf_curiosity.state import State
 from tf_curiosity.training.collector import Collected
-from tf_curiosity.training.episodes import EpisodeTally, mean_of
 from tf_curiosity.training.on_policy import Seconds
+from tf_curiosity.training.tally import EpisodeTally, mean_of
 
 
 class CuriosityColumns:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment
-from tf_curiosity.errors import environment_faults
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.spaces import random_actions
 
 _BATCH = 128
@@ -36,9 +36,13 @@ class LoneWarmUp:
         self._finish()
 
     def _play(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        with environment_faults(), contextlib.closing(self._make_env()) as env:
-            yield env.reset()
+        with contextlib.closing(self._make_env()) as env:
+            with environment_faults():
+                observation = env.reset()
+            yield observation
             for _ in range(self.total_steps):
                 (action,) = random_actions(env.action_space, rng, 1).tolist()
-                observation, _, episode, *_ = env.step(action)
-                yield observation if episode is None else env.reset()
+                with environment_faults():
+                    step = env.step(action)
+                    observation = env.reset() if step.episode else step.observation
+                yield observation

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from tf_curiosity.algorithms.environments import loop_on_workers
 from tf_curiosity.algorithms.multi_head import advantages, bonuses, forking, trackers
 from tf_curiosity.algorithms.multi_head.agent import Team
 from tf_curiosity.algorithms.multi_head.columns import TeamColumns
@@ -127,4 +128,4 @@ def build_loop(
     )
 
 
-open_loop = functools.partial(parts.open_loop, build_loop)
+open_loop = functools.partial(loop_on_workers, build_loop)

@@ -9,8 +9,8 @@ from tf_curiosity.envs.environment import Episode
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State
 from tf_curiosity.training.collector import Collected
-from tf_curiosity.training.episodes import EpisodeTally, mean_of
 from tf_curiosity.training.on_policy import Seconds
+from tf_curiosity.training.tally import EpisodeTally, mean_of
 
 ZERO_UNLESS_REPORTED = (
     *("auxloss", "featvar", "maxfeat", "div_cls_loss"),

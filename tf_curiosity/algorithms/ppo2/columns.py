@@ -7,8 +7,8 @@ import numpy as np
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.training.collector import Collected, Collector
-from tf_curiosity.training.episodes import EpisodeTally, mean_of
 from tf_curiosity.training.on_policy import Seconds
+from tf_curiosity.training.tally import EpisodeTally, mean_of
 
 
 class Ppo2Columns:

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from tf_curiosity.algorithms.environments import loop_on_workers
 from tf_curiosity.algorithms.rnd import meta_rl, parts, step_prediction
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.rnd.settings import RndSettings
@@ -65,4 +66,4 @@ def build_loop(
     )
 
 
-open_loop = functools.partial(parts.open_loop, build_loop)
+open_loop = functools.partial(loop_on_workers, build_loop)

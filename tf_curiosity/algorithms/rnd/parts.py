@@ -1,12 +1,11 @@
 """The parts of RND's agent, for its own assembly and those of its forks."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from tf_curiosity.algorithms.rnd.settings import DistillationSettings, DualValueSettings
 from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
-from tf_curiosity.algorithms.seeds import env_seeds, rank_generator, split_seed
+from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
@@ -18,7 +17,6 @@ from tf_curiosity.policies.body import Architecture, Body
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.bonus_agent import BonusAgent
-from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
 def build_body(settings: DualValueSettings, spaces: Spaces, layers: OrthogonalLayers) -> Body:
@@ -99,11 +97,3 @@ def build_learner(
         vf_coef=settings.vf_coef,
         precision=settings.precision,
     )
-
-
-@contextlib.contextmanager
-def open_loop(
-    build_loop: Callable[..., OnPolicyLoop], settings: DualValueSettings, agent: BonusAgent
-) -> Iterator[OnPolicyLoop]:
-    with VectorEnv(settings.environment(), env_seeds(settings.seed, settings.num_env)) as envs:
-        yield build_loop(settings, agent, envs, rank_generator(split_seed(settings.seed).draws))

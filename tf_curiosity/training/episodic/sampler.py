@@ -1,17 +1,16 @@
 """Playing whole episodes, several at a time, with one call of the policy for all."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Episode
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.normalize import Normalizer
-from tf_curiosity.errors import RunError, environment_faults
 from tf_curiosity.paths import Path
-from tf_curiosity.state import State
+from tf_curiosity.state import State, get_states, set_states
 from tf_curiosity.training.episodic.agent import StochasticAgent
 from tf_curiosity.training.performance import Performance
 
@@ -78,8 +77,6 @@ class EpisodeSampler:
         with environment_faults():
             steps = [self._envs[row].step(executed[row]) for row in running]
         for (row, record), step in zip(running.items(), steps, strict=True):
-            if not math.isfinite(step.reward):
-                raise RunError("the environment gave a reward that is not finite")
             record.observations.append(seen[row])
             record.actions.append(actions[row])
             record.performance.add(step, self.normalizer.rewards(np.array([step.reward])).item())
@@ -109,12 +106,11 @@ class EpisodeSampler:
     def get_state(self) -> State:
         return {
             "env_steps": self.env_steps,
-            "environments": [env.get_state() for env in self._envs],
+            "environments": get_states(self._envs),
             "normalizer": self.normalizer.get_state(),
         }
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
         self.normalizer.set_state(state["normalizer"])
-        for env, saved in zip(self._envs, state["environments"], strict=True):
-            env.set_state(saved)
+        set_states(self._envs, state["environments"])

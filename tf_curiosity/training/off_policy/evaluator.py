@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment, NotRestoredError
-from tf_curiosity.errors import environment_faults
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.networks.compiling import compile_for_arrays
-from tf_curiosity.state import State
+from tf_curiosity.state import State, get_states, set_states
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.performance import Performance, evaluation_columns
 
@@ -60,13 +60,12 @@ class Evaluator:
         return played
 
     def get_state(self) -> State:
-        envs = [env.get_state() for env in self._envs]
+        envs = get_states(self._envs)
         return {"environments": envs, "observations": self._observations}
 
     def set_state(self, state: State) -> None:
         self._observations = state["observations"]
         try:
-            for env, saved in zip(self._envs, state["environments"], strict=True):
-                env.set_state(saved)
+            set_states(self._envs, state["environments"])
         except NotRestoredError:  # The sampler warns of it.
             self.start_episodes()

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 
 from gymnasium.spaces import Box
 
-from tf_curiosity.algorithms.garage import off_policy
-from tf_curiosity.algorithms.garage.settings import DdpgSettings
+from tf_curiosity.algorithms.off_policy import parts
+from tf_curiosity.algorithms.off_policy.settings import DdpgSettings
 from tf_curiosity.algorithms.seeds import network_seeds
 from tf_curiosity.learners.ddpg import Ddpg, Trained
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy
@@ -41,7 +41,7 @@ def build_learner(settings: DdpgSettings, agent: ActorAgent) -> Ddpg:
         reward_scale=settings.reward_scale,
         target_update_tau=settings.target_update_tau,
         return_range=(-limit, 0.0 if settings.clip_pos_returns else limit),
-        jit_compile=off_policy.uses_xla(settings, agent),
+        jit_compile=parts.uses_xla(settings, agent),
     )
 
 
@@ -65,4 +65,4 @@ def build_exploration(settings: DdpgSettings, space: Box) -> Exploration:
 
 def open_loop(settings: DdpgSettings, agent: ActorAgent) -> AbstractContextManager[OffPolicyLoop]:
     exploration = build_exploration(settings, agent.spaces.action_space)
-    return off_policy.open_loop(settings, agent, build_learner(settings, agent), exploration)
+    return parts.open_loop(settings, agent, build_learner(settings, agent), exploration)

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 import keras
 from gymnasium.spaces import Discrete
 
-from tf_curiosity.algorithms.garage import off_policy
-from tf_curiosity.algorithms.garage.settings import DqnSettings
+from tf_curiosity.algorithms.off_policy import parts
+from tf_curiosity.algorithms.off_policy.settings import DqnSettings
 from tf_curiosity.algorithms.seeds import network_seeds
 from tf_curiosity.learners.dqn import Dqn
 from tf_curiosity.networks.inputs import ObservationFormat
@@ -53,7 +53,7 @@ def build_learner(settings: DqnSettings, agent: QAgent) -> Dqn:
         grad_norm_clipping=settings.grad_norm_clipping,
         target_network_update_freq=settings.target_network_update_freq,
         slice_size=size,
-        jit_compile=off_policy.uses_xla(settings, agent),
+        jit_compile=parts.uses_xla(settings, agent),
     )
 
 
@@ -66,4 +66,4 @@ def build_exploration(settings: DqnSettings, space: Discrete) -> Exploration:
 
 def open_loop(settings: DqnSettings, agent: QAgent) -> AbstractContextManager[OffPolicyLoop]:
     exploration = build_exploration(settings, agent.spaces.action_space)
-    return off_policy.open_loop(settings, agent, build_learner(settings, agent), exploration)
+    return parts.open_loop(settings, agent, build_learner(settings, agent), exploration)

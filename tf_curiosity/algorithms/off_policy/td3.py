@@ -2,8 +2,8 @@
 
 from contextlib import AbstractContextManager
 
-from tf_curiosity.algorithms.garage import ddpg, off_policy
-from tf_curiosity.algorithms.garage.settings import Td3Settings
+from tf_curiosity.algorithms.off_policy import ddpg, parts
+from tf_curiosity.algorithms.off_policy.settings import Td3Settings
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ddpg import Trained
 from tf_curiosity.learners.td3 import Td3
@@ -41,10 +41,10 @@ def build_learner(settings: Td3Settings, agent: ActorAgent) -> Td3:
         noise_clip=settings.exploration_policy_clip,
         actor_update_period=settings.actor_update_period,
         delay_by_step=settings.delay_by == "step",
-        jit_compile=off_policy.uses_xla(settings, agent),
+        jit_compile=parts.uses_xla(settings, agent),
     )
 
 
 def open_loop(settings: Td3Settings, agent: ActorAgent) -> AbstractContextManager[OffPolicyLoop]:
     exploration = ddpg.build_exploration(settings, agent.spaces.action_space)
-    return off_policy.open_loop(settings, agent, build_learner(settings, agent), exploration)
+    return parts.open_loop(settings, agent, build_learner(settings, agent), exploration)

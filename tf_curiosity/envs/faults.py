@@ -1,0 +1,76 @@
+"""Naming what goes wrong in an environment: it raises, exits, or never answers."""
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+
+from tf_curiosity.errors import RunError, place_of
+
+_INTERRUPT = signal.SIGURG  # Unlike SIGALRM, no program is likely to have a use for it.
+_TICKS_TO_GIVE_UP = 10
+_calls: dict[int, object] = {}  # by thread, a token for the call into environments that it is in
+
+
+class _Hang(BaseException):
+    """No `except Exception` in an environment catches it."""
+
+
+@contextlib.contextmanager
+def environment_faults() -> Iterator[None]:
+    """Around each call into environments, and each wait for them."""
+    thread = threading.get_ident()
+    _calls[thread] = object()
+    try:
+        yield
+    except RunError:
+        raise
+    except _Hang as hang:
+        raise RunError(str(hang)) from hang
+    except (Exception, SystemExit) as error:
+        raise RunError(f"the environment raised {error!r}{place_of(error)}") from error
+    finally:
+        _calls.pop(thread, None)
+
+
+@contextlib.contextmanager
+def hangs_reported(seconds: float, explain: Callable[[str], str] = str) -> Iterator[None]:
+    """Interrupts a call of the main thread that takes this long. With 0 it never does.
+
+    Compiled code may ignore that. Then the process ends, with the line that `explain` gives.
+    """
+    main = threading.main_thread()
+    if not seconds or threading.current_thread() is not main:
+        yield
+        return
+    cause = f"the environment hangs, with no answer within --env_timeout={seconds:g} seconds"
+    thread, tick, done = threading.get_ident(), min(seconds, 1), threading.Event()
+    overdue = None
+
+    def watch() -> None:
+        nonlocal overdue
+        call: object = None
+        ticks = 0  # A clock would also count the time that a job is suspended.
+        while not done.wait(tick):
+            before, call = call, _calls.get(thread)
+            ticks = ticks + 1 if call and call is before else 0
+            if ticks >= seconds / tick + _TICKS_TO_GIVE_UP:
+                os.write(2, f"error: {explain(cause)}\n".encode(errors="replace"))
+                os._exit(1)
+            if ticks >= seconds / tick:
+                overdue = call
+                signal.pthread_kill(thread, _INTERRUPT)
+
+    def interrupt(number: int, frame: object) -> None:
+        if overdue and _calls.get(thread) is overdue:
+            raise _Hang(cause)
+
+    handler, watcher = signal.signal(_INTERRUPT, interrupt), threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+        signal.signal(_INTERRUPT, handler or signal.SIG_DFL)
