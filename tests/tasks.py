@@ -43,6 +43,8 @@ class Noise(gymnasium.Env):
             "binary": MultiBinary(3),
             "offset": Discrete(3, start=-1),
         }[actions]
+        if fault == "never starts":
+            time.sleep(1000)
         self._fault, self._healthy_steps, self._age = fault, healthy_steps, 0
 
     def reset(self, *, seed=None, options=None):
@@ -76,6 +78,8 @@ class Noise(gymnasium.Env):
             case "deaf", 3:  # like compiled code that never looks at signals
                 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
                 time.sleep(1000)
+            case "slow", _:
+                time.sleep(0.05)
             case "prints", _:
                 print("a remark")
         return observation, 0.0, False, False, {}

@@ -151,6 +151,13 @@ def test_command_lines(arguments, words, refused, tmp_path, monkeypatch):
     assert files_under(tmp_path) == before
 
 
+def test_an_environment_that_never_starts(tmp_path):
+    flags = {"env": "tests.tasks:Noise-v0", "env_kwargs": {"fault": "never starts"}}
+    with pytest.raises(tf_curiosity.RunError, match="hangs"):
+        tf_curiosity.train("dqn", env_timeout=0.2, logdir=tmp_path, **flags)
+    assert not files_under(tmp_path)
+
+
 def replace_in(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))

@@ -1,9 +1,11 @@
 """Real faults in real runs: nothing is lost, and one line tells the cause."""
 
+import os
 import random
 import resource
 import shlex
 import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -22,10 +24,14 @@ from tests.helpers import (
     start,
     start_training,
     tiny,
+    tiny_settings,
     wait_until,
     weights,
 )
 from tf_curiosity.config import flagfiles
+from tf_curiosity.envs.faults import hangs_reported
+from tf_curiosity.envs.vector import VectorEnv
+from tf_curiosity.machine import ONEDNN
 from tf_curiosity.runs import archives
 from tf_curiosity.runs.folder import RunFolder
 
@@ -63,10 +69,10 @@ def test_a_run_killed_again_and_again_resumes_exactly(variant, kills, tmp_path):
 
 
 CAUSES = {
-    "raises": r"raised KeyError\('a fault of the task'\) at .*tasks.py, line",
+    "raises": r"raised KeyError: 'a fault of the task' at .*tasks.py, line",
     "nan reward": r"reward that is not finite \(nan\)",
     "nan observation": "wrong observation .*no finite float32",
-    "exits": r"raised SystemExit\(7\)",
+    "exits": r"raised SystemExit: 7",
     "hangs": "hangs.* --env_timeout=",
     "dies": r"worker process died \(Killed\)",
 }
@@ -99,6 +105,35 @@ def test_a_faulty_environment_stops_the_run_at_a_good_checkpoint(stepper, fault,
     saved = RunFolder(tmp_path).checkpoint_to_resume()["env_steps"]
     assert saved > 0
     assert f"after step {saved:,}:" in str(raised.value)
+
+
+@pytest.mark.slow
+def test_replaying_a_long_episode_is_no_hang():
+    spec = tiny_settings("rnd", env=NOISE, env_kwargs={"fault": "slow"}).environment()
+    with VectorEnv(spec, [0]) as envs:
+        envs.reset()
+        for _ in range(30):
+            envs.step(np.array([0]))
+        state = envs.get_state()
+        with hangs_reported(0.5):
+            envs.set_state(state)
+        np.testing.assert_equal(envs.get_state(), state)
+
+
+@pytest.mark.slow
+def test_a_scripts_run_resumes_exactly_from_the_command_line(tmp_path):
+    """A script that imports TensorFlow first gets other kernels, on some processors."""
+    script = """
+import tensorflow, tf_curiosity
+for logdir, steps in ("run", 64), ("whole", 192):
+    flags = {"env": "NoisyTV-v0", "policy": "cnn", "logdir": logdir, "num_timesteps": steps}
+    tf_curiosity.train("rnd", config="rnd_tiny", **flags)
+"""
+    fresh = {"cwd": tmp_path, "env": {k: v for k, v in os.environ.items() if k != ONEDNN}}
+    subprocess.run([sys.executable, "-c", script], check=True, **fresh)
+    command = [*PROGRAM, "resume", "run", "--num_timesteps=192"]
+    assert not subprocess.run(command, check=True, capture_output=True, **fresh).stderr
+    assert_same_run(tmp_path / "run", tmp_path / "whole")
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import types
 
+import gymnasium
 import keras
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from gymnasium.spaces import Box, Discrete
 
 import tf_curiosity
 from examples.your_own_bonus import Autoencoder
-from tests.helpers import assert_same_run, slow, tiny
+from tests.helpers import assert_same_run, read_rows, slow, tiny, tiny_settings
 from tf_curiosity import baselines, garage
+from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.networks.distributions import parameters
 
 SETTINGS = """
@@ -73,6 +75,28 @@ def test_two_loaded_agents_and_one_in_training_share_a_process(unbroken, tmp_pat
     assert_same_run(training.result(), whole)
 
 
+@pytest.mark.parametrize("algorithm", ["dqn", *slow("vpg", "ppo2", "actor_critic")])
+def test_an_environment_may_use_tensorflow_itself(algorithm, tmp_path):
+    @tf.function(input_signature=[tf.TensorSpec(())], autograph=False)
+    def learned_reward(x):
+        return tf.cond(x > 0, lambda: x * 0 + 2, lambda: x)
+
+    def make():
+        env = gymnasium.make("CartPole-v1")
+        return gymnasium.wrappers.TransformReward(env, lambda x: float(learned_reward(x)))
+
+    gymnasium.register(name := f"Learned_{algorithm}-v0", make, max_episode_steps=20)
+    algorithm, flags = tiny(algorithm, env=name, logdir=tmp_path)
+    episodes = read_rows(tf_curiosity.train(algorithm, **flags) / "episodes.csv")
+    assert {float(row["return"]) / int(row["length"]) for row in episodes} == {2}
+
+    # Such a function cannot be pickled, which must not keep other environments from the workers.
+    with VectorEnv(tiny_settings("ppo2").environment(), [0]) as envs:
+        assert envs.reset().shape == (1, 4)
+    with pytest.raises(tf_curiosity.UserError, match="module:Id"):
+        VectorEnv(tiny_settings("ppo2", env=name).environment(), [0])
+
+
 VECTORS, PICTURES = Box(-np.inf, np.inf, (3,)), Box(0, 255, (16, 16, 1), np.uint8)
 TORQUES, BUTTONS = Box(-2, 2, (2,)), Discrete(3)
 ROBOT, GAME, MAZE = (
@@ -108,7 +132,7 @@ MODELS = {
     "actor": lambda: network(
         garage.ContinuousMLPPolicy,
         ROBOT,
-        hidden_nonlinearity=tf.nn.tanh,
+        hidden_nonlinearity=tf.nn.gelu,
         hidden_w_init=keras.initializers.HeNormal(),
         seed=np.random.default_rng(0),
     ),
@@ -152,3 +176,10 @@ def test_a_model_comes_back_from_a_keras_file(name, tmp_path):
     assert len(loaded.trainable_weights) == len(model.trainable_weights)
     np.testing.assert_equal(loaded.get_weights(), model.get_weights())
     np.testing.assert_equal(outputs(loaded), outputs(model))
+
+
+@pytest.mark.filterwarnings("ignore:.*not yet been built")
+def test_a_bonus_that_was_never_used_loads_too(tmp_path):
+    Autoencoder(VECTORS, TORQUES).save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert loaded(batch(VECTORS), batch(TORQUES), batch(VECTORS)).shape == (4,)

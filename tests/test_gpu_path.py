@@ -127,7 +127,7 @@ def test_a_gpu_that_is_missing_is_one_line(refused, monkeypatch, tmp_path):
     line = refused(
         "train", "ppo2", "--config=ppo2_tiny", "--device=gpu", f"--logdir={tmp_path}/run"
     )
-    assert "tf-curiosity[gpu]" in line
+    assert "pip install 'tensorflow[and-cuda]'" in line
     assert not any(tmp_path.iterdir())
 
 

@@ -12,8 +12,8 @@ from gymnasium.spaces import Box
 import tf_curiosity
 from tests.helpers import assert_same_run, read_rows, slow, tiny, tiny_settings, weights
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.off_policy import ddpg, td3
-from tf_curiosity.algorithms.off_policy.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.off_policy.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.learners.off_policy import RunningSummary

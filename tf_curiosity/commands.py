@@ -20,9 +20,9 @@ from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, Resum
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.config.settings import as_text
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.faults import hangs_reported
+from tf_curiosity.envs.faults import environment_faults, hangs_reported
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.machine import ONEDNN, keep_onednn, start_tensorflow
 from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.files import check_new_folder, write_text
 from tf_curiosity.runs.folder import RunFolder
@@ -73,6 +73,8 @@ def _train(algorithm: str, settings: TrainSettings, builder: AgentBuilder) -> Pa
 def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) -> Path:
     run = RunFolder(path.expanduser())
     stored = read_settings(run)
+    if not keep_onednn(choice := run.onednn()):
+        warn(f"this process lacks the run's {ONEDNN}={choice!r}, so it may round otherwise.")
     names = "num_timesteps", "device", "num_ranks"
     given = {k: getattr(options, k) for k in names if getattr(options, k) is not None}
     settings = dataclasses.replace(stored, **given)
@@ -214,8 +216,9 @@ def restore_agent(
 
 
 def spaces_that_fit(settings: TrainSettings) -> Spaces:
-    spaces = settings.environment().spaces()
     with hangs_reported(settings.env_timeout):
+        with environment_faults():
+            spaces = settings.environment().spaces()
         settings.check_fit(spaces, psutil.virtual_memory().total // max(settings.num_ranks, 1))
         settings.environment().try_out()
     return spaces

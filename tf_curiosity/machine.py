@@ -11,6 +11,8 @@ from types import ModuleType
 
 from tf_curiosity.errors import UserError
 
+ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+
 
 def usable_cores() -> int:
     if sys.platform == "linux":
@@ -18,11 +20,18 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def keep_onednn(choice: str | None) -> bool:
+    """Whether TensorFlow has, or will get, this value of `ONEDNN`. It reads that as it loads."""
+    if choice is not None and "tensorflow" not in sys.modules:
+        os.environ.setdefault(ONEDNN, choice)
+    return choice in (None, os.environ.get(ONEDNN, ""))
+
+
 @functools.cache
 def import_tensorflow() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if platform.machine() == "x86_64":  # Unasked, TensorFlow uses oneDNN only with AVX-512.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        keep_onednn("1")
     with _stderr_hidden():
         import tensorflow as tf
 

@@ -12,7 +12,7 @@ from tests.parity import formula
 from tests.parity.replay_off_policy import arguments, parse, spaces_of
 from tests.parity.replay_optimizers import Shuffles, Start, read_paths
 from tf_curiosity import garage
-from tf_curiosity.algorithms.off_policy.variable_names import original_names
+from tf_curiosity.algorithms.garage.variable_names import original_names
 from tf_curiosity.garage.episodic import _optimizer_flags
 from tf_curiosity.training.episodic.loop import EpisodicLoop
 from tf_curiosity.training.episodic.sampler import Batch

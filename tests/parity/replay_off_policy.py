@@ -11,8 +11,8 @@ from gymnasium.spaces import Box, Discrete
 
 from tests.parity import formula
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.garage.variable_names import original_names
 from tf_curiosity.algorithms.off_policy import ddpg, dqn, parts
-from tf_curiosity.algorithms.off_policy.variable_names import original_names
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.networks.target import Target

@@ -7,7 +7,7 @@ from gymnasium.spaces import Box
 from tests.parity import formula
 from tests.parity.replay_off_policy import arguments, spaces_of
 from tf_curiosity import garage
-from tf_curiosity.algorithms.off_policy.variable_names import names_under
+from tf_curiosity.algorithms.garage.variable_names import names_under
 from tf_curiosity.networks.mlp import Mlp
 
 

@@ -1,7 +1,7 @@
 """The interface of an intrinsic reward."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -122,11 +122,9 @@ class Bonus(Saveable):
             *(tf.zeros((1, *x.shape[1:]), x.dtype) for x in self.transition_specs())
         )
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        bonus = super().from_config(config)
-        bonus.make_variables()
-        return bonus
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        """Keras calls this as it loads a bonus that had been used."""
+        self.make_variables()
 
     def make_variables(self) -> None:
         """Keras makes them at the first call, and some layers serve only the loss."""

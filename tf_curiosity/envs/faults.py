@@ -4,9 +4,10 @@ import contextlib
 import os
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 
-from tf_curiosity.errors import RunError, place_of
+from tf_curiosity.errors import RunError, UserError, place_of
 
 _INTERRUPT = signal.SIGURG  # Unlike SIGALRM, no program is likely to have a use for it.
 _TICKS_TO_GIVE_UP = 10
@@ -18,18 +19,19 @@ class _Hang(BaseException):
 
 
 @contextlib.contextmanager
-def environment_faults() -> Iterator[None]:
+def environment_faults(timed: bool = True) -> Iterator[None]:
     """Around each call into environments, and each wait for them."""
     thread = threading.get_ident()
-    _calls[thread] = object()
+    _calls[thread] = object() if timed else None
     try:
         yield
-    except RunError:
+    except (RunError, UserError):
         raise
     except _Hang as hang:
         raise RunError(str(hang)) from hang
     except (Exception, SystemExit) as error:
-        raise RunError(f"the environment raised {error!r}{place_of(error)}") from error
+        text = " ".join("".join(traceback.format_exception_only(error)).split())[:300]
+        raise RunError(f"the environment raised {text}{place_of(error)}") from error
     finally:
         _calls.pop(thread, None)
 
@@ -44,7 +46,10 @@ def hangs_reported(seconds: float, explain: Callable[[str], str] = str) -> Itera
     if not seconds or threading.current_thread() is not main:
         yield
         return
-    cause = f"the environment hangs, with no answer within --env_timeout={seconds:g} seconds"
+    cause = (
+        f"the environment hangs, with no answer within --env_timeout={seconds:g} seconds (which a "
+        "run's flags.cfg may change)"
+    )
     thread, tick, done = threading.get_ident(), min(seconds, 1), threading.Event()
     overdue = None
 

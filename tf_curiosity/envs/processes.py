@@ -4,11 +4,18 @@ import contextlib
 import multiprocessing
 import multiprocessing.resource_tracker
 import os
+import pickle
 import signal
 import sys
 import threading
 import types
 from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+import gymnasium
+
+from tf_curiosity.errors import UserError
 
 
 @contextlib.contextmanager
@@ -33,6 +40,22 @@ def main_module_hidden() -> Iterator[None]:
         yield
     finally:
         sys.modules["__main__"] = main
+
+
+def portable_registry(env_id: str) -> dict[str, Any]:
+    """Gymnasium's, for a child. A script may have registered ids, and children do not run it."""
+    portable = {}
+    for name, spec in gymnasium.registry.items():
+        try:
+            cloudpickle.dumps(spec)
+            portable[name] = spec
+        except (TypeError, pickle.PicklingError) as error:
+            if name == env_id:
+                raise UserError(
+                    f"--env={env_id!r} cannot be handed to another process ({error}); register it "
+                    "in a module, and write module:Id."
+                ) from error
+    return portable
 
 
 def exit_with_parent() -> None:

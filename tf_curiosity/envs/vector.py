@@ -11,13 +11,12 @@ from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Protocol, Self
 
 import cloudpickle
-import gymnasium
 import numpy as np
 
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.envs.processes import main_module_hidden, signals_blocked
+from tf_curiosity.envs.processes import main_module_hidden, portable_registry, signals_blocked
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
@@ -79,8 +78,9 @@ class VectorEnv:
         memory = context.RawArray(ctypes.c_uint8, math.prod(shape) * np.dtype(dtype).itemsize)
         self._observations = np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
-        # A script may have registered ids itself, and workers do not run that script.
-        registration = cloudpickle.dumps(gymnasium.registry if spec.is_gymnasium else {})
+        registration = cloudpickle.dumps(
+            portable_registry(spec.env_id) if spec.is_gymnasium else {}
+        )
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
@@ -113,7 +113,8 @@ class VectorEnv:
         return {"environments": self._call("get_state", [()] * self.num_envs)}
 
     def set_state(self, state: State) -> None:
-        if not all(self._call("restore", [(each,) for each in state["environments"]])):
+        self._send("restore", slice(None), [(each,) for each in state["environments"]])
+        if not all(self._receive(timed=False)):  # It may replay thousands of steps.
             raise NotRestoredError
 
     def __enter__(self) -> Self:
@@ -140,21 +141,21 @@ class VectorEnv:
             with _talking_to(process):
                 pipe.send((method, own_calls))
 
-    def _receive(self) -> list[Any]:
+    def _receive(self, timed: bool = True) -> list[Any]:
         """The results of the oldest call that is under way, in the order of its rows."""
         results: dict[int, Any] = {}
         for process, pipe in self._workers:
-            with _talking_to(process):
+            with _talking_to(process, timed):
                 reply = pipe.recv()
-            if isinstance(reply, RunError):
+            if isinstance(reply, Exception):
                 raise reply
             results |= reply
         return [results[row] for row in sorted(results)]
 
 
 @contextlib.contextmanager
-def _talking_to(process: BaseProcess) -> Iterator[None]:
-    with environment_faults():
+def _talking_to(process: BaseProcess, timed: bool = True) -> Iterator[None]:
+    with environment_faults(timed):
         try:
             yield
         except (EOFError, OSError):

@@ -17,7 +17,7 @@ from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.processes import exit_with_parent
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.errors import RunError
+from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.state import State
 
 Outcome = tuple[float, bool, Episode | None, tuple[int, ...]]  # those parts of a `Step`
@@ -79,6 +79,6 @@ def serve(
             try:
                 with environment_faults():
                     reply: object = {row: getattr(slot(row), method)(*calls[row]) for row in calls}
-            except RunError as error:
+            except (RunError, UserError) as error:
                 reply = error
             pipe.send(reply)

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.algorithms import find_algorithm
-from tf_curiosity.algorithms.off_policy.network_settings import NONLINEARITIES
+from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.garage.parts import Part, flags_of
 from tf_curiosity.optimizers.kinds import OPTIMIZERS

@@ -59,6 +59,6 @@ def finite_arrays(scalars: Tensors) -> dict[str, np.ndarray]:
     if broken := [name for name, each in arrays.items() if not math.isfinite(each.sum())]:
         raise RunError(
             f"the loss is no longer finite ({', '.join(broken)}), as happens with too large an "
-            "--lr or reward, or a --bonus that is not finite"
+            "--lr or reward, or any bonus that is not finite"
         )
     return arrays

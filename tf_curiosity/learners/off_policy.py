@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import on_gpu_path
-from tf_curiosity.networks.compiling import Tensors, xla_on_gpu
+from tf_curiosity.networks.compiling import Tensors, inlining, xla_on_gpu
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.transitions import Transitions
 
@@ -56,7 +56,7 @@ class OffPolicyLearner:
         """`parts` are the optimisers and targets. `reports` names what `step` returns."""
         self.summaries = {name: RunningSummary() for name in reports}
         self.parts = parts | {f"summary_of_{k}": each for k, each in self.summaries.items()}
-        self._jit_compile = jit_compile
+        self._jit_compile, self._inline = jit_compile, inlining(jit_compile)
         self._loop: Callable[..., Tensors] | None = None
 
     def step(self, batch: Transitions, draws: Tensors) -> Tensors:
@@ -83,7 +83,8 @@ class OffPolicyLearner:
         arguments = tf.nest.map_structure(tf.convert_to_tensor, (replay.tables, rows, draws))
         if self._loop is None:
             self._loop = self._compile(replay, *arguments)
-        reports = {name: tensor.numpy() for name, tensor in self._loop(*arguments).items()}
+        with self._inline():
+            reports = {name: tensor.numpy() for name, tensor in self._loop(*arguments).items()}
         for name, values in reports.items():
             if not np.isfinite(values).all():
                 raise RunError(f"the learner's {name} is no longer finite")

@@ -1,6 +1,7 @@
 """Compiling a function for one set of shapes."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +23,7 @@ def compile_once(
 
     With `any_rows`, the first axis of each argument is free.
     """
-    concrete = None
+    concrete, inline = None, inlining(jit_compile)
 
     def spec(x: tf.Tensor) -> tf.TensorSpec:
         shape = (None, *x.shape[1:]) if any_rows and x.shape.rank else x.shape
@@ -35,7 +36,8 @@ def compile_once(
             specs = tf.nest.map_structure(spec, arguments)
             compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
             concrete = compiled.get_concrete_function(*specs)
-        return concrete(*arguments)
+        with inline():
+            return concrete(*arguments)
 
     return call
 
@@ -58,7 +60,7 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
     """
     arguments: list[np.ndarray] = []
     inputs: list[tf.Tensor] = []
-    concrete, copies = None, on_gpu_path()
+    concrete, copies, inline = None, on_gpu_path(), inlining(jit_compile)
 
     def call(*arrays: np.ndarray) -> Any:
         nonlocal concrete
@@ -72,17 +74,18 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
             argument[...] = array
         if copies:  # A GPU keeps its first copy of a tensor, and would see no later change.
             inputs[: len(arguments)] = map(tf.constant, arguments)
-        outputs = [tensor.numpy() for tensor in concrete.inference_fn.call_flat(*inputs) or ()]
+        with inline():
+            outputs = [tensor.numpy() for tensor in concrete.inference_fn.call_flat(*inputs) or ()]
         return outputs[0] if len(outputs) == 1 else outputs
 
     return call
 
 
-def inline_calls() -> contextlib.AbstractContextManager[None]:
-    """Run compiled functions in the calling thread: for XLA's single op, or a few plain ones.
+def inlining(wanted: bool | None = True) -> Callable[[], contextlib.AbstractContextManager[None]]:
+    """Gives contexts in which compiled functions run in the calling thread, which is quicker.
 
-    A `tf.cond` outside XLA would deadlock.
+    That suits XLA's single op, or small ones. Branches may fail in it, so keep users' code out.
     """
-    if on_gpu_path() or ranks().count > 1:  # Their ops wait for other devices.
-        return contextlib.nullcontext()
-    return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+    if not wanted or on_gpu_path() or ranks().count > 1:  # Their ops wait for other devices.
+        return contextlib.nullcontext
+    return functools.partial(tf.experimental.function_executor_type, "SINGLE_THREADED_EXECUTOR")

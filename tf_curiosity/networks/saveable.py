@@ -14,7 +14,8 @@ from tf_curiosity.networks.model import Model
 # Keras stores functions by their names, and knows only its own.
 _KERAS_ACTIVATIONS = {
     getattr(tf.nn, name): getattr(keras.activations, name)
-    for name in ("elu", "leaky_relu", "relu", "selu", "sigmoid", "softmax", "softplus", "tanh")
+    for name in dir(keras.activations)
+    if not name.startswith("_") and hasattr(tf.nn, name)
 }
 
 
@@ -44,7 +45,7 @@ def _pack(value: Any) -> Any:
     if isinstance(value, dict):
         return {"dict": {key: _pack(each) for key, each in value.items()}}
     if isinstance(value, list | tuple):
-        return {"list": list(map(_pack, value))}
+        return {"list" if isinstance(value, list) else "tuple": list(map(_pack, value))}
     if isinstance(value, Box):
         return {"box": [value.low.tolist(), value.high.tolist(), value.dtype.name]}
     if isinstance(value, Discrete):
@@ -63,6 +64,8 @@ def _unpack(packed: Any) -> Any:
         case {"dict": items}:
             return {key: _unpack(each) for key, each in items.items()}
         case {"list": items}:
+            return list(map(_unpack, items))
+        case {"tuple": items}:
             return tuple(map(_unpack, items))
         case {"box": [low, high, dtype]}:
             return Box(np.array(low, dtype), np.array(high, dtype), dtype=dtype)

@@ -1,4 +1,4 @@
-"""Layers that run one after another, and the savings that an update may make in them."""
+"""Running layers one after another, the first convolutions perhaps only on what has changed."""
 
 import contextlib
 import contextvars
@@ -13,17 +13,17 @@ from tf_curiosity.machine import on_gpu_path
 from tf_curiosity.networks.convolution import Convolution
 from tf_curiosity.networks.patches import convolve_changes
 
-_in_update = contextvars.ContextVar("in_update", default=False)
+_pictures_are_similar = contextvars.ContextVar("similar_pictures", default=False)
 
 
 @contextlib.contextmanager
 def similar_pictures() -> Iterator[None]:
     """What is traced within this convolves only changes. Exports and acting stay plain."""
-    token = _in_update.set(not on_gpu_path())
+    token = _pictures_are_similar.set(not on_gpu_path())
     try:
         yield
     finally:
-        _in_update.reset(token)
+        _pictures_are_similar.reset(token)
 
 
 def run_layers(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> tf.Tensor:
@@ -45,4 +45,4 @@ class Stack(keras.Sequential):
 
 def _on_changes(layers: Sequence[keras.Layer]) -> list[Convolution]:
     leading = itertools.takewhile(lambda layer: isinstance(layer, Convolution), layers)
-    return list(leading) if _in_update.get() else []
+    return list(leading) if _pictures_are_similar.get() else []

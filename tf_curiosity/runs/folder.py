@@ -6,6 +6,7 @@ import fcntl
 import importlib.metadata
 import json
 import math
+import os
 import platform
 import shlex
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from tf_curiosity.errors import UserError
+from tf_curiosity.machine import ONEDNN
 from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
@@ -48,6 +50,11 @@ class RunFolder:
 
     def algorithm(self) -> str:
         return str(self._read_record()["algorithm"])
+
+    def onednn(self) -> str | None:
+        """The value of `ONEDNN` that it began with, if it has begun. That decides how it rounds."""
+        record = self._read_record()
+        return str(record.get("onednn", "")) if "command" in record else None
 
     @contextlib.contextmanager
     def create(self, algorithm: str, flags: str) -> Iterator[None]:
@@ -88,6 +95,7 @@ class RunFolder:
             "time": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
             "command": shlex.join(sys.argv),
             "device": device,
+            "onednn": os.environ.get(ONEDNN, ""),
             "versions": versions,
         }
         record = self._read_record()

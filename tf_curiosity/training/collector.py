@@ -1,6 +1,5 @@
 """Playing a policy in a vector environment, one rollout after another."""
 
-import contextlib
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.networks.buffers import shareable_empty
-from tf_curiosity.networks.compiling import compile_for_arrays, inline_calls
+from tf_curiosity.networks.compiling import compile_for_arrays
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.policies.policy import Policy
@@ -53,7 +52,6 @@ class Collector:
         self._slice_size = (
             size if small else slice_size(size, _ACTING_WEIGHT * sample_weight(space.shape))
         )
-        self._executor = inline_calls if small else contextlib.nullcontext
         self._act = compile_for_arrays(self._act_in_slices, jit_compile=small)
         self._input_names: list[str] = []
         self._record_names: list[str] = []
@@ -63,10 +61,6 @@ class Collector:
         self._news = np.ones_like(self._news)
 
     def collect(self, rng: np.random.Generator) -> Collected:
-        with self._executor():
-            return self._collect(rng)
-
-    def _collect(self, rng: np.random.Generator) -> Collected:
         rollout = self._start_rollout()
         noise = self._policy.head.draw(rng, (self.nsteps, self.envs.num_envs))
         episodes: list[tuple[int, Episode]] = []

@@ -18,7 +18,7 @@ import gymnasium
 
 from tf_curiosity.config.cluster import MAX_RANKS, Cluster, from_tf_config, slurm_tasks
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.processes import exit_with_parent, main_module_hidden
+from tf_curiosity.envs.processes import exit_with_parent, main_module_hidden, portable_registry
 from tf_curiosity.errors import RankLostError, RunError, UserError
 from tf_curiosity.machine import import_tensorflow, start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
@@ -75,7 +75,7 @@ def _on_local_ranks(settings: TrainSettings, run: RunFolder, job: Callable[[], T
     """This process only watches them. It passes a stop on to the chief, which tells the rest."""
     warn(_OPEN_PORTS)
     addresses, context = _free_addresses(settings.num_ranks), multiprocessing.get_context("spawn")
-    work = cloudpickle.dumps((gymnasium.registry, settings, job))
+    work = cloudpickle.dumps((portable_registry(settings.env), settings, job))
     processes: dict[Connection, BaseProcess] = {}
     with deferred_signals(quiet=True) as should_stop, contextlib.ExitStack() as stack:
         stack.callback(_kill, processes)

@@ -21,7 +21,7 @@ from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.learners.actor_critic import A2c, Acktr, ActorCriticLearner
 from tf_curiosity.learners.actor_critic_ppo import ActorCriticPpo, LatentPpo
-from tf_curiosity.networks.compiling import Tensors, compile_for_arrays, inline_calls
+from tf_curiosity.networks.compiling import Tensors, compile_for_arrays
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.torch_layers import TorchLayers
 from tf_curiosity.policies import pixel_actor_critic as pixels
@@ -121,8 +121,6 @@ def build_loop(
 def open_loop(settings: ActorCriticSettings, agent: ActorCriticAgent) -> Iterator[OnPolicyLoop]:
     seeds, spec = split_seed(settings.seed), settings.environment()
     with contextlib.ExitStack() as stack:
-        if not agent.observations.is_picture:
-            stack.enter_context(inline_calls())
         further = [seeds.first_env + settings.num_processes] if settings.is_fork else []
         envs, greedy = open_envs(settings, spec, stack), open_copies(spec, further, stack)
         yield build_loop(settings, agent, envs, np.random.default_rng(seeds.draws), *greedy)

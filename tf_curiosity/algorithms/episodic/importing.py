@@ -8,8 +8,8 @@ import numpy as np
 from tf_curiosity.algorithms import Parse
 from tf_curiosity.algorithms.episodic.settings import RepsSettings, TePpoSettings
 from tf_curiosity.algorithms.episodic.shared_settings import EpisodicSettings
-from tf_curiosity.algorithms.off_policy import scopes
-from tf_curiosity.algorithms.off_policy.variable_names import names_under, original_names
+from tf_curiosity.algorithms.garage import scopes
+from tf_curiosity.algorithms.garage.variable_names import names_under, original_names
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.optimizers.first_order import FirstOrderOptimizer

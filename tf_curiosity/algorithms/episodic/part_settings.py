@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from tf_curiosity.algorithms.off_policy.network_settings import MAX_UNITS, NONLINEARITIES
+from tf_curiosity.algorithms.garage.network_settings import MAX_UNITS, NONLINEARITIES
 from tf_curiosity.config.optimizers import OptimizerSettings
 from tf_curiosity.config.settings import setting
 

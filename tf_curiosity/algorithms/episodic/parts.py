@@ -18,7 +18,6 @@ from tf_curiosity.config.optimizers import OptimizerSettings
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.learners.episodic import EpisodicLearner
-from tf_curiosity.networks.compiling import inline_calls
 from tf_curiosity.optimizers.kinds import OPTIMIZERS
 from tf_curiosity.optimizers.optimizer import Optimizer
 from tf_curiosity.policies.stochastic import CategoricalMLPPolicy, GaussianMLPPolicy
@@ -81,7 +80,6 @@ def open_loop(
 ) -> Iterator[EpisodicLoop]:
     seeds = split_seed(settings.seed)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(inline_calls())
         env_seeds = range(seeds.first_env, seeds.first_env + settings.n_envs)
         first, *others = envs = open_copies(settings.environment(), env_seeds, stack)
         for env in others:

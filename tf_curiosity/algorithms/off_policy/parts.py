@@ -9,7 +9,7 @@ from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import inline_calls, suits_xla
+from tf_curiosity.networks.compiling import suits_xla
 from tf_curiosity.training.off_policy.acting import acting
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.off_policy.evaluator import Evaluator
@@ -41,8 +41,6 @@ def open_loop(
     seeds, xla = split_seed(settings.seed), uses_xla(settings, agent)
     count = settings.n_envs + min(settings.evaluation_episodes, _MAX_EVALUATED_AT_ONCE)
     with contextlib.ExitStack() as stack:
-        if xla:
-            stack.enter_context(inline_calls())
         env_seeds = range(seeds.first_env, seeds.first_env + count)
         envs = open_copies(settings.environment(), env_seeds, stack)
         sampler = Sampler(

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.algorithms.off_policy.network_settings import (
+from tf_curiosity.algorithms.garage.network_settings import (
     ActorSettings,
     CriticSettings,
     DiscreteQSettings,

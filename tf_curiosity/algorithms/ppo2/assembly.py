@@ -14,7 +14,6 @@ from tf_curiosity.algorithms.seeds import rank_generator, split_seed
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ppo2 import Ppo2
-from tf_curiosity.networks.compiling import inline_calls
 from tf_curiosity.policies.with_value import ValuePolicy
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.spaces import Spaces
@@ -75,8 +74,6 @@ def build_loop(
 @contextlib.contextmanager
 def open_loop(settings: Ppo2Settings, agent: Ppo2Agent) -> Iterator[OnPolicyLoop]:
     with contextlib.ExitStack() as stack:
-        if not agent.observations.is_picture:
-            stack.enter_context(inline_calls())
         envs, eval_envs = open_envs(settings, settings.environment(), stack), None
         if settings.eval_env:
             eval_envs = open_envs(settings, settings.eval_environment(), stack, group=1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tf_curiosity.learners.episodic import EpisodicLearner
+from tf_curiosity.networks.compiling import inlining
 from tf_curiosity.state import State
 from tf_curiosity.training.episodic.sampler import EpisodeSampler
 from tf_curiosity.training.loop import Iteration
@@ -35,7 +36,8 @@ class EpisodicLoop:
         paths, performances, episodes = self.sampler.sample(self._rng)
         row = evaluation_columns(performances, self._discount)
         row |= {"Evaluation/Iteration": self._epoch, "TotalEnvSteps": self.sampler.env_steps}
-        with np.errstate(all="ignore"):  # The learner reports a loss that is not finite.
+        # The learner reports a loss that is not finite.
+        with np.errstate(all="ignore"), inlining()():
             row |= self.learner.update(paths, self._rng)
         self._epoch += 1
         return Iteration(self.sampler.env_steps - before, row, episodes)
