@@ -42,6 +42,7 @@ class DiscreteQFArgmaxPolicy(Saveable):
     def __init__(self, env_spec: Spaces, qf: keras.Model, *, name: str = "policy") -> None:
         super().__init__(name=name)
         self.qf = qf
+        self.built = True  # It has no weights of its own.
 
     def call(self, observations: tf.Tensor) -> tf.Tensor:
         return tf.argmax(self.qf(observations), axis=1, output_type=tf.int32)
