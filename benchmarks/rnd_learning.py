@@ -16,7 +16,7 @@ RUNS = {  # The number of seeds, and the flags.
     "montezuma_cnn": (3, MONTEZUMA | {"policy": "cnn"}),
     "montezuma_rnn": (3, MONTEZUMA | {"policy": "rnn"}),
     "breakout_cnn": (10, {"config": "rnd_breakout_quick"}),
-    "breakout_bfloat16": (2, {"config": "rnd_breakout_quick", "precision": "bfloat16"}),
+    "breakout_bfloat16": (5, {"config": "rnd_breakout_quick", "precision": "bfloat16"}),
 }
 SLOWEST_SEEDS = 3, 5  # on Breakout. They also run for twice as long.
 AT_FIRST_ITERATION = ("rewintmean_norm", "retintmean", "advstd", "rewintmean_unnorm")

@@ -89,6 +89,7 @@ _OTHER_FORMS = {
         "ppo2",
         {"env": "BreakoutNoFrameskip-v4", "network": "cnn_small", "num_timesteps": 384},
     ),
+    "ppo2_float64": ("ppo2", {"env": NOISE, "env_kwargs": '{"dtype": "f8"}', "vec_normalize": 1}),
     "ppo2_multi_discrete": ("ppo2", {"env": NOISE, "env_kwargs": '{"actions": "multi"}'}),
     "ppo2_multi_binary": ("ppo2", {"env": NOISE, "env_kwargs": '{"actions": "binary"}'}),
     "ppo2_evaluated": (

@@ -172,7 +172,9 @@ def served(exports, tmp_path_factory):
     return answers
 
 
-@every_variant_but_slow_except(["dqn"], among=[*METHODS, "rnd_cnn_dynamics", "ppo2_breakout"])
+@every_variant_but_slow_except(
+    ["dqn"], among=[*METHODS, "rnd_cnn_dynamics", "ppo2_breakout", "ppo2_float64"]
+)
 def test_a_greedy_signature_runs_in_tflite_on_built_in_ops(variant, exports):
     converter = tf.lite.TFLiteConverter.from_saved_model(
         str(exports(variant)), signature_keys=["serving_default"]

@@ -43,16 +43,23 @@ def where_needed(function: Callable[..., tf.Tensor], needed: tf.Tensor, *rows: A
 def route(functions: Sequence[Callable[..., Any]], choices: tf.Tensor, *rows: Any) -> Any:
     """For each row, what the function that it chooses gives. Unchosen functions do not run."""
     if on_gpu_path():
-        return tf.nest.map_structure(
-            lambda *each: tf.gather(tf.stack(each, axis=1), choices, batch_dims=1),
-            *(function(*rows) for function in functions),
-        )
+        return run_all_and_pick(functions, choices, *rows)
     places = tf.dynamic_partition(tf.range(tf.size(choices)), choices, len(functions))
     parts = [
         _unless_empty(function, _take(rows, own))
         for function, own in zip(functions, places, strict=True)
     ]
     return tf.nest.map_structure(lambda *pieces: tf.dynamic_stitch(places, pieces), *parts)
+
+
+def run_all_and_pick(
+    functions: Sequence[Callable[..., Any]], choices: tf.Tensor, *rows: Any
+) -> Any:
+    """What `route` gives, with more work but no branch."""
+    return tf.nest.map_structure(
+        lambda *each: tf.gather(tf.stack(each, axis=1), choices, batch_dims=1),
+        *(function(*rows) for function in functions),
+    )
 
 
 def _unless_empty(function: Callable[..., Any], rows: Sequence[Any]) -> Any:

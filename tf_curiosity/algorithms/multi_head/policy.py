@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.subsets import route
+from tf_curiosity.networks.subsets import route, run_all_and_pick
 from tf_curiosity.policies.body import Body, Hidden
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.policies.policy import Policy, PolicyOutput
@@ -56,7 +56,9 @@ class TeamPolicy(Policy):
             return self.head.outputs(output.distribution), output.values, output.state
 
         networks = [functools.partial(run, agent) for agent in self.agents]
-        outputs, values, state = route(networks, inputs["agent"][:, 0], observations, news, state)
+        # Only an export has a batch of unknown size, and TFLite lacks the ops that route.
+        choose = run_all_and_pick if observations.shape[0] is None else route
+        outputs, values, state = choose(networks, inputs["agent"][:, 0], observations, news, state)
         return PolicyOutput(self.head.distribution(outputs), values, state, {})
 
     def members(self, minibatch: Rollout) -> list[tuple[Policy, tf.Tensor | None]]:

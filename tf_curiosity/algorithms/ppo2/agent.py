@@ -35,8 +35,9 @@ class Ppo2Agent(PolicyAgent):
         if not self.ob_rms:
             return observation
         mean, var = (each.value for each in self.ob_rms.values())
-        scaled = (tf.cast(observation, tf.float64) - mean) / tf.sqrt(var + EPSILON)
-        return tf.cast(tf.clip_by_value(scaled, -CLIP, CLIP), tf.float32)
+        # TFLite has no arithmetic in float64.
+        x, mean, std = (tf.cast(x, tf.float32) for x in (observation, mean, tf.sqrt(var + EPSILON)))
+        return tf.clip_by_value((x - mean) / std, -CLIP, CLIP)
 
 
 class CopyStatistics(Tracker):
