@@ -38,7 +38,7 @@ from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
 from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
 
-ONE_FOR_EACH_LOOP = ["rnd", "td3", "trpo_soft"]
+ONE_FOR_EACH_LOOP = ["rnd_cartpole", "td3", "trpo_soft"]
 # For each algorithm, a form that takes little time to compile and to save.
 QUICK = [
     *("rnd", "curiosity_ragged_lake"),
@@ -50,7 +50,8 @@ QUICK = [
 
 
 # With those, a form for each learner and fork.
-METHODS = [*QUICK, "rnd_meta_rl", "rnd_step_prediction", "actor_critic", "actor_critic_ppo"]
+METHODS = [*QUICK, "rnd_cartpole", "rnd_meta_rl", "rnd_step_prediction"]
+METHODS += ["actor_critic", "actor_critic_ppo"]
 
 
 def every_variant_but_slow_except(quick, among=VARIANTS):
