@@ -37,11 +37,12 @@ def resume(
     n_epochs: int | None = None,
     device: str | None = None,
     num_ranks: int | None = None,
+    cluster: str | None = None,
 ) -> Path:
     """Continue a run from its last checkpoint, to its own end or to a new total."""
     totals: dict[str, object] = {"num_timesteps": num_timesteps, "n_epochs": n_epochs}
     settings = Flags(ResumeSettings).parse(
-        from_keywords(totals | {"device": device, "num_ranks": num_ranks})
+        from_keywords(totals | {"device": device, "num_ranks": num_ranks, "cluster": cluster})
     )
     return commands.resume(Path(run), settings)
 
@@ -82,10 +83,12 @@ def plot(
     sources: PathLike | Iterable[PathLike],
     output: PathLike,
     *,
+    x: str | None = None,
     y: str | None = None,
     title: str | None = None,
 ) -> Path:
     """Draw run folders and logs, each perhaps given as `LABEL=PATH`, on one axis of steps."""
-    settings = Flags(PlotSettings).parse(from_keywords({"output": output, "y": y, "title": title}))
+    flags = {"output": output, "x": x, "y": y, "title": title}
+    settings = Flags(PlotSettings).parse(from_keywords(flags))
     several = [sources] if isinstance(sources, str | os.PathLike) else sources
     return plotting.plot([os.fspath(source) for source in several], settings)

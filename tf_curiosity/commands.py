@@ -77,7 +77,7 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
         warn(f"this process lacks the run's {ONEDNN}={choice!r}, so it may round otherwise.")
     names = "num_timesteps", "device", "num_ranks"
     given = {k: getattr(options, k) for k in names if getattr(options, k) is not None}
-    settings = dataclasses.replace(stored, **given)
+    settings = dataclasses.replace(stored, cluster=options.cluster, **given)
     if options.n_epochs:
         settings = settings.with_epochs(options.n_epochs)
     return on_ranks(settings, run, functools.partial(_resume, run, settings, builder))

@@ -34,7 +34,7 @@ _USAGE = {
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
-    "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--y=COLUMN]",
+    "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--x=COLUMN] [--y=COLUMN]",
     "saliency": "RUN --output=FILE [--length=N] [--seed=S]",
     "gridworld": "[--config=PRESET_OR_FILE] [--flag=value ...]",
 }

@@ -7,6 +7,12 @@ import os
 from tf_curiosity.errors import UserError
 
 MAX_RANKS = 1024
+RANKS_HELP = (
+    "Processes to start here, each with its own environments and GPU. With 0, any cluster in "
+    "TF_CONFIG is joined; 1 trains alone even there."
+)
+CLUSTERS = ("slurm",)
+CLUSTER_HELP = "Join the tasks of this `srun`, through open ports. A run does not remember it."
 _EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
 
 

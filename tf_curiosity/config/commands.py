@@ -2,9 +2,9 @@
 
 import dataclasses
 
-from tf_curiosity.config.cluster import MAX_RANKS
+from tf_curiosity.config.cluster import CLUSTER_HELP, CLUSTERS, MAX_RANKS, RANKS_HELP
 from tf_curiosity.config.settings import Settings, setting
-from tf_curiosity.config.training import DEVICE_HELP, DEVICES, MAX_SEED, MAX_STEPS, RANKS_HELP
+from tf_curiosity.config.training import DEVICE_HELP, DEVICES, MAX_SEED, MAX_STEPS
 from tf_curiosity.errors import UserError
 
 _STEP = "The agent step of a snapshot or checkpoint. Without it, the newest."
@@ -22,6 +22,7 @@ class ResumeSettings(Settings):
     num_ranks: int | None = setting(
         None, f"{RANKS_HELP} Without it, as before.", low=0, high=MAX_RANKS
     )
+    cluster: str | None = setting(None, CLUSTER_HELP, choices=CLUSTERS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,6 +68,7 @@ class ImportSettings(Settings):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PlotSettings(Settings):
     output: str = setting("", "A .png, .jpg, .svg or .pdf file. Required.")
+    x: str = setting("", "The column of steps. Without it, the one that each log is known to have.")
     y: str = setting("", "The column to draw. Without it, each log's return.")
     title: str = setting("", "Text above the plot.")
 

@@ -72,6 +72,7 @@ def read(path: Path) -> list[Assignment]:
 def dumps(settings: Settings) -> str:
     """A flagfile that gives `settings` again."""
     values = {name: value for name, value in settings.by_flag().items() if value is not None}
+    values.pop("cluster", None)  # It opens ports, so each start must ask for it.
     return "".join(f"--{name}={_quote(value)}\n" for name, value in values.items())
 
 

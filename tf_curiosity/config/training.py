@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from tf_curiosity.config.cluster import MAX_RANKS
+from tf_curiosity.config.cluster import CLUSTER_HELP, CLUSTERS, MAX_RANKS, RANKS_HELP
 from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, json_object, setting
 from tf_curiosity.envs.emulator import is_atari, wants_pipeline
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
@@ -16,10 +16,6 @@ MAX_SEED = 2**31 - 1
 ENV_HELP = "An Atari <Game>NoFrameskip-v4, any Gymnasium id, or module:Id for one of your own."
 DEVICES = "auto", "cpu", "gpu"
 DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
-RANKS_HELP = (
-    "Processes to start here, each with its own environments and GPU. With 0, any cluster in "
-    "TF_CONFIG or Slurm is joined; 1 trains alone even there."
-)
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
 
 
@@ -27,7 +23,7 @@ NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reac
 class TrainSettings(Settings):
     free_to_change: ClassVar[frozenset[str]] = frozenset(
         {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
-        | {"device", "deterministic", "num_ranks", "env_timeout"}
+        | {"device", "deterministic", "num_ranks", "cluster", "env_timeout"}
     )
     scales: ClassVar[bool] = False  # Whether several ranks can train it.
     original: ClassVar[str] = "the original"  # as messages name it
@@ -59,6 +55,7 @@ class TrainSettings(Settings):
     device: str = setting("auto", DEVICE_HELP, choices=DEVICES)
     deterministic: bool = setting(False, "On a GPU, use kernels that repeat exactly, at some cost.")
     num_ranks: int = setting(0, RANKS_HELP, low=0, high=MAX_RANKS)
+    cluster: str | None = setting(None, CLUSTER_HELP, choices=CLUSTERS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
