@@ -36,7 +36,7 @@ class Losses(NamedTuple):
 
 
 class Ppo(Generic[Advantages]):
-    """Nothing is clipped but the ratio, and nothing is annealed.
+    """Values are not clipped, and nothing is annealed. A `max_grad_norm` of 0 is no limit.
 
     A minibatch's extras hold its `advantages` [E, T] and `returns` [E, T, value heads].
     """
@@ -51,17 +51,18 @@ class Ppo(Generic[Advantages]):
         cliprange: float,
         ent_coef: float,
         vf_coef: float = 1.0,
+        max_grad_norm: float = 0.0,
         precision: str = "float32",
     ) -> None:
         self.policy, self.bonus, self.advantages = policy, bonus, advantages
         self.optimizer = Adam(trainable(named_variables(policy) | named_variables(bonus)), lr)
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
-        self._precision = precision
+        self._max_grad_norm, self._precision = max_grad_norm, precision
         # A user's bonus may have ops that XLA lacks.
         fused = xla_on_gpu if type(bonus).__module__.startswith("tf_curiosity.") else lambda f: f
         self._bonus_rewards = compile_once(fused(lambda x: map_rollout(bonus.rewards, x)))
         self._bonus_extras = compile_once(fused(lambda x: map_rollout(bonus.prepare, x)))
-        self._own_gradients, self._apply = fused(self._backward), fused(self.optimizer.apply)
+        self._own_gradients, self._apply = fused(self._backward), fused(self._clip_and_apply)
 
     def gradients(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Tensors]:
         """The loss's gradient for each of the optimiser's variables, and the terms to log."""
@@ -102,6 +103,11 @@ class Ppo(Generic[Advantages]):
         gradients, terms = self.gradients(minibatch)
         self._apply(gradients)
         return terms
+
+    def _clip_and_apply(self, gradients: list[tf.Tensor]) -> None:
+        if self._max_grad_norm:
+            gradients, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm)
+        self.optimizer.apply(gradients)
 
     def _ppo_loss(self, policy: Policy, batch: Rollout) -> tuple[tf.Tensor, Tensors]:
         distribution, values, *_ = policy.on_rollout(batch)
