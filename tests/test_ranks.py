@@ -1,12 +1,15 @@
-"""Several ranks. Those that train are real processes, joined on loopback."""
+"""Several ranks. Those that train are real processes."""
 
 import contextlib
 import functools
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -17,30 +20,36 @@ from tests.helpers import (
     PROGRAM,
     assert_same_run,
     is_gone,
+    kill,
     read_rows,
     start_training,
     tiny,
+    tiny_settings,
     wait_until,
 )
 from tf_curiosity.algorithms.seeds import env_seeds, rank_generator
-from tf_curiosity.config.cluster import Cluster, from_tf_config
+from tf_curiosity.errors import RankLostError, RunError, UserError
 from tf_curiosity.maths.moments import Moments, mean_and_variance
-from tf_curiosity.ranks import Ranks, among
+from tf_curiosity.ranks import Ranks, among, ranks
 from tf_curiosity.runs.archives import Archives
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.training import launching
+from tf_curiosity.training import local_ranks
+from tf_curiosity.training.launching import on_ranks
+from tf_curiosity.training.links import Link
 
 TWO = {"num_ranks": 2, "max_episode_steps": 11}
 
 
 class Pretended(Ranks):
-    """One of several, whose gathers give prepared answers."""
+    """One of several, whose gathers give prepared answers with its own value in its place."""
 
     def __init__(self, index, count, *answers):
         self.index, self.count, self._answers = index, count, iter(answers)
 
     def gather(self, value):
-        return next(self._answers)
+        answer = list(next(self._answers))
+        answer[self.index] = value
+        return answer
 
 
 def test_pooled_moments_are_those_of_all_samples():
@@ -50,7 +59,7 @@ def test_pooled_moments_are_those_of_all_samples():
         before = Moments.of(earlier)
         own = [before.merge(Moments.of(each)) for each in further]
         with among(Pretended(0, count, own, [[x[:5].mean(), x[:5].var()] for x in further])):
-            pooled, of_equal_parts = own[0].pooled(before), mean_and_variance(further[0])
+            pooled, of_equal_parts = own[0].pooled(before), mean_and_variance(further[0][:5])
         for found, expected in zip(pooled, Moments.of(np.vstack([earlier, *further])), strict=True):
             np.testing.assert_allclose(found, expected, rtol=1e-4)
         everything = np.array([each[:5] for each in further])
@@ -67,54 +76,142 @@ def test_each_rank_has_seeds_of_its_own():
     assert seeds[8] == 20_000 + 1 + 4  # the original's first of rank 1
 
 
-def tf_config(addresses, index):
-    return json.dumps(
-        {"cluster": {"worker": addresses}, "task": {"type": "worker", "index": index}}
-    )
+def on_threads(count, job):
+    def play(link):
+        with contextlib.closing(link):
+            return job(link)
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(play, Link.between(count)))
 
 
-def test_tf_config_may_have_a_chief(monkeypatch):
-    cluster = {"worker": ["b:1", "a:2"], "chief": ["a:1"]}
-    config = {"cluster": cluster, "task": {"type": "worker", "index": 1}}
-    monkeypatch.setenv("TF_CONFIG", json.dumps(config))
-    assert from_tf_config() == Cluster(["a:1", "b:1", "a:2"], 2)
-    assert from_tf_config().place_on_host == 1
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_linked_ranks_get_every_message_and_the_same_mean(count):
+    rng = np.random.default_rng(count)
+    # The longest of each is more than a pipe, or the shared memory, holds at once.
+    messages = [rng.bytes(size) for size in [0, 10**6, 3, 0, 1][:count]]
+    tables = [rng.random((count, size), np.float32) for size in (1, 2**20 + 1, 2**19, 7)]
+
+    def job(link):
+        return link.exchange(messages[link.index]), [link.mean(each[link.index]) for each in tables]
+
+    for received, means in on_threads(count, job):
+        assert received == messages
+        for mean, table in zip(means, tables, strict=True):
+            np.testing.assert_array_equal(
+                mean, functools.reduce(np.add, table) / count, strict=True
+            )
 
 
-def test_slurms_tasks_become_a_cluster(monkeypatch):
-    step = {"NUM_TASKS": "4", "NODELIST": "n[08-09]", "TASKS_PER_NODE": "2(x2)"}
-    for name, value in {f"STEP_{k}": v for k, v in step.items()}.items():
-        monkeypatch.setenv(f"SLURM_{name}", value)
-    monkeypatch.setenv("SLURM_PROCID", "3")
-    monkeypatch.setenv("SLURM_JOB_ID", "501")
-    monkeypatch.setattr(launching, "_as_rank", lambda cluster, *_: cluster)
-    addresses = ["n08:20020", "n08:20021", "n09:20020", "n09:20021"]
-    assert tf_curiosity.train("rnd", config="rnd_tiny") == Cluster(addresses, 3)
+@pytest.mark.parametrize("leaver", [0, 2])
+def test_no_linked_rank_waits_for_one_that_has_left(leaver):
+    def job(link):
+        if link.index != leaver:
+            with pytest.raises((EOFError, OSError)):
+                link.mean(np.ones(3))
+        return link.is_broken
+
+    assert on_threads(3, job) == [index != leaver for index in range(3)]
 
 
-@pytest.mark.parametrize(
-    ("config", "arguments", "named"),
-    [
-        ("", ["ddpg", "--num_ranks=2"], "uses one device"),
-        ("", ["rnd", "--num_ranks=5000"], "out of range"),
-        ("{", ["rnd"], "TF_CONFIG is no cluster"),
-        (tf_config(["127.0.0.1:1", "127.0.0.1:2"], 2), ["rnd"], "TF_CONFIG is no cluster"),
-        (tf_config(["127.0.0.1:1", "127.0.0.1:2"], 0), ["rnd", "--num_ranks=3"], "has 2 ranks"),
-    ],
-)
-def test_ranks_that_cannot_be_are_refused(config, arguments, named, refused, monkeypatch, tmp_path):
-    monkeypatch.setenv("TF_CONFIG", config)
-    assert named in refused("train", *arguments, f"--logdir={tmp_path}/run")
-    assert not any(tmp_path.iterdir())
+def ranks_of(parent, count=2):
+    """In their order, once each leads a session of its own."""
+
+    def leaders():
+        return [child for child in parent.children() if os.getsid(child.pid) == child.pid]
+
+    wait_until(lambda: len(leaders()) == count)
+    return sorted(leaders(), key=lambda child: (child.create_time(), child.pid))
+
+
+def test_a_rank_that_dies_as_it_starts_is_named(tmp_path):
+    parent = start_training("ppo2", logdir=tmp_path, **TWO)
+    first, second = ranks_of(parent)
+    second.kill()
+    assert parent.communicate(timeout=60) == ("", "error: rank 1 died; try again.\n")
+    assert (parent.returncode, is_gone(first)) == (1, True)
+
+
+def test_ctrl_c_as_the_ranks_start_is_quiet(tmp_path):
+    parent = start_training("ppo2", logdir=tmp_path, **TWO)
+    wait_until(lambda: len(parent.children()) >= 2)  # The first is multiprocessing's own.
+    time.sleep(0.1)  # Python has started there, and imports.
+    os.killpg(parent.pid, signal.SIGINT)
+    assert (parent.communicate(timeout=60), parent.returncode) == (("", ""), 130)
+
+
+def test_a_frozen_rank_is_named(tmp_path, monkeypatch):
+    watch = local_ranks._watch
+
+    def freeze_and_watch(started, *rest):
+        os.kill(started[1].process.pid, signal.SIGSTOP)
+        return watch(started, *rest)
+
+    monkeypatch.setattr(local_ranks, "_watch", freeze_and_watch)
+    monkeypatch.setattr(local_ranks, "_TICKS_FROZEN", 2)
+    with pytest.raises(RunError, match="rank 1 is frozen; try again"):
+        train("ppo2", tmp_path)
+
+
+def averages_that_race():
+    """Each rank has another of its inputs ready first."""
+    import tensorflow as tf
+
+    def late(value):
+        def wait(seconds):
+            time.sleep(float(seconds))
+            return np.full(3_000_001, value * (ranks().index + 1), np.float32)
+
+        seconds = 0.05 * ((value + ranks().index) % 3)
+        return tf.ensure_shape(tf.numpy_function(wait, [seconds], tf.float32, False), [3_000_001])
+
+    def step(scale):
+        means = [ranks().average([scale * late(value), scale])[0] for value in (1, 2, 3)]
+        return tf.stack([[tf.reduce_min(each), tf.reduce_max(each)] for each in means])
+
+    steps = tf.function(lambda: tf.map_fn(step, tf.constant([1.0, 10.0])), autograph=False)
+    return ranks().gather(steps().numpy())
+
+
+@pytest.mark.slow
+def test_averages_in_one_graph_are_not_mixed_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("tf_curiosity.training.local_ranks._serve", serve_with_threads)
+    found = on_ranks(tiny_settings("ppo2", num_ranks=3), RunFolder(tmp_path), averages_that_race)
+    expected = 2 * np.multiply.outer([1, 10], [[1, 1], [2, 2], [3, 3]])
+    np.testing.assert_array_equal(found, [expected] * 3)
+
+
+def serve_with_threads(*arguments):
+    """As on a machine with cores to spare."""
+    tf_curiosity.machine.usable_cores = lambda: 4
+    local_ranks._serve(*arguments)
+
+
+def leave_early(error):
+    import tensorflow as tf
+
+    if ranks().index == 0:
+        tf.function(lambda: ranks().average([tf.ones(3)]), autograph=False)()
+    elif error:
+        raise error
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("error", [UserError("the cause"), None], ids=["fails", "returns"])
+def test_the_cause_is_reported_and_not_the_loss_of_a_rank(error, tmp_path, capfd):
+    settings, job = tiny_settings("ppo2", num_ranks=2), functools.partial(leave_early, error)
+    with pytest.raises(UserError if error else RankLostError):
+        on_ranks(settings, RunFolder(tmp_path), job)
+    assert capfd.readouterr().err == ""
 
 
 def test_a_checkpoint_counts_only_with_every_ranks_part(tmp_path, capsys):
     run = RunFolder(tmp_path)
     for step in 1, 2:
-        with among(Pretended(0, 2, None, None)):
+        with among(Pretended(0, 2, *[[None, None]] * 2)):
             run.save_checkpoint(step, {"env_steps": step, "of": "chief"})
     for step in 1, 3:
-        with among(Pretended(1, 2, None, None)):
+        with among(Pretended(1, 2, *[[None, None]] * 2)):
             run.save_checkpoint(step, {"env_steps": step, "of": "other"})
     for index, name in enumerate(["chief", "other"]):
         with among(Pretended(index, 2, [True, False], [True, True])):
@@ -127,13 +224,13 @@ def train(variant, logdir, **flags):
     return tf_curiosity.train(algorithm, **flags)
 
 
-def parts(run):
+def parts(run, rank):
     folder = RunFolder(run).checkpoints
-    return folder.load_newest(), Archives(folder.path / "rank_1").load(folder.steps()[-1])
+    return folder.load_newest(), Archives(folder.path / f"rank_{rank}").load(folder.steps()[-1])
 
 
-def assert_ranks_agree(run, but=()):
-    chief, other = parts(run)
+def assert_ranks_agree(run, but=(), rank=1):
+    chief, other = parts(run, rank)
     own = {name for name in chief["weights"] if any(word in name for word in but)}
     for name in chief["weights"].keys() - own:
         np.testing.assert_array_equal(chief["weights"][name], other["weights"][name], name)
@@ -153,14 +250,31 @@ def test_two_ranks_stay_equal_and_survive_a_kill(variant, tmp_path):
     parent = start_training(variant, logdir=run, num_timesteps=4000, **TWO)
     wait_until(lambda: len(read_rows(run / "progress.csv")) >= 2)
     family = parent.children(recursive=True)
-    [rank for rank in parent.children() if rank.net_connections()][-1].kill()
-    _, errors = parent.communicate(timeout=60)
-    warning, error = errors.splitlines()
-    assert (parent.returncode, "private network" in warning) == (1, True)
-    assert error.startswith("error: rank 1 died")
+    ranks_of(parent)[1].kill()
+    (error,) = parent.communicate(timeout=60)[1].splitlines()
+    assert (parent.returncode, error.split(";")[0]) == (1, "error: rank 1 died")
     wait_until(lambda: all(map(is_gone, family)), seconds=10)
 
     assert_same_run(tf_curiosity.resume(run), whole)
+
+
+@pytest.mark.slow
+def test_three_ranks_open_no_port_and_a_kill_leaves_nothing(tmp_path, monkeypatch):
+    run, temporary = tmp_path / "run", tmp_path / "tmp"
+    temporary.mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    parent = start_training("ppo2", logdir=run, num_timesteps=10**9, num_ranks=3, env_workers=1)
+    wait_until(lambda: len(read_rows(run / "progress.csv")) >= 3)
+    family = [parent, *parent.children(recursive=True)]
+    addresses = [each.laddr for one in family for each in one.net_connections("all") if each.laddr]
+    mapped = {each.path for one in family for each in one.memory_maps()}
+    assert kill(parent)
+    assert len(family) >= 7
+    assert addresses == []
+    shared = [Path(path) for path in mapped if path.startswith("/dev/shm")]
+    assert [*filter(Path.exists, shared), *temporary.iterdir()] == []
+    for rank in 1, 2:
+        assert_ranks_agree(run, rank=rank)
 
 
 @pytest.mark.slow
@@ -201,29 +315,58 @@ def test_a_run_of_two_is_stopped_and_goes_on_with_one_and_with_two_again(tmp_pat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", ["joining", "training"])
-def test_sigterm_stops_all_ranks_at_any_moment(moment, tmp_path):
+@pytest.mark.parametrize(
+    ("moment", "rank", "stop"),
+    [
+        ("starting", None, signal.SIGTERM),
+        ("starting", 1, signal.SIGTERM),
+        ("training", None, signal.SIGTERM),
+        ("training", 1, signal.SIGTERM),
+        ("training", 1, signal.SIGINT),
+    ],
+)
+def test_a_signal_to_any_process_stops_all_at_any_moment(moment, rank, stop, tmp_path):
     parent = start_training("ppo2", logdir=tmp_path, num_timesteps=10**9, **TWO)
-
-    def listening():
-        return [rank for rank in parent.children() if rank.net_connections()]
-
-    wait_until(listening if moment == "joining" else lambda: read_rows(tmp_path / "progress.csv"))
-    (parent if moment == "joining" else listening()[-1]).terminate()
+    started = ranks_of(parent)
+    wait_until(lambda: moment == "starting" or read_rows(tmp_path / "progress.csv"))
+    (parent if rank is None else started[rank]).send_signal(stop)
     printed, errors = parent.communicate(timeout=60)
-    assert (parent.returncode, "error" in errors) == (143, False)
-    assert moment == "joining" or "Saved at step" in printed
+    assert (parent.returncode, "Saved at step" in printed) == (128 + stop, moment == "training")
+    assert all(line.startswith("Stopping") for line in errors.splitlines() if line)
+
+
+def two_free_ports():
+    """And the id of a job that would get them. Tests that run side by side start elsewhere."""
+    for job in range(os.getpid() % 400, 500):
+        ports = [20_000 + 20 * job + each for each in range(2)]
+        with contextlib.suppress(OSError):
+            for port in ports:
+                socket.create_server(("127.0.0.1", port)).close()
+            return ports, job
+    raise AssertionError("no free ports")
+
+
+def by_tf_config(rank, ports, job):
+    workers = [f"127.0.0.1:{port}" for port in ports]
+    config = {"cluster": {"worker": workers}, "task": {"type": "worker", "index": rank}}
+    return {"TF_CONFIG": json.dumps(config)}
+
+
+def by_slurm(rank, ports, job):
+    """Task 0 has not the first address, as under an arbitrary distribution."""
+    step = {"STEP_NUM_TASKS": 2, "STEP_NODELIST": "127.0.0.1", "STEP_TASKS_PER_NODE": 2}
+    task = {"JOB_ID": job, "PROCID": rank, "NODEID": 0, "LOCALID": 1 - rank}
+    return {f"SLURM_{name}": str(value) for name, value in (step | task).items()}
 
 
 @contextlib.contextmanager
-def cluster_of_two(*arguments):
-    addresses = launching._free_addresses(2)
+def cluster_of_two(*arguments, variables=by_tf_config):
+    free = two_free_ports()
     popen = functools.partial(
         psutil.Popen, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
     processes = [
-        popen([*PROGRAM, *arguments], env=os.environ | {"TF_CONFIG": tf_config(addresses, index)})
-        for index in range(2)
+        popen([*PROGRAM, *arguments], env=os.environ | variables(rank, *free)) for rank in range(2)
     ]
     try:
         yield processes
@@ -253,3 +396,14 @@ def test_in_a_cluster_the_others_stop_within_a_minute(victim, fate, tmp_path):
     assert "Finished" in printed[0][0]
     assert printed[1] == ("", "")
     assert_ranks_agree(tmp_path)
+
+
+@pytest.mark.slow
+def test_slurms_tasks_give_the_run_of_local_ranks(tmp_path):
+    local, run = train("ppo2", tmp_path / "local"), tmp_path / "slurm"
+    flags = "--config=ppo2_tiny", "--max_episode_steps=11", f"--logdir={run}", "--cluster=slurm"
+    with cluster_of_two("train", "ppo2", *flags, variables=by_slurm) as processes:
+        (printed, notice), of_other = (process.communicate(timeout=120) for process in processes)
+    assert ("Finished" in printed, "opens a port" in notice, of_other) == (True, True, ("", ""))
+    assert_same_run(run, local)
+    assert "--cluster" not in (run / "flags.cfg").read_text()

@@ -1,8 +1,9 @@
-"""The cases that the original ran on two MPI ranks, on two real processes."""
+"""The cases that the original ran on two MPI ranks, on two processes that open no port."""
 
 import functools
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.parity.case import Case, case_paths
@@ -37,6 +38,7 @@ def replay(path):
     from tests.parity.replay_rnd import rnd_iteration  # after TensorFlow has been set up
 
     outputs = rnd_iteration(OneRank(path))
+    assert [each for each in psutil.Process().net_connections("all") if each.laddr] == []
     return ranks().gather({name: np.asarray(value) for name, value in outputs.items()})
 
 

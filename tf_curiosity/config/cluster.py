@@ -1,4 +1,4 @@
-"""Where a run's ranks are, as TF_CONFIG or Slurm tells."""
+"""Where the ranks of a cluster are, and how TF_CONFIG tells it."""
 
 import dataclasses
 import json
@@ -18,8 +18,9 @@ _EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "work
 
 @dataclasses.dataclass(frozen=True)
 class Cluster:
-    addresses: list[str]  # as host:port, the chief's first
-    index: int
+    addresses: list[str]  # as host:port
+    index: int  # of this process's address
+    rank: int  # of this process; the chief's is 0
 
     @property
     def place_on_host(self) -> int:
@@ -39,15 +40,9 @@ def from_tf_config() -> Cluster | None:
         index = {"chief": 0, "worker": len(chiefs)}[task["type"]] + int(task["index"])
         ports = [int(address.rpartition(":")[2]) for address in addresses]
         if jobs.keys() <= {"chief", "worker"} and 0 <= index < len(set(addresses)) == len(ports):
-            return Cluster(addresses, index) if len(addresses) > 1 else None
+            return Cluster(addresses, index, index) if len(addresses) > 1 else None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         pass
     raise UserError(
         f"TF_CONFIG is no cluster of workers with this one in it; write it like {_EXAMPLE}"
     )
-
-
-def slurm_tasks() -> int:
-    """Those of the present `srun`. A batch script's own process is alone."""
-    tasks = os.environ.get("SLURM_STEP_NUM_TASKS", "")
-    return int(tasks) if tasks.isdecimal() else 1

@@ -1,31 +1,25 @@
-"""Joining the other ranks, through `tf.distribute`."""
+"""Ranks that meet over the network, through `tf.distribute`."""
 
-import contextlib
-import io
 import json
-import math
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.config.cluster import Cluster
-from tf_curiosity.errors import RankLostError, UserError
-from tf_curiosity.ranks import Ranks, among
-from tf_curiosity.runs.archives import dump_state, load_state
+from tf_curiosity.errors import UserError
+from tf_curiosity.training.joined import JoinedRanks
 
 _PEER_GONE = tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError
 
 
-class StrategyRanks(Ranks):
-    """Each rank has ordinary variables of its own. They stay equal, as all take the same steps."""
+class StrategyRanks(JoinedRanks):
+    """Each listens on every interface of its machine, whatever its address says."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self.index, self.count = cluster.index, len(cluster.addresses)
+        self.index, self.count = cluster.rank, len(cluster.addresses)
         task = {"type": "worker", "index": cluster.index}
         os.environ["TF_CONFIG"] = json.dumps(
             {"cluster": {"worker": cluster.addresses}, "task": task}
@@ -39,7 +33,7 @@ class StrategyRanks(Ranks):
             ) from error
         except tf.errors.OpError as error:
             raise UserError(
-                f"rank {self.index} cannot start at {cluster.addresses[self.index]} "
+                f"rank {self.index} cannot start at {cluster.addresses[cluster.index]} "
                 f"({' '.join(error.message.split())[:100]}); check it, and free that port."
             ) from error
         if threading.current_thread() is threading.main_thread():  # TensorFlow has taken SIGTERM.
@@ -50,38 +44,18 @@ class StrategyRanks(Ranks):
             autograph=False,
         )
 
-    def gather(self, value: Any) -> list[Any]:
-        dump_state(file := io.BytesIO(), {"value": value})
+    def _exchange(self, message: bytes) -> list[bytes]:
         # No collective takes bytes. These floats are only ever copied.
-        data = file.getvalue() + bytes(-file.tell() % 8)
-        words = np.concatenate([[len(data) // 8], np.frombuffer(data, np.float64)])
-        words, values = self._gather(words).numpy(), []
+        own = np.frombuffer(message + bytes(-len(message) % 8), np.float64)
+        words = self._gather(np.concatenate([[self.index, len(own)], own])).numpy()
+        by_rank = {}  # They come in the order of the addresses.
         while words.size:
-            own, words = np.split(words[1:], [int(words[0])])
-            values.append(load_state(io.BytesIO(own.tobytes()))["value"])
-        return values
+            (rank, size), words = words[:2].astype(int), words[2:]
+            by_rank[rank], words = words[:size].tobytes(), words[size:]
+        return [by_rank[rank] for rank in range(self.count)]
 
-    def average(self, tensors: list[tf.Tensor]) -> list[tf.Tensor]:
-        """As one message. A Keras optimiser would add them up instead."""
-        flat = tf.concat([tf.reshape(each, [-1]) for each in tensors], axis=0)
-        mean = self._strategy.reduce("SUM", flat, axis=None) / self.count
-        parts = tf.split(mean, [math.prod(each.shape) for each in tensors])
-        return [tf.reshape(part, each.shape) for part, each in zip(parts, tensors, strict=True)]
+    def _mean(self, vector: tf.Tensor) -> tf.Tensor:
+        return self._strategy.reduce("SUM", vector, axis=None) / self.count
 
-
-@contextlib.contextmanager
-def joined(cluster: Cluster) -> Iterator[None]:
-    """Only the chief prints its progress."""
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(among(StrategyRanks(cluster)))
-        if cluster.index:
-            stack.enter_context(
-                contextlib.redirect_stdout(stack.enter_context(open(os.devnull, "w")))
-            )
-        try:
-            yield
-        except _PEER_GONE as error:
-            raise RankLostError(
-                "another rank has stopped or cannot be reached; see its output, and go on from the "
-                "last checkpoint with `tf-curiosity resume` on every rank."
-            ) from error
+    def _means_loss(self, error: Exception) -> bool:
+        return isinstance(error, _PEER_GONE)
