@@ -183,6 +183,7 @@ def test_averages_in_one_graph_are_not_mixed_up(tmp_path, monkeypatch):
 
 def serve_with_threads(*arguments):
     """As on a machine with cores to spare."""
+    signal.alarm(200)  # Ranks that are out of step may wait for ever.
     tf_curiosity.machine.usable_cores = lambda: 4
     local_ranks._serve(*arguments)
 
@@ -239,8 +240,14 @@ def assert_ranks_agree(run, but=(), rank=1):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("variant", ["rnd_cartpole", "ppo2_normalised_pendulum"])
-def test_two_ranks_stay_equal_and_survive_a_kill(variant, tmp_path):
+@pytest.mark.parametrize(
+    ("variant", "fate", "cause"),
+    [
+        ("rnd_cartpole", signal.SIGKILL, "died"),
+        ("ppo2_normalised_pendulum", signal.SIGSTOP, "is frozen"),
+    ],
+)
+def test_two_ranks_stay_equal_and_survive_a_loss(variant, fate, cause, tmp_path):
     whole, run = train(variant, tmp_path / "whole", num_timesteps=4000), tmp_path / "killed"
     assert_ranks_agree(whole)
     steps = [int(row["step"]) for row in read_rows(whole / "episodes.csv")]
@@ -250,9 +257,9 @@ def test_two_ranks_stay_equal_and_survive_a_kill(variant, tmp_path):
     parent = start_training(variant, logdir=run, num_timesteps=4000, **TWO)
     wait_until(lambda: len(read_rows(run / "progress.csv")) >= 2)
     family = parent.children(recursive=True)
-    ranks_of(parent)[1].kill()
+    ranks_of(parent)[1].send_signal(fate)
     (error,) = parent.communicate(timeout=60)[1].splitlines()
-    assert (parent.returncode, error.split(";")[0]) == (1, "error: rank 1 died")
+    assert (parent.returncode, error.split(";")[0]) == (1, f"error: rank 1 {cause}")
     wait_until(lambda: all(map(is_gone, family)), seconds=10)
 
     assert_same_run(tf_curiosity.resume(run), whole)
