@@ -73,9 +73,9 @@ SAVES = {
 @pytest.mark.parametrize("save", SAVES)
 def test_a_log_saved_again_gives_the_same_curve(save, tmp_path):
     for path in LOGS.iterdir():
-        np.testing.assert_equal(
-            curve_of(SAVES[save](path.read_text()), tmp_path), read_curve([path])
-        )
+        curve = curve_of(SAVES[save](path.read_text()), tmp_path)
+        assert curve.steps.size
+        np.testing.assert_equal(curve, read_curve([path]))
 
 
 def test_unquoted_lists_shift_no_column(tmp_path):
@@ -112,10 +112,134 @@ def test_a_folders_monitors_are_one_run(tmp_path, capsys):
     assert lines_drawn(capsys, *files, tmp_path, output=tmp_path / "a.png") == ["monitor"]
 
 
+def monitor(*jobs):
+    """Each job is a title, or none, and its episodes' return and seconds. Each has 10 steps."""
+    return "".join(
+        title + "".join(f"{reward},10,{end}\n" for end in seconds)
+        for title, reward, seconds in jobs
+    )
+
+
+def title(start):
+    return f'#{{"t_start": {start}, "env_id": "A-v0"}}\nr,l,t\n'
+
+
+@pytest.mark.parametrize("between", ["", "r,l,t\n", title(50), title(900), "7,1" + title(900)])
+def test_a_job_appended_to_a_monitor_follows_the_first(between, tmp_path):
+    text = monitor((title(50), 0, [1, 2, 3]), (between, 8, [1.5, 2.5]), ("", 4, [1, 2]))
+    curve = curve_of(text, tmp_path)
+    np.testing.assert_equal(curve[:2], [range(10, 80, 10), [0, 0, 0, 8, 8, 4, 4]])
+
+
+@pytest.mark.parametrize("between", [("", ""), (title(900), title(900.25))])
+def test_and_waits_for_the_first_job_of_every_environment(between, tmp_path):
+    jobs = {
+        "0": [(title(50), 0, [1, 2]), (between[0], 8, [1, 3])],
+        "1": [(title(50.5), 0, [1, 9]), (between[1], 2, [2, 4])],
+        "2": [(title(51), 0, [20])],
+    }
+    for name, own in jobs.items():
+        (tmp_path / f"{name}.monitor.csv").write_text(monitor(*own))
+    curve = read_curve(sorted(tmp_path.iterdir()))
+    np.testing.assert_equal(curve[:2], [range(10, 100, 10), [0, 0, 0, 0, 0, 8, 5, 6, 5]])
+
+
+@pytest.mark.parametrize(
+    ("later", "steps", "values"),
+    [
+        ("11,4\n21,5\n", [10, 20, 30, 41, 51], [1, 2, 3, 4, 5]),
+        ("total_timesteps,eprewmean\n10,4\n20,5\n", [10, 20, 30, 40, 50], [1, 2, 3, 4, 5]),
+        ("fps,eprewmean,total_timesteps\n9,4,40\n", [10, 20, 30, 40], [1, 2, 3, 4]),
+        ("20,4\n30,5\n40,6\n", [10, 20, 30, 40], [1, 4, 5, 6]),
+    ],
+    ids=["from 0", "with a header", "with other columns", "from a checkpoint"],
+)
+def test_a_job_appended_to_a_progress_file_goes_on(later, steps, values, tmp_path):
+    curve = curve_of(f"total_timesteps,eprewmean\n10,1\n20,2\n30,3\n{later}", tmp_path)
+    np.testing.assert_equal(curve[:2], [steps, values])
+
+
+def test_rows_that_a_spreadsheet_sorted_are_no_jobs(tmp_path):
+    for path in LOGS / "garage_trpo.csv", LOGS / "00.monitor.csv":
+        lines = path.read_text().splitlines(keepends=True)
+        top = 1 + lines[0].startswith("#")
+        curve = curve_of("".join(lines[:top] + lines[: top - 1 : -1]), tmp_path)
+        np.testing.assert_equal(curve, read_curve([path]))
+
+
+def boxes(*tables):
+    rule = "-" * 30 + "\n"
+    return "".join(f"{rule}{table}{rule}Saving to ./model\n" for table in tables)
+
+
+FAMILIES = {
+    "deepq/progress.csv": "episodes,mean 100 episode reward,steps\n5,1.5,100\n9,2.5,2000\n",
+    "ddpg/progress.csv": "rollout/return,total/steps\n1.5,100\n2.5,2000\n",
+    "sb3/progress.csv": "time/total_timesteps,eval/mean_reward,rollout/ep_rew_mean\n"
+    "100,,1.5\n150,9,\n2000,,2.5\n",
+    "garage/progress.csv": "AverageReturn,TotalEnvSteps\n1.5,100\n2.5,2000\n",
+    "spinup/progress.txt": "Epoch\tAverageEpRet\tTotalEnvInteracts\n0\t1.5\t100\n1\t2.5\t2000\n",
+    "json/progress.json": '{"total_timesteps": 9, "eprewmean": NaN}\n{"total_timesteps": 100, '
+    '"eprewmean": 1.5}\n{"eprewmean": 2.5, "fps": null, "total_timesteps": 2000}\n{"epre',
+    "old/0.monitor.json": '{"t_start": 5.5}\n{"r": 1.5, "l": 100, "t": 1}\n'
+    '{"r": 3.5, "l": 1900, "t": 2}\n',
+    "sb3/monitor.csv": '#{"t_start": 5.5}\nr,l,t,is_success\n1.5,100,1,False\n3.5,1900,2,True\n',
+    "baselines/log.txt": "Logging to ./log\n"
+    + boxes(
+        "| eprewmean  | 1.5 |\n| misc/total_timesteps | 100 |\n",
+        "| eprewmean  | 2.5 |\n| fps | 9 |\n| misc/total_timesteps | 2e+03 |\n",
+    )
+    + "-----------\n| eprewmean | 7 |\n| misc/total_timesteps | 3",
+    "sb3/log.txt": boxes(
+        *(
+            f"| rollout/ |  |\n|    ep_rew_mean | {y} |\n"
+            f"| time/ |  |\n|    total_timesteps | {x} |\n"
+            for x, y in [(100, 1.5), (2000, 2.5)]
+        )
+    ),
+    "garage/debug.log": "".join(
+        f"2019-05-01 12:00:00 | epoch #0 | Saved\n-------------  ----\n"
+        f"AverageReturn   {y}\nTotalEnvSteps  {x}\n-------------  ----\n"
+        for x, y in [(100, 1.5), (2000, 2.5)]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_other_libraries_logs_are_read_and_found_in_their_folders(name, tmp_path, capsys):
+    (path := tmp_path / Path(name).name).write_text(FAMILIES[name])
+    np.testing.assert_equal(read_curve([path])[:2], [[100, 2000], [1.5, 2.5]])
+    tf_curiosity.plot(tmp_path, tmp_path / "a.svg")
+    assert "up to step 2,000" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("progress", ["", "total_timesteps,fps\n9,1\n", "tcount,eprew\n9,nan\n"])
+def test_monitors_stand_in_for_a_progress_file_without_returns(progress, tmp_path, capsys):
+    (tmp_path / "progress.csv").write_text(progress)
+    (tmp_path / "log.txt").write_text("Logging to ./log\n")
+    (tmp_path / "0.0.monitor.csv").write_text(monitor((title(1), 5, [1, 2, 3])))
+    tf_curiosity.plot(tmp_path, tmp_path / "a.svg")
+    assert "r up to step 30" in capsys.readouterr().out
+
+
+def test_x_names_any_column_of_steps(refused, tmp_path, capfd):
+    (tmp_path / "progress.csv").write_text("Iteration,AverageReturn\n1,5\n7,6\n")
+    output = tmp_path / "a.svg"
+    assert "choose one with --x. It has Iter" in refused("plot", tmp_path, f"--output={output}")
+    assert "mean Iteration?" in refused("plot", tmp_path, f"--output={output}", "--x=Itertion")
+    tf_curiosity.plot(tmp_path, output, x="Iteration")
+    assert "AverageReturn up to Iteration 7" in capfd.readouterr().out
+    assert "Iteration" in output.read_text()
+    assert read_curve([LOGS / "rnd_montezuma.csv"], x="n_updates").steps[-1] == 16
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("a,b\n1,2\n", "no header with a column of steps"),
+        ("a,b\n1,2\n", "no known column of steps; choose one with --x. It has a, b"),
+        ("steps,return\n9,1\n7,2\n8,3\n6,4\n", "no known column of steps"),
+        ('{"step": 1}\n{"st\n{"step": 3}\n', "line 2, is no JSON"),
+        ('[{"step": 1}]', "line 1, is no JSON"),
         ("step,return\n1,2\n".encode("utf-16"), "in UTF-8"),
         ("env_steps,loss\n1,2\n", "choose one with --y"),
         ("step,return\n1,2\n2,=A1\n", "line 3, has '=A1'"),

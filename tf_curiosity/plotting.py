@@ -1,6 +1,7 @@
 """The `plot` command: our runs and the originals' logs, with the seeds of a setting as one line."""
 
 import collections
+import contextlib
 import os
 import re
 import textwrap
@@ -16,6 +17,7 @@ from tf_curiosity.config.commands import PlotSettings
 from tf_curiosity.config.settings import as_text
 from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.curves import Curve, read_curve
+from tf_curiosity.legacy.tables import NoColumnError
 from tf_curiosity.runs.files import check_writable, staged
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
@@ -23,8 +25,13 @@ from tf_curiosity.runs.progress import say, warn
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MONITORS = "*monitor.csv"
-_SEED = re.compile(r"(?i)[-_]?seed[-_=]?\d+|(?<!\de)[-_]\d$|(?<=/)\d+$")
+_MONITORS = "*monitor.*"
+# A folder's logs, best first. Printed tables come last, as their numbers are rounded.
+_LOGS = (
+    *("progress.csv", "logs/progress.csv", "data.csv", "progress.json", "progress.txt"),
+    *("*monitor.csv", "*monitor.json", "log.txt", "debug.log"),
+)
+_SEED = re.compile(r"(?i)[-_]?seed[-_=]?\d+|_s\d+(?=/|$)|(?<!\de)[-_]\d$|(?<=/)\d+$")
 _MAX_POINTS = 2000
 _MAX_LABEL = 80
 
@@ -38,21 +45,22 @@ class _Run(NamedTuple):
 
 def plot(sources: Sequence[str], settings: PlotSettings) -> Path:
     if not sources:
-        raise UserError("`plot` needs something to draw; name run folders or CSV files.")
+        raise UserError("`plot` needs something to draw; name run folders or logs.")
     output = Path(settings.output).expanduser()
     check_writable("--output", output)
-    runs = _merge_monitors([_find(source) for source in sources])
+    runs = _merge_monitors([_find(source, settings) for source in sources])
 
     lines: dict[str, list[Curve]] = collections.defaultdict(list)
     empty = []
     for run, label in zip(runs, _labels(runs), strict=True):
-        curve = read_curve([file for file in run.files if file.exists()], settings.y)
+        curve = read_curve([file for file in run.files if file.exists()], settings.y, settings.x)
         if curve.steps.size:
             lines[label].append(curve)
         else:
             empty.append(run)
     if not lines:
-        raise UserError(f"{runs[0].files[0]} has no {settings.y or 'return'} yet; train on first.")
+        fix = "train on first" if runs[0].flags else "name a log that has one, or choose with --y"
+        raise UserError(f"{runs[0].files[0]} has no {settings.y or 'return'} yet; {fix}.")
     for run in empty:
         warn(f"{run.files[0]} has no {settings.y or 'return'} yet, and is left out.")
 
@@ -60,33 +68,43 @@ def plot(sources: Sequence[str], settings: PlotSettings) -> Path:
         _draw(lines, settings, draft)
     for label, curves in lines.items():
         last = max(curve.steps[-1] for curve in curves)
-        say(f"{_with_seeds(label, curves)}: {curves[0].column} up to step {last:,.0f}")
+        end = f"{settings.x or 'step'} {last:,.0f}"
+        say(f"{_with_seeds(label, curves)}: {curves[0].column} up to {end}")
     say(f"Plot: {output}")
     return output
 
 
-def _find(source: str) -> _Run:
+def _find(source: str, settings: PlotSettings) -> _Run:
     label, _, rest = ("", "", source) if os.path.lexists(source) else source.partition("=")
     label, path = (label, Path(rest).expanduser()) if rest else ("", Path(source).expanduser())
     if not path.exists():
-        raise UserError(f"{path} does not exist; name a run folder or a CSV file.")
+        raise UserError(f"{path} does not exist; name a run folder or a log.")
     path = Path(os.path.abspath(path))
     folder = RunFolder(path if path.is_dir() else path.parent)
     if folder.exists() and path in (folder.path, folder.progress):
-        settings = commands.read_settings(folder)
-        flags = {k: as_text(value) for k, value in settings.fixed_values().items() if k != "seed"}
+        fixed = commands.read_settings(folder).fixed_values()
+        flags = {name: as_text(value) for name, value in fixed.items() if name != "seed"}
         return _Run([folder.progress], label, folder.algorithm(), flags)
 
-    files = [path]
-    if path.is_dir():
-        logs = [path / name for name in ("progress.csv", "logs/progress.csv", "data.csv")]
-        files = [log for log in logs if log.exists()][:1] or sorted(path.glob(_MONITORS))
-        if not files:
-            raise UserError(f"{path} holds no progress.csv or monitor.csv; name a run's folder.")
+    files = _log_in(path, settings) if path.is_dir() else [path]
     if files[0].match(_MONITORS):
         return _Run(files, label, f"{_SEED.sub('', str(files[0].parent))}/monitor", {})
     own = folder.path if path in (folder.path, folder.progress) else path.with_suffix("")
     return _Run(files, label, _SEED.sub("", str(own)), {})
+
+
+def _log_in(folder: Path, settings: PlotSettings) -> list[Path]:
+    """The best that has a curve: baselines leaves some empty, and others without a return."""
+    logs = [files for pattern in _LOGS if (files := sorted(folder.glob(pattern)))]
+    if not logs:
+        raise UserError(
+            f"{folder} holds no progress.csv or other log; name a run's folder or a log."
+        )
+    for files in logs if len(logs) > 1 else []:
+        with contextlib.suppress(NoColumnError):
+            if read_curve(files, settings.y, settings.x).steps.size:
+                return files
+    return next((files for files in logs if files[0].stat().st_size), logs[0])
 
 
 def _merge_monitors(runs: list[_Run]) -> list[_Run]:
@@ -141,6 +159,8 @@ def _draw(lines: dict[str, list[Curve]], settings: PlotSettings, path: Path) -> 
         axes = figure.subplots()
         draw_lines(axes, lines)
         axes.set(ylabel=settings.y or "return", title=settings.title)
+        if settings.x:
+            axes.set_xlabel(settings.x)
         figure.savefig(path)
 
 

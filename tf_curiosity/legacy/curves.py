@@ -1,23 +1,28 @@
 """A learning curve from our logs or the originals', with agent steps on its axis."""
 
 import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from tf_curiosity.errors import UserError
+from tf_curiosity.legacy.jobs import Axis, counted_steps, is_reordered, monitor_steps
 from tf_curiosity.legacy.tables import LogTable
 
 # Best first. Our logs also have their original's return, which compares like with like.
 _STEPS = (
     *("env_steps", "TotalEnvSteps", "misc/total_timesteps", "total_timesteps", "TimestepsSoFar"),
-    *("frames", "step", "tcount"),
+    *("time/total_timesteps", "total/steps", "TotalEnvInteracts", "frames", "step", "tcount"),
+    "steps",
 )
-_RETURNS = "Evaluation/AverageReturn", "eprewmean", "eprew", "episode_return", "mean_reward"
+_RETURNS = (
+    *("Evaluation/AverageReturn", "AverageReturn", "eprewmean", "eprew", "episode_return"),
+    *("mean_reward", "mean 100 episode reward", "mean_episode_reward", "rollout/return"),
+    *("ep_reward_mean", "rollout/ep_rew_mean", "eval/mean_reward", "AverageEpRet"),
+)
 _OF_EPISODES = "r", "return"  # of a monitor.csv, and of our episodes.csv
+_BEFORE_AN_EPISODE = "n_updates", "time/total_timesteps"  # Such logs add their return later.
 _RECENT_EPISODES = 100
 
 
@@ -27,37 +32,60 @@ class Curve(NamedTuple):
     column: str
 
 
-def read_curve(paths: Sequence[Path], column: str = "") -> Curve:
+def read_curve(paths: Sequence[Path], column: str = "", x: str = "") -> Curve:
     """One run's: from its log, or from the monitor.csv of each of its environments."""
-    tables = [LogTable(path, (*_STEPS, "n_updates", "l")) for path in paths]
+    tables = [LogTable(path, [*_STEPS, "n_updates", "l", *filter(None, [x])]) for path in paths]
     if not (tables := [table for table in tables if table.names]):
         return Curve(np.empty(0), np.empty(0), column)
+    steps, jobs = _axis(tables, x)
     if not column or (column.lower() == "episode_return" and column not in tables[0]):
-        column = _return_column(tables[0])
+        column = _return_column(tables)
     if not column:
         return Curve(np.empty(0), np.empty(0), column)
 
     values = np.concatenate([table.column(column) for table in tables])
-    steps = _monitor_steps(tables) if "l" in tables[0] else _steps(tables[0])
     order = np.argsort(steps, kind="stable")
     order = order[np.isfinite(steps[order]) & np.isfinite(values[order])]
-    smooth = _recent_means if any(name in tables[0] for name in _OF_EPISODES) else np.asarray
-    return Curve(steps[order], smooth(values[order]), column)
+    steps, values = steps[order], values[order]
+    if any(name in tables[0] for name in _OF_EPISODES):
+        by_job = np.split(values, np.flatnonzero(np.diff(jobs[order])) + 1)
+        values = np.concatenate([_recent_means(each) for each in by_job])
+    return Curve(steps, values, column)
 
 
-def _return_column(table: LogTable) -> str:
+def _return_column(tables: Sequence[LogTable]) -> str:
     """Empty if no episode has ended yet."""
-    present = [name for name in (*_RETURNS, *_OF_EPISODES) if name in table]
-    if not present and "n_updates" not in table:
-        raise UserError(f"{table.path} has no column of returns; choose one with --y.")
-    return next((name for name in present if np.isfinite(table.column(name)).any()), "")
+    present = [name for name in (*_RETURNS, *_OF_EPISODES) if name in tables[0]]
+    if not present and not any(name in tables[0] for name in _BEFORE_AN_EPISODE):
+        raise tables[0].lacks("returns", "--y")
+    filled = (name for name in present for own in tables if np.isfinite(own.column(name)).any())
+    return next(filled, "")
+
+
+def _axis(tables: Sequence[LogTable], x: str) -> Axis:
+    if not x and "l" in tables[0]:
+        return monitor_steps(tables)
+    counts = [table.column(x) if x else _steps(table) for table in tables]
+    if len(tables) > 1 or all(name in tables[0] for name in ("step", "return", "rooms")):
+        # Environments and ranks take turns in these, so that a fall is no new job.
+        steps = np.concatenate(counts)
+        return Axis(steps, np.zeros(len(steps)))
+    return counted_steps(counts[0])
 
 
 def _steps(table: LogTable) -> np.ndarray:
-    name = next((name for name in _STEPS if name in table), "tcount")
-    if name == "tcount" and (size := _steps_per_update(table)):
+    name = next((name for name in _STEPS if name in table), "")
+    if name in ("", "tcount") and (size := _steps_per_update(table)):
         return size * table.column("n_updates")
+    # In a table of episodes, `steps` is the length of each.
+    if not name or (name == "steps" and not _counts_on(table.column(name))):
+        raise table.lacks("steps", "--x")
     return table.column(name)
+
+
+def _counts_on(values: np.ndarray) -> bool:
+    rises = int(np.count_nonzero(np.diff(values) > 0))
+    return 2 * rises >= len(values) - 1 and not is_reordered(values)
 
 
 def _steps_per_update(table: LogTable) -> int:
@@ -79,17 +107,6 @@ def _steps_per_update(table: LogTable) -> int:
     finished = np.nanmax([0, *table.column("tcount")]) if "tcount" in table else 0
     # RND's speed is that of one rank, and its count that of all.
     return size * max(math.ceil(finished / (size * np.nanmax([1, *updates])) - 0.05), 1)
-
-
-def _monitor_steps(tables: Sequence[LogTable]) -> np.ndarray:
-    """The steps of all episodes, of all environments, that had ended by then."""
-    ends = []
-    for table in tables:
-        start = re.search(r"t_start\W+(\d+\.?\d*)", "".join(table.title))
-        ends.append(table.column("t") + (float(start[1]) if start else 0))
-    order = np.argsort(np.concatenate(ends), kind="stable")
-    lengths = np.concatenate([table.column("l") for table in tables])
-    return np.nancumsum(lengths[order])[np.argsort(order)]
 
 
 def _recent_means(values: np.ndarray) -> np.ndarray:
