@@ -7,6 +7,7 @@ import pickle
 import sys
 import types
 import unittest.mock
+import zipfile
 from pathlib import Path
 
 import joblib
@@ -98,42 +99,81 @@ class Call:
         return self._reduced
 
 
-def write_torch(path, arrays, oldest=False):
-    """A whole model. Each tensor is a transposed view, past the start of its storage."""
-    storages, identifiers = {}, {}
+# How each release of PyTorch pickles a tensor, and a parameter around it.
+TORCH_FORMS = {
+    "0.1": (
+        lambda *view: Call(library.FloatTensor, state=view),
+        lambda data: Call(library.Parameter, state=(data, None, None, True, False)),
+    ),
+    "0.2": (
+        lambda *view: Call(library._rebuild_tensor, *view),
+        lambda data: Call(library.Parameter, data, state=(True, False, None)),
+    ),
+    "0.4": (
+        lambda *view: Call(library._rebuild_tensor_v2, *view, False, None),
+        lambda data: Call(library.Parameter, data, True),
+    ),
+    "1.0": (
+        lambda *view: Call(library._rebuild_tensor_v2, *view, False, {}),
+        lambda data: Call(library._rebuild_parameter, data, True, {}),
+    ),
+    "2.0": (
+        lambda *view: Call(library._rebuild_tensor_v2, *view, False, {}),
+        lambda data: Call(library._rebuild_parameter_with_state, data, True, {}, {"mark": 1}),
+    ),
+}
+_STORAGES = {"f2": "Half", "f4": "Float", "f8": "Double", "u2": "BFloat16", "i1": "QInt8"}
+
+
+def write_torch(path, arrays, form="1.0", whole=True, around=lambda model: model, between=None):
+    """A model or its `state_dict`. Each tensor is a transposed view, past its storage's start.
+
+    `between` names the classes of the layers that have no variables, by their places.
+    """
+    storages, identifiers, zipped = {}, {}, form == "2.0"
+    as_tensor, as_parameter = TORCH_FORMS[form]
 
     def tensor(array):
         key, array = str(len(storages)), np.atleast_1d(array)
         storages[key] = np.concatenate([np.zeros(2, array.dtype), array.ravel("F")])
-        kind = library.DoubleStorage if array.dtype == np.float64 else library.FloatStorage
-        identifiers[id(storages[key])] = "storage", kind, key, "cpu", array.size + 2, None
+        kind = getattr(library, f"{_STORAGES[array.dtype.str[1:]]}Storage")
+        identifier = "storage", kind, key, "cuda:0", array.size + 2, None
+        identifiers[id(storages[key])] = identifier[:5] if zipped else identifier
         strides = tuple(int(n) for n in np.cumprod([1, *array.shape[:-1]]))
-        rebuild = library._rebuild_tensor if oldest else library._rebuild_tensor_v2
-        return Call(rebuild, storages[key], 2, array.shape, strides, *[False] * (not oldest))
+        return as_tensor(storages[key], 2, array.shape, strides)
 
-    def module():
+    def module(kind="Module"):
         ordered = collections.OrderedDict
-        return thing("Module", _parameters=ordered(absent=None), _modules=ordered())
+        return thing(kind, _parameters=ordered(), _modules=ordered())
 
-    model = module()
-    for name, array in arrays.items():
-        *parents, last = name.split(".")
-        if name.partition(".")[0].endswith("_filter"):
-            setattr(vars(model).setdefault(parents[0], thing("ObsNorm")), last, tensor(array))
-            continue
+    def owner_of(name):
         owner = model
-        for parent in parents:
+        for parent in name.split(".")[:-1]:
             owner = owner._modules.setdefault(parent, module())
-        owner._parameters[last] = (
-            Call(library.Parameter, state=(tensor(array), None, None, True, False))
-            if oldest
-            else Call(library._rebuild_parameter, tensor(array), True)
-        )
+        return owner
+
+    model = module() if whole else collections.OrderedDict()
+    for name, array in arrays.items():
+        parent, _, last = name.rpartition(".")
+        if not whole:
+            model[name] = tensor(array)
+        elif parent.endswith("_filter"):
+            own = vars(owner_of(parent)).setdefault(parent.rpartition(".")[2], thing("ObsNorm"))
+            setattr(own, last, tensor(array))
+        else:
+            owner_of(name)._parameters |= {last: as_parameter(tensor(array)), "absent": None}
+    for name, kind in (between or {}).items():
+        owner_of(name)._modules[name.rpartition(".")[2]] = module(kind)
+
+    contents = pickled(around(model), 2, lambda x: identifiers.get(id(x)))
+    if zipped:
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("archive/data.pkl", contents)
+            for key, data in storages.items():
+                archive.writestr(f"archive/data/{key}", data.tobytes())
+        return path
     heading = 0x1950A86A20F9469CFC6C, 1001, {"little_endian": True}
-    parts = [
-        pickled(part, 2, lambda x: identifiers.get(id(x)))
-        for part in (*heading, model, [*storages])
-    ]
+    parts = [*(pickled(part, 2) for part in heading), contents, pickled([*storages], 2)]
     parts += [np.int64(data.size).tobytes() + data.tobytes() for data in storages.values()]
     path.write_bytes(b"".join(parts))
     return path

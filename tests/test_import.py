@@ -1,10 +1,13 @@
 """`import`, on files with the variables that the originals have in the reference cases."""
 
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from gymnasium.spaces import Box, Discrete
 
 import tf_curiosity
 from tests import old_files
@@ -17,6 +20,7 @@ from tests.old_files import write_torch as torch
 from tf_curiosity import commands
 from tf_curiosity.runs.folder import RunFolder
 
+STORED = CASES.parents[1] / "stored" / "format_1"
 TRPO = CASES / "garage/snapshots/trpo_cartpole.pkl"
 PPO2 = CASES / "baselines_policy/ppo2_cartpole.joblib"
 ATARI = {"env": "MontezumaRevengeNoFrameskip-v4", "num_env": 4, "nsteps": 4, "warmup_steps": 128}
@@ -47,9 +51,14 @@ def assert_holds(run, arrays):
 
 
 def oldest_torch(path, arrays):
-    return torch(path, arrays, oldest=True)
+    return torch(path, arrays, "0.1")
 
 
+def with_adam(path, arrays):
+    return checkpoint(path, arrays | adam_slots(arrays, steps=3))
+
+
+OTHER = {"True": False, "False": True, "rnn": "cnn", "cnn": "mlp", "CNNPolicy": "MLPPolicy"}
 MODELS = [
     (
         "ddpg",
@@ -62,15 +71,15 @@ MODELS = [
         "actor_critic",
         "actor_critic/a2c_discrete",
         oldest_torch,
-        sized(4, actions=3),
-        {"num_stack": 4},
+        sized(8, actions=3),
+        {"num_stack": 2},
     ),
     *slow(
         ("rnd", "rnd/forward_rnn", checkpoint, ATARI, {"policy": "rnn"}),
         ("rnd", "rnd/loss_cnn_dynamics", npz, ATARI | PONG, {"dynamics_bonus": True}),
         ("rnd", "rnd_variants/meta_rl_batch_cnn", checkpoint, ATARI, {"meta_rl": True}),
         ("rnd", "rnd_variants/step_batch_gru", checkpoint, ATARI, {"step_network": "untrained"}),
-        ("bottleneck", "bottleneck/loss_rnn", checkpoint, ATARI, {"use_sched": False}),
+        ("bottleneck", "bottleneck/loss_rnn", with_adam, ATARI, {"use_sched": True}),
         ("action_balance", "action_balance/loss_channel", joblib, ATARI, {"array_action": True}),
         (
             "action_balance",
@@ -195,7 +204,11 @@ MODELS = [
 )
 def test_a_model_imports_whole_and_trains_on(algorithm, case, write, flags, inferred, tmp_path):
     arrays, run = variables_of(case), tmp_path / "run"
-    tf_curiosity.import_weights(algorithm, write(tmp_path / "model", arrays), logdir=run, **flags)
+    # A preset says otherwise, so that no default can pass for what the file tells.
+    contrary = (f"--{k}={OTHER[str(v)]}\n" for k, v in inferred.items() if str(v) in OTHER)
+    (tmp_path / "other.cfg").write_text("".join(contrary))
+    weights, preset = write(tmp_path / "model", arrays), tmp_path / "other.cfg"
+    tf_curiosity.import_weights(algorithm, weights, logdir=run, config=preset, **flags)
     assert inferred.items() <= settings_of(run).items()
     assert_holds(run, arrays)
     assert RunFolder(run).snapshots.steps() == [0]
@@ -357,7 +370,7 @@ def cut_checkpoint(path):
         ("trpo", cut(TRPO), [], "cut short"),
         ("ppo", cut_checkpoint, [], "cut short"),
         ("actor_critic", cut(CASES / "actor_critic/snapshots/mlp_pendulum.pt"), [], "cut short"),
-        ("ppo2", CASES / "baselines_policy/ppo2_cartpole.json", [], "unknown format"),
+        ("ppo2", CASES / "baselines_policy/ppo2_cartpole.json", [], "is a text file"),
         ("ppo2", CASES / "none", [], "is no file"),
         ("ppo2", CASES / "garage/snapshots", [], "holds no model"),
         ("ppo2", CASES / "garage", [], "several models"),
@@ -401,3 +414,28 @@ def test_a_dropped_variable_is_named_and_a_run_is_never_replaced(tmp_path, capsy
     assert "Left out: global_step" in capsys.readouterr().out
     with pytest.raises(tf_curiosity.UserError, match="already holds a run"):
         tf_curiosity.import_weights("ppo2", weights, **flags)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "weights", "named"),
+    [
+        ("rnd", "td3/run", "holds a run of tf-curiosity itself.*`tf-curiosity resume .*td3/run`"),
+        ("td3", "td3/run/checkpoints", "holds a run.*resume .*td3/run`"),
+        ("td3", "td3/run/checkpoints/step_000000000640.npz", "is a checkpoint.*resume .*td3/run`"),
+        ("ppo2", "td3/export", "holds an export.*`tf-curiosity evaluate .*td3/export`"),
+        ("dqn", "td3/export/variables/variables.index", "an export.*evaluate .*td3/export`"),
+        ("ppo", "td3/export/saved_model.pb", "an export.*evaluate .*td3/export`"),
+        ("curiosity", "CuriosityBonus.keras", "is a Keras model of tf-curiosity.*load_model"),
+    ],
+)
+def test_our_own_files_are_named_with_their_use(algorithm, weights, named, refused, tmp_path):
+    line = refused("import", algorithm, f"--weights={STORED / weights}", f"--logdir={tmp_path}")
+    assert re.search(named, line)
+
+
+def test_so_are_a_saved_bonus_and_a_checkpoint_without_its_run(refused, tmp_path):
+    bonus = tf_curiosity.RndBonus(Box(0, 1, (2,)), Discrete(2))
+    tf_curiosity.BonusTrainer(bonus).save(tmp_path / "bonus.npz")
+    shutil.copy(next(STORED.glob("td3/run/checkpoints/*.npz")), tmp_path / "lone.npz")
+    for name, named in ("bonus", "BonusTrainer.restore"), ("lone", "put it back in its run"):
+        assert named in refused("import", "rnd", f"--weights={tmp_path}/{name}.npz")

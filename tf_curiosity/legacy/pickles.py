@@ -9,6 +9,10 @@ from typing import IO, Any, ClassVar
 import numpy as np
 
 
+class UnreadFormError(Exception):
+    """A file holds something that is not read, and is not damaged. The message says what."""
+
+
 class Inert:
     """Stands for whatever a pickle names, and for whatever a call of that would make."""
 
@@ -120,7 +124,7 @@ class Unpickler(pickle._Unpickler):
         **_: Any,
     ) -> Any:
         if (numbers := _dtype(dtype)) is None:
-            raise ValueError("it has an array that is not of numbers")
+            raise UnreadFormError("an array that is not of numbers")
         if numpy_array_alignment_bytes:
             self.read(self.read(1)[0])
         return _array(self.read(math.prod(shape) * numbers.itemsize), dtype, shape, order)

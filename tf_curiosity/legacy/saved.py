@@ -9,6 +9,7 @@ import numpy as np
 
 from tf_curiosity.errors import UserError
 
+FORMATS = "a TF1 checkpoint, a joblib file, garage's .pkl, a PyTorch .pt or an .npz"
 STATISTICS = "ob_mean", "ob_var", "ob_count"  # our names for what RND never stores
 MAX_BYTES = 8 * 10**9  # of a file; garage's hold their replay
 MAX_ARRAY_BYTES = 10**9  # of all arrays that a file declares
