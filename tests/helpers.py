@@ -37,9 +37,9 @@ _OTHER_FORMS = {
     ),
     "rnd_step_prediction": ("rnd", {"step_prediction": 1, "step_network": "trained"}),
     "bottleneck_gru": ("bottleneck", {"env": "CartPole-v1", "policy": "rnn"}),
-    "action_balance_corrected": (
+    "action_balance_legacy": (
         "action_balance",
-        {"env": "CartPole-v1", "policy": "rnn", "ob_stats": "running", "trained_actions": "taken"},
+        {"env": "CartPole-v1", "policy": "rnn", "legacy": 1},
     ),
     "multi_head_gru": (
         "multi_head",
@@ -58,12 +58,13 @@ _OTHER_FORMS = {
     ),
     "ddpg_normalised_point": (
         "ddpg",
-        {"env": "PointEnv-v0", "normalize_obs": 1, "normalize_reward": 1, "ou_noise": "per_env"},
+        {"env": "PointEnv-v0", "normalize_obs": 1, "normalize_reward": 1},
     ),
-    "td3_corrected": ("td3", {"delay_by": "step", "start_critics": "distinct"}),
+    "td3_legacy": ("td3", {"legacy": 1}),
     "dqn_breakout": (
         "dqn",
-        {"env": "BreakoutNoFrameskip-v4", "qf.dueling": 1, "qf.hidden_sizes": 16, "n_epochs": 8},
+        {"env": "BreakoutNoFrameskip-v4", "qf.dueling": 1, "qf.hidden_sizes": 16, "n_epochs": 8}
+        | {"atari_episodes": "lives"},
     ),
     "vpg_lake": ("vpg", {"env": "FrozenLake-v1", "baseline": "ContinuousMLPBaseline"}),
     "ppo_normalised_pendulum": (
@@ -152,7 +153,13 @@ def tiny_settings(algorithm, **flags):
 
 def warnings_of(algorithm, **flags):
     settings = tiny_settings(algorithm, **flags)
-    return "\n".join(settings.warnings(settings.environment().spaces()))
+    spaces = settings.environment().spaces()
+    return "\n".join(settings.flags_without_effect(spaces) + settings.warnings(spaces))
+
+
+def corrections_of(algorithm, **flags):
+    settings = tiny_settings(algorithm, **flags)
+    return settings.corrections(settings.environment().spaces())
 
 
 @contextlib.contextmanager

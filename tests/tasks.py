@@ -1,5 +1,6 @@
 """Environments as users write them. Workers import this, so it has no TensorFlow."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -41,7 +42,7 @@ class Noise(gymnasium.Env):
             "box": Box(np.float32([-0.1, 2]), np.float32([0.1, 3])),
             "multi": MultiDiscrete([2, 3]),
             "binary": MultiBinary(3),
-            "offset": Discrete(3, start=-1),
+            "empty": Box(0, 1, (0,)),
         }[actions]
         if fault == "never starts":
             time.sleep(1000)
@@ -69,6 +70,15 @@ class Noise(gymnasium.Env):
                 return observation, np.nan, False, False, {}
             case "nan observation", 3:
                 observation[0] = np.nan
+            case "huge reward", 3:
+                return observation, 1e39, False, False, {}
+            case "no reward", 3:
+                return observation, None, False, False, {}
+            case "huge observation", 3:
+                observation[0] = 1e39
+            case "holds the lock", 3:
+                print("stuck", file=sys.stderr, flush=True)
+                ctypes.PyDLL(None).sleep(100)
             case "exits", 3:
                 sys.exit(7)
             case "dies", 3:

@@ -30,7 +30,7 @@ HANGS = '--env_kwargs={"fault": "hangs at once"}'
         (["train", "rnd", "--env=absent:Task-v0"], ["--env", "'absent'", "install"]),
         (["train", "rnd", "--env=Blackjack-v1"], ["Tuple", "FlattenObservation"]),
         (["train", "rnd", NOISE, '--env_kwargs={"actions": "multi"}'], ["MultiDiscrete"]),
-        (["train", "rnd", NOISE, '--env_kwargs={"actions": "offset"}'], ["start=-1"]),
+        (["train", "rnd", NOISE, '--env_kwargs={"actions": "empty"}'], ["actions in Box([0]"]),
         (["train", "rnd", "--env=tasks.py:Noise-v0"], ["--env", "no folder or .py"]),
         (["train", "rnd", NOISE, '--env_kwargs={"fault": "old gym"}'], ["--env", "five values"]),
         (["train", "rnd", NOISE, '--env_kwargs={"fault": "scaled", "dtype": "u1"}'], ["uint8"]),
@@ -211,7 +211,7 @@ def test_mistakes_on_an_export(run, refused, tmp_path):
 
     asset = export / "assets" / "tf_curiosity.json"
     description = json.loads(asset.read_text())
-    asset.write_text(json.dumps(description | {"format_version": 2}))
+    asset.write_text(json.dumps(description | {"format_version": 99}))
     assert f"{asset.name} has format version 2" in refused("evaluate", export)
     description["environment"]["pipeline"] = "os.system"
     asset.write_text(json.dumps(description))

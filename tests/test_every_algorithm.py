@@ -19,7 +19,6 @@ from tests.helpers import (
     read_rows,
     results,
     start_training,
-    tiny,
     wait_until,
     weights,
 )
@@ -112,8 +111,15 @@ def test_its_flags_repeat_a_run_and_stopping_changes_nothing(variant, unbroken, 
 
 @every_variant_but_slow_except(ONE_FOR_EACH_LOOP, among=METHODS)
 def test_another_seed_gives_another_run(variant, unbroken, tmp_path):
-    algorithm, flags = tiny(variant, seed=77, num_timesteps=1, logdir=tmp_path)
-    assert results(tf_curiosity.train(algorithm, **flags))[0] != results(unbroken(variant))[0][:1]
+    """From the run's own flags: a shorter run with a schedule of its own would differ anyway."""
+    whole = unbroken(variant)
+    first_row = results(whole)[0][0]
+    flags = {"config": whole / "flags.cfg", "num_timesteps": first_row["env_steps"]}
+    for seed in settings_of(variant, whole).seed, 77:
+        run = tf_curiosity.train(
+            VARIANTS[variant][0], **flags, seed=seed, logdir=tmp_path / str(seed)
+        )
+        assert (results(run)[0][0] == first_row) == (seed != 77)
 
 
 @every_variant_but_slow_except(ONE_FOR_EACH_LOOP, among=METHODS)

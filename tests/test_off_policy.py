@@ -31,7 +31,8 @@ ACTOR_CRITIC = ["Epoch", "Policy/AveragePolicyLoss", *(f"QFunction/{name}" for n
 
 def copies_of(settings, count=1):
     copies = Copies(
-        [settings.environment().make(seed) for seed in range(count)], settings.normalization()
+        envs := [settings.environment().make(seed) for seed in range(count)],
+        settings.normalization(envs[0]),
     )
     copies.reset()
     return copies

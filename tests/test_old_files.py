@@ -12,7 +12,7 @@ import pytest
 
 from tests.old_files import CASES, Call, pickled, thing, write_torch
 from tf_curiosity import UserError
-from tf_curiosity.envs.gymnasium_task import successor
+from tf_curiosity.envs.registry import successor
 from tf_curiosity.legacy.weights import read_weights
 
 WRITERS = {

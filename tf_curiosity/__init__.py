@@ -4,6 +4,11 @@ The names below, and those of `tf_curiosity.garage` and `tf_curiosity.baselines`
 interface. Every other module inside the package is free to change.
 """
 
+from tf_curiosity import import_path  # isort: skip
+
+# Before anything else is imported: `python -m` searches the current folder first.
+import_path.forget_run_folders()
+
 import importlib
 from typing import TYPE_CHECKING, Any
 

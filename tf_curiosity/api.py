@@ -12,8 +12,8 @@ from tf_curiosity.config.commands import (
     PlotSettings,
     ResumeSettings,
 )
-from tf_curiosity.config.flagfiles import expand
 from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.runs.flags import expand
 from tf_curiosity.serving.evaluation import Evaluation
 
 PathLike = str | os.PathLike[str]
@@ -25,9 +25,10 @@ def train(algorithm: str, *, config: PathLike | None = None, **flags: object) ->
     `config` is a preset's name or a flagfile; `flags` override it. After Ctrl-C or SIGTERM the
     run saves, and then the signal has its usual effect.
     """
-    assignments = expand(from_keywords({"config": config, **flags}))
-    settings = Flags(find_algorithm(algorithm).settings_class).parse(assignments)
-    return commands.train(algorithm, settings)
+    parser = Flags(find_algorithm(algorithm).settings_class)
+    return commands.train(
+        algorithm, parser.parse(expand(parser.keywords({"config": config, **flags})))
+    )
 
 
 def resume(
@@ -75,7 +76,8 @@ def import_weights(
     algorithm: str, weights: PathLike, *, config: PathLike | None = None, **flags: object
 ) -> Path:
     """Make a new run folder from an original's model file, and return that folder."""
-    assignments = from_keywords({"weights": weights, "config": config, **flags})
+    parser = Flags(find_algorithm(algorithm).settings_class)
+    assignments = parser.keywords({"weights": weights, "config": config, **flags})
     return importing.import_weights(algorithm, assignments)
 
 

@@ -18,14 +18,16 @@ from tf_curiosity.algorithms import find_algorithm
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags
-from tf_curiosity.config.settings import as_text
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.faults import environment_faults, hangs_reported
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import ONEDNN, keep_onednn, start_tensorflow
 from tf_curiosity.ranks import ranks
-from tf_curiosity.runs.files import check_new_folder, write_text
+from tf_curiosity.runs.files import check_new_folder
+from tf_curiosity.runs.flags import announce_modules, read_flags
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.formats import FORMAT_VERSION
+from tf_curiosity.runs.logs import open_tables
 from tf_curiosity.runs.progress import say, warn
 from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.serving.description import (
@@ -51,14 +53,14 @@ def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None)
     settings = with_logdir(algorithm, settings)
     run = RunFolder(Path(settings.logdir).expanduser())
     if settings.num_ranks > 1:  # Not after the seconds that it takes to start them.
-        spaces_that_fit(settings)
+        spaces_that_fit(settings, new_run=True)
         run.check_vacant()
     return on_ranks(settings, run, functools.partial(_train, algorithm, settings, builder))
 
 
 def _train(algorithm: str, settings: TrainSettings, builder: AgentBuilder) -> Path:
     settings = _agreed(settings)
-    spaces = spaces_that_fit(settings)
+    spaces = spaces_that_fit(settings, new_run=True)
     run = RunFolder(Path(settings.logdir).expanduser())
     if ranks().is_chief:
         run.check_vacant()
@@ -66,13 +68,15 @@ def _train(algorithm: str, settings: TrainSettings, builder: AgentBuilder) -> Pa
     find_algorithm(algorithm).start_agent(settings, agent)
     made = run.create(algorithm, flagfiles.dumps(settings)) if ranks().is_chief else run.lock()
     with deferred_signals() as should_stop, made:
+        for line in settings.flags_without_effect(spaces) if ranks().is_chief else []:
+            warn(line)
         _drive(run, algorithm, settings, agent, None, should_stop)
     return run.path
 
 
 def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) -> Path:
     run = RunFolder(path.expanduser())
-    stored = read_settings(run)
+    stored = settings_to_run(run)
     if not keep_onednn(choice := run.onednn()):
         warn(f"this process lacks the run's {ONEDNN}={choice!r}, so it may round otherwise.")
     names = "num_timesteps", "device", "num_ranks"
@@ -90,7 +94,9 @@ def _resume(run: RunFolder, settings: TrainSettings, builder: AgentBuilder) -> P
         if checkpoint := run.checkpoint_to_resume():
             _check_unchanged(run, settings, checkpoint)
             done = checkpoint["env_steps"]
-            if not settings.iterations_left(done, checkpoint.get("iterations", 0), steps_each=1):
+            if not settings.iterations_left(done, checkpoint["iterations"], steps_each=1):
+                if ranks().is_chief:
+                    open_tables(run, done, checkpoint["logs"])
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
@@ -99,8 +105,9 @@ def _resume(run: RunFolder, settings: TrainSettings, builder: AgentBuilder) -> P
             agent.set_weights(checkpoint.pop("weights"))
         else:
             find_algorithm(algorithm).start_agent(settings, agent)
-        if ranks().is_chief and settings != read_settings(run):
-            write_text(run.flags, flagfiles.dumps(settings))
+        is_old = run.format_version() < FORMAT_VERSION
+        if ranks().is_chief and (is_old or settings != read_settings(run)):
+            run.write_flags(flagfiles.dumps(settings))
         _drive(run, algorithm, settings, agent, checkpoint, should_stop)
     return run.path
 
@@ -119,17 +126,17 @@ def _agreed(settings: TrainSettings) -> TrainSettings:
 
 def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) -> Path:
     run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
-    settings = read_settings(run)
+    settings = settings_to_run(run)
     check_new_folder("--output", output)
     snapshot, environment = run.snapshot(options.step), settings.environment()
     spaces = environment.spaces()
     agent = restore_agent(run, settings, spaces, snapshot, builder)
-    from tf_curiosity.serving import saved_model
+    from tf_curiosity.serving import saved_model, task_units
 
     description = describe(
-        run.algorithm(), snapshot["env_steps"], environment, spaces, agent.num_agents
+        run.algorithm(), snapshot["env_steps"], environment.for_play(), agent.num_agents
     )
-    saved_model.save(agent, description, output)
+    saved_model.save(task_units.InTaskUnits(agent, spaces.action_map), description, output)
     say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
     return output
 
@@ -160,13 +167,17 @@ def _evaluate_export(path: Path, options: EvaluateSettings) -> Evaluation:
 
 
 def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
-    settings = read_settings(run)
-    spaces = settings.environment().spaces()
-    environment = environment_for_play(settings.environment(), summarise(spaces), options)
+    settings = settings_to_run(run)
+    trained_in = settings.environment()
+    spaces = trained_in.spaces()
+    environment = environment_for_play(
+        trained_in, summarise(trained_in.for_play().spaces()), options
+    )
     agent = restore_agent(run, settings, spaces, run.snapshot(options.step))
-    from tf_curiosity.serving import play
+    from tf_curiosity.serving import play, task_units
 
-    return play.play(agent.signatures(), environment, options, agent.num_agents)
+    signatures = task_units.InTaskUnits(agent, spaces.action_map).signatures()
+    return play.play(signatures, environment, options, agent.num_agents)
 
 
 def _drive(
@@ -185,7 +196,7 @@ def _drive(
 
     say(f"Training {algorithm} on {settings.env} in {run.path}\nDevice: {device}")
     say(f"Observations: {agent.observations}")
-    if corrections := settings.corrections():
+    if corrections := settings.corrections(agent.spaces):
         say(f"Corrections in force: {' '.join(corrections)} (--legacy gives the original's forms)")
     if ranks().is_chief:
         run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
@@ -215,27 +226,41 @@ def restore_agent(
     return agent
 
 
-def spaces_that_fit(settings: TrainSettings) -> Spaces:
+def spaces_that_fit(settings: TrainSettings, new_run: bool = False) -> Spaces:
+    memory = psutil.virtual_memory().total // max(settings.num_ranks, 1)
     with hangs_reported(settings.env_timeout):
         with environment_faults():
             spaces = settings.environment().spaces()
-        settings.check_fit(spaces, psutil.virtual_memory().total // max(settings.num_ranks, 1))
+        settings.check_fit(spaces, memory)
+        if new_run:
+            settings.check_new_run(spaces, memory)
         settings.environment().try_out()
     return spaces
 
 
 def read_settings(run: RunFolder) -> TrainSettings:
-    return Flags(find_algorithm(run.algorithm()).settings_class).parse(flagfiles.read(run.flags))
+    return Flags(find_algorithm(run.algorithm()).settings_class).parse(read_flags(run))
+
+
+def settings_to_run(run: RunFolder) -> TrainSettings:
+    """For a command that goes on to import the modules that they name."""
+    settings = read_settings(run)
+    announce_modules(run, settings.by_flag())
+    return settings
 
 
 def _check_unchanged(run: RunFolder, settings: TrainSettings, snapshot: State) -> None:
     fixed = settings.fixed_values()
+    if not snapshot["settings"].keys() <= fixed.keys():
+        raise UserError(
+            f"{run.path} has weights of step {snapshot['env_steps']:,} from another algorithm's "
+            "run; take that file out."
+        )
     for name, trained_with in snapshot["settings"].items():
         if fixed[name] != trained_with:
-            raise UserError(
-                f"{run.flags} has --{name}={as_text(settings.by_flag()[name])}, but the run "
-                f"was trained with {trained_with}; put that back."
-            )
+            had = "without it" if trained_with in ("", None) else f"with --{name}={trained_with}"
+            has = f"no --{name}" if fixed[name] in ("", None) else f"--{name}={fixed[name]}"
+            raise UserError(f"{run.flags} has {has}, but the run was trained {had}; put that back.")
 
 
 def with_logdir(algorithm: str, settings: TrainSettings) -> TrainSettings:

@@ -14,7 +14,7 @@ from tf_curiosity.config.commands import ImportSettings
 from tf_curiosity.config.flags import Assignment, Flags, from_keywords
 from tf_curiosity.config.settings import as_text, fields_by_flag
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.gymnasium_task import successor
+from tf_curiosity.envs.registry import successor
 from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.saved import STATISTICS, Saved
 from tf_curiosity.legacy.transfer import Transfer
@@ -23,6 +23,9 @@ from tf_curiosity.machine import import_tensorflow, start_tensorflow
 from tf_curiosity.runs.files import check_new_folder, staged
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
+
+# The weights act rightly only on the inputs, and in the units, that they learnt.
+_AS_IT_WAS_TRAINED = {"action_scaling": "original", "pixel_scaling": "original"}
 
 
 def import_weights(name: str, assignments: list[Assignment]) -> Path:
@@ -45,12 +48,14 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
     device = start_tensorflow(settings.device)
     from tf_curiosity.training.driver import Driver
 
-    agent = algorithm.assembly().build_agent(settings, commands.spaces_that_fit(settings))
+    agent = algorithm.assembly().build_agent(
+        settings, commands.spaces_that_fit(settings, new_run=True)
+    )
     transfer = Transfer(saved, settings.env)
     try:
         importer.load_agent(transfer, settings, agent)
     except UserError as error:
-        if saved.flags.get("env") or _names_env(settings, given):
+        if saved.flags.get("env") or "env" in _names(settings, given):
             raise
         raise UserError(
             f"{saved.path} names no environment, and does not fit the default, {settings.env}; "
@@ -60,7 +65,9 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
         importer.load_loop(transfer, settings, agent, loop)
         transfer.finish()
         _report(transfer, settings, described, dropped)
-        for warning in [*_about_env(saved, settings, given), *settings.warnings(agent.spaces)]:
+        idle = settings.flags_without_effect(agent.spaces, _names(settings, given))
+        warnings = [*idle, *settings.warnings(agent.spaces)]
+        for warning in _about_env(saved, settings, given) + warnings:
             warn(warning)
         with staged(run.path) as folder:
             draft = RunFolder(folder)
@@ -97,9 +104,8 @@ def _parse(
 ) -> TrainSettings:
     taken = {settings_class.aliases.get(each.name, each.name) for each in given}
     wanted = dict(fields_by_flag(settings_class)).keys() - taken
-    told = {
-        name: value for name, value in (saved.flags | dict(described)).items() if name in wanted
-    }
+    known = _AS_IT_WAS_TRAINED | saved.flags | dict(described)
+    told = {name: value for name, value in known.items() if name in wanted}
     if "env" in told:
         told["env"] = successor(told["env"])
     inferred = [each._replace(origin=str(saved.path)) for each in from_keywords(told)]
@@ -108,15 +114,15 @@ def _parse(
 
 def _about_env(saved: Saved, settings: TrainSettings, given: list[Assignment]) -> list[str]:
     recorded = saved.flags.get("env")
-    if recorded == settings.env or _names_env(settings, given):
+    if recorded == settings.env or "env" in _names(settings, given):
         return []
     if recorded:
         return [f"the file's {recorded} is retired; the run has its successor, {settings.env}."]
     return [f"the file names no environment; the run has the default, --env={settings.env}."]
 
 
-def _names_env(settings: TrainSettings, given: list[Assignment]) -> bool:
-    return "env" in {settings.aliases.get(each.name, each.name) for each in flagfiles.expand(given)}
+def _names(settings: TrainSettings, given: list[Assignment]) -> set[str]:
+    return {settings.aliases.get(each.name, each.name) for each in flagfiles.expand(given)}
 
 
 def _report(

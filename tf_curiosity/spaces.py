@@ -1,5 +1,6 @@
 """The spaces of observations and actions that can be served."""
 
+import math
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from tf_curiosity.errors import UserError
 
 _MAX_CHOICES = 65_536  # Each becomes an input or an output of the networks.
 _NO_BOUND = 1e6  # Tasks write float32's largest value for "none".
+LARGEST = np.float32(1e18)  # of a reward or an observation; a loss squares it, in float32
 
 
 class Spaces(Protocol):
@@ -20,22 +22,40 @@ def check_spaces(observations: Any, actions: Any, owner: str, multi_actions: boo
     discrete = isinstance(observations, Discrete) and observations.n <= _MAX_CHOICES
     if not discrete and not (isinstance(observations, Box) and observations.low.size):
         raise UserError(
-            f"{owner} has observations in {_name(observations)}; wrap it to give a Box or a "
-            f"Discrete of up to {_MAX_CHOICES:,}, as gymnasium.wrappers.FlattenObservation does."
+            f"{owner} has observations in {_name(observations)}; wrap it to give a Discrete of up "
+            f"to {_MAX_CHOICES:,} or a Box of one or more numbers, as "
+            "gymnasium.wrappers.FlattenObservation does."
         )
-    discrete = isinstance(actions, Discrete) and actions.start == 0 and actions.n <= _MAX_CHOICES
-    continuous = isinstance(actions, Box) and len(actions.shape) == 1 and actions.dtype.kind == "f"
-    if not discrete and not continuous and not (multi_actions and _is_multi(actions)):
+    discrete = isinstance(actions, Discrete) and actions.n <= _MAX_CHOICES
+    continuous = isinstance(actions, Box) and actions.dtype.kind == "f"
+    if (
+        not discrete
+        and not (continuous and actions.low.size)
+        and not (multi_actions and _is_multi(actions))
+    ):
         raise UserError(
-            f"{owner} has actions in {_name(actions)}; wrap it to take a vector Box of floats, or "
-            f"a Discrete from 0 of up to {_MAX_CHOICES:,}."
+            f"{owner} has actions in {_name(actions)}; wrap it to take a Box of one or more "
+            f"floats, or a Discrete of up to {_MAX_CHOICES:,}."
+        )
+
+
+def check_network_spaces(
+    observations: Any, actions: Any, owner: str, multi_actions: bool = False
+) -> None:
+    """For a model that a user calls on a task's own actions, with no `ActionMap` between them."""
+    check_spaces(observations, actions, owner, multi_actions)
+    if np.any(getattr(actions, "start", 0)) or (
+        not isinstance(actions, Discrete) and len(actions.shape) != 1
+    ):
+        raise UserError(
+            f"{owner} has actions in {_name(actions)}; wrap it to take vectors, or choices from 0."
         )
 
 
 def _is_multi(space: Any) -> bool:
     if isinstance(space, MultiDiscrete):
-        return space.nvec.ndim == 1 and not space.start.any() and space.nvec.sum() <= _MAX_CHOICES
-    return isinstance(space, MultiBinary) and len(space.shape) == 1
+        return 0 < space.nvec.sum() <= _MAX_CHOICES
+    return isinstance(space, MultiBinary) and 0 < math.prod(space.shape) <= _MAX_CHOICES
 
 
 def summarise(spaces: Spaces) -> dict[str, str]:
@@ -54,10 +74,12 @@ def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
     else:
         with np.errstate(invalid="ignore", over="ignore"):
             converted = given.astype(dtype)
-    kept = np.isfinite(converted) if converted.dtype.kind == "f" else converted == given
+    floating = converted.dtype.kind == "f"
+    kept = np.abs(converted) < LARGEST if floating else converted == given
     if np.count_nonzero(kept) < kept.size:  # `all` takes several times as long.
         # Such as pixels scaled to [0, 1], which would all become 0.
-        raise ValueError(f"a value is no finite {converted.dtype}")
+        within = f" within ±{LARGEST:.0e}" if floating else ""
+        raise ValueError(f"{given[~kept].flat[0]} is no finite {converted.dtype}{within}")
     if isinstance(space, Discrete) and not ((given - space.start) // space.n == 0).all():
         raise ValueError(f"a value lies outside {_name(space)}")
     return converted
@@ -76,6 +98,23 @@ def is_stack_of_pictures(shape: tuple[int, ...]) -> bool:
     if len(shape) == 3:
         return shape[0] <= 4 < shape[2] or shape[0] <= 16 < min(shape[1:])
     return len(shape) == 4 and shape[3] <= 4
+
+
+def picture_sides(space: Any) -> tuple[int, int]:
+    return space.shape[1:3] if is_stack_of_pictures(space.shape) else space.shape[:2]
+
+
+def brightest(space: Box) -> float:
+    """The largest size that a picture's bounds allow, or 1 if they are none."""
+    largest = max(abs(float(space.low.min())), abs(float(space.high.max())))
+    return largest if 0 < largest < _NO_BOUND else 1.0
+
+
+def flat_size(space: Any) -> int:
+    """The width of an observation or action as a network has it, one-hot where it is a choice."""
+    if isinstance(space, MultiDiscrete):
+        return int(space.nvec.sum())
+    return int(space.n) if isinstance(space, Discrete) else math.prod(space.shape)
 
 
 def observation_dtype(space: Any) -> np.dtype:
@@ -105,6 +144,6 @@ def _name(space: Any) -> str:
         return f"Box({list(space.shape)}, {space.dtype})"
     if isinstance(space, Discrete):
         return f"Discrete({space.n}, start={space.start})".replace(", start=0", "")
-    if _is_multi(space):
-        return str(space)
+    if isinstance(space, MultiDiscrete | MultiBinary):
+        return " ".join(str(space).split())[:200]
     return f"a {type(space).__name__} space"

@@ -27,7 +27,9 @@ EXPLORATIONS = {
 
 def parse(name, **flags):
     algorithm = ALGORITHMS[name.lower()]
-    return algorithm.assembly(), Flags(algorithm.settings_class).parse(from_keywords(flags))
+    return algorithm.assembly(), Flags(algorithm.settings_class).parse(
+        from_keywords({"legacy": True} | flags)
+    )
 
 
 def arguments(part, prefix=""):
@@ -136,7 +138,9 @@ def replay_dqn(case):
     seen = Box(0, 255, shape, np.uint8) if settings.get("is_image") else Box(-np.inf, np.inf, shape)
     flags = {"qf.filters": "", "qf.dueling": "Dueling" in qf["class"]} | arguments(qf, "qf.")
     spaces = spaces_of(seen, Discrete(settings["n_actions"]))
-    training = Training(case, spaces, {"qf": qf["class"]}, loss=settings["target"], **flags)
+    training = Training(
+        case, spaces, {"qf": qf["class"]}, loss=settings["target"], legacy=False, **flags
+    )
     learner = training.learner
     outputs = {"out/q": learner.qf(case["observations"].astype(seen.dtype))}
 
@@ -183,7 +187,7 @@ def replay_point_env(case):
         **options or {},
     )
     with contextlib.closing(settings.environment().make(seed=0)) as env:
-        copies = Copies([env], settings.normalization())
+        copies = Copies([env], settings.normalization(env))
         copies.reset()
         first = copies.observations[0]
         outcomes = [copies.step(action[None]) for action in case["actions"]]

@@ -14,7 +14,8 @@ from gymnasium.spaces import Box
 from tf_curiosity import commands
 from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS
-from tf_curiosity.errors import UserError
+from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.errors import UserError, check_range
 from tf_curiosity.machine import start_tensorflow
 from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.distributions import Distribution
@@ -24,7 +25,7 @@ from tf_curiosity.optimizers.optimizer import flatten
 from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
 from tf_curiosity.policies.with_value import NETWORKS, ValuePolicy
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.spaces import Spaces, check_spaces, conform
+from tf_curiosity.spaces import Spaces, brightest, check_network_spaces, conform, is_picture
 
 _SCORES_AT_ONCE = 2**24  # elements; bounds the memory beside the result
 
@@ -38,7 +39,9 @@ class PolicyWithValue:
         model: ValuePolicy,
         seed: Seed = None,
         seen: Callable[[tf.Tensor], tf.Tensor] = tf.identity,
+        action_map: ActionMap | None = None,
     ) -> None:
+        self._actions = action_map or ActionMap(spaces.action_space)
         model.make_variables()
         self._spaces, self._model, self._seen, self._rng = spaces, model, seen, seed_stream(seed)
         self.vars: list[keras.Variable] = model.policy_variables()
@@ -63,7 +66,8 @@ class PolicyWithValue:
         rows = len(observations)
         noise = head.draw(self._rng, (rows,)) if stochastic else np.ones((rows, head.size), "f")
         outputs = self._compiled_outputs(observations, noise, bool(stochastic))
-        return {name: tensor.numpy() for name, tensor in outputs.items()}
+        arrays = {name: tensor.numpy() for name, tensor in outputs.items()}
+        return arrays | {"action": self._actions.to_task(arrays["action"])}
 
     def distribution(self, obs: npt.ArrayLike) -> Distribution:
         return self._distribution(tf.constant(self._observations(obs)))
@@ -134,7 +138,7 @@ class PolicyWithValue:
         return _rows("obs", obs, self._spaces.observation_space, None)
 
     def _transitions(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> tuple[np.ndarray, ...]:
-        space = self._spaces.action_space
+        space = self._actions.task_space
         observations, taken = (
             self._observations(obs),
             _rows("actions", actions, space, action_dtype(space)),
@@ -143,7 +147,7 @@ class PolicyWithValue:
             raise UserError(
                 f"obs has {len(observations)} rows and actions {len(taken)}; pair them."
             )
-        return observations, taken
+        return observations, self._actions.to_policy(taken)
 
 
 def _rows(name: str, values: npt.ArrayLike, space: Any, dtype: type | None) -> np.ndarray:
@@ -168,10 +172,11 @@ def build_policy(
     clip: tuple[Any, Any] | None = None,
     *,
     seed: Seed = None,
+    pixel_range: float | None = None,
     **network_arguments: Any,
 ) -> PolicyWithValue:
     """For anything with Gymnasium's two spaces. A network is a name, or any Keras layer."""
-    check_spaces(env.observation_space, env.action_space, "env", multi_actions=True)
+    check_network_spaces(env.observation_space, env.action_space, "env", multi_actions=True)
     if not isinstance(policy_network, keras.Layer) and policy_network not in NETWORKS:
         raise UserError(f"there is no network {policy_network!r}; give {' or '.join(NETWORKS)}.")
     copies = ("copy",) if isinstance(policy_network, str) else ()
@@ -189,6 +194,10 @@ def build_policy(
         raise UserError(f"clip={clip} is not valid; give (low, high).")
     if stray := set(network_arguments) - set(MLP_OPTIONS if policy_network == "mlp" else ()):
         raise UserError(f"this network has no {min(stray)}; only mlp has {', '.join(MLP_OPTIONS)}.")
+    if pixel_range is None:
+        is_raw_picture = is_picture(env.observation_space) and not normalize_observations
+        pixel_range = brightest(env.observation_space) if is_raw_picture else 1.0
+    check_range("pixel_range", pixel_range, 1e-30)
     start_tensorflow()
     rng = seed_stream(seed)
     model = ValuePolicy(
@@ -196,6 +205,7 @@ def build_policy(
         policy_network,
         value_network,
         seed=int(rng.integers(2**31)),
+        pixel_range=pixel_range,
         normalize_observations=normalize_observations,
         estimate_q=estimate_q,
         trainable_variance=trainable_variance,
@@ -214,7 +224,7 @@ def load_policy(
     folder = RunFolder(Path(run).expanduser())
     if folder.algorithm() != "ppo2":
         raise UserError(f"{folder.path} is a run of {folder.algorithm()}; give one of ppo2.")
-    settings = commands.read_settings(folder)
+    settings = commands.settings_to_run(folder)
     spaces = settings.environment().spaces()
     agent = cast(Ppo2Agent, commands.restore_agent(folder, settings, spaces, folder.snapshot(step)))
-    return PolicyWithValue(spaces, agent.policy, seed, agent.seen)
+    return PolicyWithValue(spaces, agent.policy, seed, agent.seen, spaces.action_map)

@@ -24,13 +24,15 @@ from tf_curiosity.config.flags import Flags, S
 from tf_curiosity.config.settings import setting
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.experiments import gridworld, saliency
+from tf_curiosity.runs.flags import expand
 from tf_curiosity.serving.evaluation import Evaluation
+from tf_curiosity.stop_signals import handle
 from tf_curiosity.version import __version__
 
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 _USAGE = {
     "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
-    "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--device=DEVICE] [--num_ranks=N]",
+    "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--device=D] [--num_ranks=N] [--cluster=slurm]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
@@ -59,7 +61,7 @@ def _terminate(number: int, frame: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
-    before = signal.signal(signal.SIGTERM, _terminate)
+    before = handle(signal.SIGTERM, _terminate)
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except _HelpShown:
@@ -126,7 +128,7 @@ def _configure(
         print(f"Usage: {usage}\n\nPresets: {', '.join(presets)}\n{flags.help()}")
         raise _HelpShown
     positional, assignments = flags.split(arguments)
-    settings = flags.parse(flagfiles.expand(assignments))
+    settings = flags.parse(expand(assignments))
     _refuse_stray(positional)
     return settings
 

@@ -41,10 +41,14 @@ class ActorCriticBase(RolloutSettings):
                 "new run with a larger --schedule_timesteps."
             )
 
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if not self.decays() and self.schedule_timesteps != self.num_timesteps:
+            idle["schedule_timesteps"] = "where nothing decays"
+        return idle
+
     def warnings(self, spaces: Spaces) -> list[str]:
-        early = [
-            f"the run ends before its decay, at --schedule_timesteps={self.schedule_timesteps}."
-        ]
+        early = [f"the run ends before its decay does, at step {self.schedule_timesteps:,}."]
         ends_early = self.decays() and self.updates < self.scheduled_updates
         return super().warnings(spaces) + (early if ends_early else [])
 

@@ -3,11 +3,11 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tf_curiosity.config.flags import Assignment, canonical
-from tf_curiosity.config.settings import Settings, as_text
+from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, takes_none
 from tf_curiosity.errors import UserError, closest
 
 PRESETS = Path(__file__).parents[1] / "presets"
@@ -25,7 +25,9 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.cfg"))
 
 
-def expand(assignments: Iterable[Assignment]) -> list[Assignment]:
+def expand(
+    assignments: Iterable[Assignment], reader: Callable[[Path], list[Assignment]] | None = None
+) -> list[Assignment]:
     """Replace each --config by its file's flags. A flag given beside it overrides them."""
     files_read: list[Path] = []
 
@@ -40,7 +42,7 @@ def expand(assignments: Iterable[Assignment]) -> list[Assignment]:
                         f"{path} includes itself, or is one of over {_MAX_FILES} flagfiles; "
                         "remove a --config line."
                     )
-                included += visit(read(path), path.parent)
+                included += visit((reader or read)(path), path.parent)
         return included + [each for each in siblings if each.name not in _INCLUDES]
 
     return visit(list(assignments), Path())
@@ -71,7 +73,8 @@ def read(path: Path) -> list[Assignment]:
 
 def dumps(settings: Settings) -> str:
     """A flagfile that gives `settings` again."""
-    values = {name: value for name, value in settings.by_flag().items() if value is not None}
+    fields = dict(fields_by_flag(type(settings)))
+    values = {k: x for k, x in settings.by_flag().items() if x is not None or takes_none(fields[k])}
     values.pop("cluster", None)  # It opens ports, so each start must ask for it.
     return "".join(f"--{name}={_quote(value)}\n" for name, value in values.items())
 
@@ -91,7 +94,7 @@ def _locate(name: str, folder: Path) -> Path:
 
 def _quote(value: object) -> str:
     """Text that a line could not hold as it is becomes a JSON string."""
-    if isinstance(value, bool):
+    if value is None or isinstance(value, bool):
         return str(value).lower()
     text = as_text(value)
     with contextlib.suppress(UserError):

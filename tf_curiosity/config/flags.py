@@ -11,7 +11,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from absl import flags
 
-from tf_curiosity.config.settings import Settings, describe_range, fields_by_flag, from_flags
+from tf_curiosity.config.settings import (
+    Settings,
+    describe_range,
+    fields_by_flag,
+    from_flags,
+    takes_none,
+)
 from tf_curiosity.errors import UserError, closest
 
 S = TypeVar("S", bound=Settings)
@@ -24,6 +30,10 @@ class Assignment(NamedTuple):
     name: str
     value: str | None  # None for a bare --name
     origin: str = ""  # a file and line, to put before an error
+
+    @property
+    def file(self) -> str:
+        return self.origin.rpartition(", line ")[0]
 
 
 def canonical(name: str) -> str:
@@ -55,10 +65,10 @@ class Flags(Generic[S]):
     def __init__(self, settings_class: type[S]) -> None:
         self._settings_class = settings_class
         self._values = flags.FlagValues()  # Private: absl's global one has taken some names.
-        for name, field in fields_by_flag(settings_class):
+        self._fields = dict(fields_by_flag(settings_class))
+        for name, field in self._fields.items():
             flags.DEFINE_flag(_flag(name, field), self._values, module_name=_GROUP)
-        fields = fields_by_flag(settings_class)
-        self._optional_numbers = {k for k, x in fields if x.type in (int | None, float | None)}
+        self._files: dict[str, str] = {}  # where each flag was given last
 
     def help(self) -> str:
         return self._values.module_help(_GROUP)
@@ -84,18 +94,44 @@ class Flags(Generic[S]):
                 assignments.append(Assignment(name, None))
         return positional, assignments
 
+    def keywords(self, keywords: Mapping[str, object]) -> list[Assignment]:
+        """As `from_keywords`, but None is passed on to the flags for which it means something."""
+        nones = {
+            name: "none"
+            for name, value in keywords.items()
+            if value is None and self._takes_none(self._settings_class.aliases.get(name, name))
+        }
+        return from_keywords({**keywords, **nones})
+
     def parse(self, assignments: Iterable[Assignment]) -> S:
         """The settings, where a later assignment overrides an earlier one."""
         self.check(assignments)
-        return from_flags(self._settings_class, self._values.flag_values_dict())
+        values = self._values.flag_values_dict()
+        given = {name: values[name] for name in self._files}
+        values |= self._settings_class.implied_defaults(values) | given
+        return from_flags(self._settings_class, values | {"given": given})
 
     def check(self, assignments: Iterable[Assignment]) -> None:
         """Each flag on its own, but not whether they fit together."""
-        for name, value, origin in assignments:
+        for each in assignments:
             try:
-                self._assign(self._settings_class.aliases.get(name, name), value)
+                name = self._assign(
+                    self._settings_class.aliases.get(each.name, each.name), each.value
+                )
             except UserError as error:
-                raise UserError(f"{origin}: {error}" if origin else str(error)) from None
+                raise UserError(f"{each.origin}: {error}" if each.origin else str(error)) from None
+            self._files[name] = each.file
+            if name in self._settings_class.rivals:
+                self._displace_rivals(each.file)
+
+    def _displace_rivals(self, file: str) -> None:
+        for rival in self._settings_class.rivals:
+            if self._files.get(rival, file) != file:
+                self._values[rival].unparse()
+                del self._files[rival]
+
+    def _takes_none(self, name: str) -> bool:
+        return name in self._fields and takes_none(self._fields[name])
 
     def _is_switch(self, name: str) -> bool:
         return name in self._values and self._values[name].boolean
@@ -105,7 +141,8 @@ class Flags(Generic[S]):
             return following.lower() in _SWITCH_VALUES
         return not following.startswith("--")
 
-    def _assign(self, name: str, value: str | None) -> None:
+    def _assign(self, name: str, value: str | None) -> str:
+        """Gives the flag's own name."""
         if value is None and self._is_switch(name):
             value = "true"
         elif value is None and self._is_switch(name.removeprefix("no")):
@@ -119,13 +156,14 @@ class Flags(Generic[S]):
         flag = self._values[name]
         if value is None:
             raise UserError(f"--{name} needs a value; write --{name}=VALUE.")
-        if value.lower() == "none" and name in self._optional_numbers:
-            flag.value = None
-            return
+        if value.lower() == "none" and self._takes_none(name):
+            flag.value = self._fields[name].metadata["none"]
+            return name
         try:
             flag.parse(value)
         except flags.IllegalFlagValueError:
             raise UserError(f"--{name}={value!r} is not valid; give {_expected(flag)}.") from None
+        return name
 
 
 class _CountParser(flags.IntegerParser):

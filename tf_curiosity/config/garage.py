@@ -5,13 +5,16 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
+from gymnasium.spaces import Box
+
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS, TrainSettings
 from tf_curiosity.envs.multi_task import MAX_TASKS
 from tf_curiosity.envs.normalize import Normalization
-from tf_curiosity.envs.spec import MULTI_TASK, EnvironmentSpec
+from tf_curiosity.envs.spec import GARAGE_ATARI, MULTI_TASK, EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, summarise
+from tf_curiosity.spaces import Spaces, is_picture, summarise
 
 NORMALIZE_FLAGS = (
     "scale_reward",
@@ -38,6 +41,11 @@ class GarageSettings(TrainSettings):
     }
     free_to_change = TrainSettings.free_to_change | {"n_epochs"}
     original = "garage"
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **TrainSettings.original_forms,
+        "atari_episodes": "lives",
+    }
+    rivals = "n_epochs", "num_timesteps"
 
     n_epochs: int = setting(500, EPOCHS_HELP, low=1, high=10**9)
     num_timesteps: int = setting(
@@ -45,6 +53,13 @@ class GarageSettings(TrainSettings):
     )
     n_envs: int = setting(8, "Environments played side by side.", low=1, high=4096)
     discount: float = setting(0.99, "The discount.", low=0, high=1)
+
+    atari_episodes: str = setting(
+        "games",
+        "What episode_return and episodes.csv count on Atari: whole games, or garage's episodes, "
+        "which a lost life or the time limit ends.",
+        choices=("games", "lives"),
+    )
 
     # normalize
     normalize: bool = setting(False, "Wrap the task in garage's `normalize`, which scales actions.")
@@ -91,16 +106,48 @@ class GarageSettings(TrainSettings):
             f"like {_TASKS_EXAMPLE}."
         )
 
-    def normalization(self) -> Normalization:
+    def action_options(self) -> dict[str, Any]:
+        if self.normalize and self.action_scaling == "auto":
+            return {"scaled": "all", "reach": self.expected_action_scale}
+        return super().action_options()
+
+    def normalization(self, spaces: Spaces) -> Normalization:
+        maps_actions = self.normalize and self.action_scaling == "original"  # Else the task does.
         return Normalization(
-            self.expected_action_scale if self.normalize else None,
+            self.expected_action_scale if maps_actions else None,
             self.obs_alpha if self.normalize_obs else None,
             self.reward_alpha if self.normalize_reward else None,
             self.scale_reward,
+            self._pixel_gain(spaces.observation_space),
         )
 
+    def _pixel_gain(self, space: Any) -> float:
+        """Bytes stay bytes, so their gain is a whole number."""
+        if self.script_networks or self.normalize_obs or not is_picture(space):
+            return 1
+        gain = self.original_pixel_range(space) / self.pixel_range(space)
+        if space.dtype == np.uint8:
+            return int(gain)
+        return gain if space.dtype.kind == "f" else 1
+
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
-        return "garage_atari", {}
+        return GARAGE_ATARI, {"whole_games": self.atari_episodes == "games"}
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if self.num_timesteps:
+            idle["n_epochs"] = "beside --num_timesteps"
+        if not self.normalize_obs:
+            idle["obs_alpha"] = "without --normalize_obs"
+        if not self.normalize_reward:
+            idle["reward_alpha"] = "without --normalize_reward"
+        if not isinstance(spaces.action_space, Box):
+            idle["expected_action_scale"] = "on discrete actions"
+        if not self.plays_atari:
+            idle["atari_episodes"] = "outside Atari"
+        if self.script_networks or self.normalize_obs:
+            idle["pixel_scaling"] = "on a script's networks, or with --normalize_obs"
+        return idle
 
     def environment(self) -> EnvironmentSpec:
         spec = super().environment()

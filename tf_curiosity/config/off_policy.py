@@ -9,7 +9,6 @@ from gymnasium.spaces import Box
 
 from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.config.settings import setting
-from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces, observation_dtype, summarise
 
@@ -48,8 +47,7 @@ class OffPolicySettings(GarageSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.total_timesteps is None:  # Once stored, it outlasts a change of the run's length.
-            planned = self.n_epochs * self.steps_per_epoch * self.batch_size
-            vars(self).update(total_timesteps=self.num_timesteps or planned)
+            vars(self).update(total_timesteps=self._planned_steps)
 
         if self.capacity_in_transitions < max(self.min_buffer_size, self.n_envs):
             flag = "min_buffer_size" if self.min_buffer_size > self.n_envs else "n_envs"
@@ -61,6 +59,10 @@ class OffPolicySettings(GarageSettings):
             raise UserError(
                 f"--n_train_steps times --buffer_batch_size is over {_MAX_BATCHED:,}; lower one."
             )
+
+    @property
+    def _planned_steps(self) -> int:
+        return self.num_timesteps or self.n_epochs * self.steps_per_epoch * self.batch_size
 
     @property
     def env_steps_per_cycle(self) -> int:
@@ -83,11 +85,6 @@ class OffPolicySettings(GarageSettings):
         steps = n_epochs * self.steps_per_epoch * self.env_steps_per_cycle
         return dataclasses.replace(self, num_timesteps=steps)
 
-    def environment(self) -> EnvironmentSpec:
-        spec = super().environment()
-        # Here --reward_scale is the learner's.
-        return spec.with_options(reward_scale=1.0) if spec.is_gymnasium else spec
-
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         seen, names = spaces.observation_space, summarise(spaces)
         if not isinstance(spaces.action_space, self.action_space_class):
@@ -107,16 +104,24 @@ class OffPolicySettings(GarageSettings):
                 "lower it."
             )
 
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if not self.evaluation_episodes:
+            idle["max_episode_length_eval"] = "where no episode is evaluated"
+        if not self.decays():
+            horizon = ["total_timesteps"] if self.total_timesteps != self._planned_steps else []
+            idle |= dict.fromkeys(["decay_ratio", *horizon], "where the exploration does not decay")
+        return idle
+
     def warnings(self, spaces: Spaces) -> list[str]:
         warnings = []
         if self.total_steps < self.min_buffer_size:
             warnings.append(
-                f"the run ends before --min_buffer_size={self.min_buffer_size} steps, so it "
-                "learns nothing unless it is resumed for longer."
+                f"the run ends before its first gradient step, at step {self.min_buffer_size:,}."
             )
         if self.decays() and self.num_timesteps > (self.total_timesteps or 0):
             warnings.append(
-                f"the exploration keeps its horizon of --total_timesteps={self.total_timesteps}, "
-                "and stays at its minimum from then on."
+                f"the exploration keeps its horizon of {self.total_timesteps:,} steps, and stays "
+                "at its minimum from then on."
             )
         return super().warnings(spaces) + warnings

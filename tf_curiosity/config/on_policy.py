@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import TrainSettings
@@ -60,6 +60,12 @@ class OnPolicySettings(RolloutSettings):
         super().__post_init__()
         if self.bonus and not all(self.bonus.partition(":")):
             raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
+
+    def action_options(self) -> dict[str, Any]:
+        return {"scaled": "huge" if self.action_scaling == "auto" else "none"}
+
+    def idle_with_own_bonus(self, *names: str) -> dict[str, str]:
+        return dict.fromkeys(names if self.bonus else (), "with a --bonus of your own")
 
     def warnings(self, spaces: Spaces) -> list[str]:
         in_vain = self.precision == "bfloat16" and not has_bfloat16()

@@ -9,6 +9,7 @@ from tf_curiosity.config.settings import Settings, setting
 from tf_curiosity.errors import UserError
 
 _MOST = 10**9
+BASE_EPS = 0.01  # garage's 1e-8 is lost in float32's rounding.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,9 @@ class FirstOrderOptions:
     learning_rate: float = setting(1e-3, "First order: Adam's learning rate.", low=0)
     max_optimization_epochs: int = setting(1000, "First order: passes over the rows.", low=0)
     tolerance: float = setting(1e-6, "First order: stop once a pass moves the loss less.", low=0)
-    batch_size: int = setting(32, "First order: rows of a step; 0 for all.", low=0, high=_MOST)
+    batch_size: int = setting(
+        32, "First order: rows of a step; 0 for all.", low=0, high=_MOST, none=0
+    )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -51,7 +54,11 @@ class ConjugateGradientOptions:
         "Conjugate gradient: exact products with the Hessian, or finite differences.",
         choices=("PearlmutterHVP", "FiniteDifferenceHVP"),
     )
-    base_eps: float = setting(1e-8, "FiniteDifferenceHVP: its step times |θ|.", low=1e-30)
+    base_eps: float = setting(
+        1e-8,
+        f"FiniteDifferenceHVP: its step times |θ|. Without it or --legacy, {BASE_EPS}.",
+        low=1e-30,
+    )
     symmetric: bool = setting(True, "FiniteDifferenceHVP: step both ways.")
 
 
@@ -59,7 +66,7 @@ class ConjugateGradientOptions:
 class FiniteDifferenceHVP:
     """As an `hvp_approach`, it stands for its own name and these two options."""
 
-    base_eps: float = ConjugateGradientOptions.base_eps
+    base_eps: float = BASE_EPS
     symmetric: bool = ConjugateGradientOptions.symmetric
 
 
@@ -69,7 +76,7 @@ OPTIONS: dict[str, Any] = {
     "PenaltyLBFGSOptimizer": PenaltyOptions,
     "ConjugateGradientOptimizer": ConjugateGradientOptions,
 }
-_CONSTRAINED = "PenaltyLBFGSOptimizer", "ConjugateGradientOptimizer"
+CONSTRAINED = "PenaltyLBFGSOptimizer", "ConjugateGradientOptimizer"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -83,9 +90,20 @@ class OptimizerSettings(ConjugateGradientOptions, PenaltyOptions, FirstOrderOpti
     def options(self, kind: str) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in dataclasses.fields(OPTIONS[kind])}
 
+    def idle_options(self) -> dict[str, str]:
+        """Those of its own kind that its other options leave unread, with the reason."""
+        idle: dict[str, str] = {}
+        if self.hvp_approach != "FiniteDifferenceHVP":
+            idle |= dict.fromkeys(("base_eps", "symmetric"), "with exact Hessian products")
+        if not self.adapt_penalty:
+            names = "min_penalty", "max_penalty", "max_penalty_itr"
+            factors = "increase_penalty_factor", "decrease_penalty_factor"
+            idle |= dict.fromkeys(names + factors, "on a penalty that is not adapted")
+        return idle
+
     def check(self, flag: str, kind: str, has_constraint: bool) -> None:
         """Refuse what garage's class `kind` would fail on."""
-        if kind in _CONSTRAINED and not has_constraint:
+        if kind in CONSTRAINED and not has_constraint:
             raise UserError(
                 f"--{flag}={kind} needs a constraint, and this loss has none; give "
                 "FirstOrderOptimizer or LBFGSOptimizer."
@@ -103,7 +121,10 @@ def parse_options(kind: str, arguments: Mapping[str, Any]) -> Any:
     """A constructor's arguments go the way of flags, so both get the same checks."""
     bases = OPTIONS[kind], Settings
     checked: Any = dataclasses.make_dataclass(kind, [], bases=bases, frozen=True, kw_only=True)
-    return Flags(checked).parse(from_keywords(plain_options(arguments)))
+    options = plain_options(arguments)
+    if options.get("hvp_approach") == "FiniteDifferenceHVP":
+        options.setdefault("base_eps", BASE_EPS)
+    return Flags(checked).parse(from_keywords(options))
 
 
 def plain_options(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,10 +17,14 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     choices: Sequence[str] = (),
+    none: object = None,
 ) -> Any:
-    """A field of a `Settings` class. Each number in it must lie from `low` to `high`."""
-    metadata = {"description": description, "low": low, "high": high, "choices": choices}
-    return dataclasses.field(default=default, metadata=metadata)
+    """A field of a `Settings` class. Each number in it must lie from `low` to `high`.
+
+    `none` is the value that stands for an original's `None`, where the field cannot hold that.
+    """
+    limits = {"low": low, "high": high, "choices": choices, "none": none}
+    return dataclasses.field(default=default, metadata={"description": description, **limits})
 
 
 def redefault(parent: Any, name: str, default: Any) -> Any:
@@ -34,6 +38,15 @@ class Settings:
 
     aliases: ClassVar[Mapping[str, str]] = {}  # other spellings, to the names of their fields
     retired: ClassVar[Mapping[str, str]] = {}  # names that people try, to what they should do
+    rivals: ClassVar[tuple[str, ...]] = ()  # set one thing, so each displaces a preset's other
+
+    # The flags that were given, and not left at their defaults. It is itself no flag.
+    given: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def implied_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that follow from the other flags' values, in place of the fields' own."""
+        return {}
 
     def __post_init__(self) -> None:
         values = self.by_flag()
@@ -54,12 +67,12 @@ def fields_by_flag(group: Any, prefix: str = "") -> Iterator[tuple[str, dataclas
     for field in dataclasses.fields(group):
         if dataclasses.is_dataclass(field.type):
             yield from fields_by_flag(field.type, f"{prefix}{field.name}.")
-        else:
+        elif field.metadata:
             yield prefix + field.name, field
 
 
 def from_flags(group: Any, values: Mapping[str, Any], prefix: str = "") -> Any:
-    """The inverse of `Settings.by_flag`."""
+    """The inverse of `Settings.by_flag`, with `given` among the values."""
     return group(
         **{
             field.name: from_flags(field.type, values, f"{prefix}{field.name}.")
@@ -72,6 +85,10 @@ def from_flags(group: Any, values: Mapping[str, Any], prefix: str = "") -> Any:
 
 def as_text(value: object) -> str:
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+def takes_none(field: dataclasses.Field[Any]) -> bool:
+    return field.type in (int | None, float | None) or field.metadata["none"] is not None
 
 
 def describe_range(field: dataclasses.Field[Any]) -> str:

@@ -1,19 +1,25 @@
 """The settings that every algorithm has."""
 
 import dataclasses
-from collections.abc import Mapping
+import itertools
+from collections.abc import Container, Mapping
 from typing import Any, ClassVar, Self
+
+import numpy as np
+from gymnasium.spaces import Box
 
 from tf_curiosity.config.cluster import CLUSTER_HELP, CLUSTERS, MAX_RANKS, RANKS_HELP
 from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, json_object, setting
-from tf_curiosity.envs.emulator import is_atari, wants_pipeline
+from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.spaces import Spaces, brightest, is_picture
 
 MAX_STEPS = 10**15
 MAX_SEED = 2**31 - 1
-ENV_HELP = "An Atari <Game>NoFrameskip-v4, any Gymnasium id, or module:Id for one of your own."
+MAX_WEIGHTS = 250_000_000
+_BYTES_OF_A_WEIGHT = 40  # with its gradients, its optimiser's moments and a checkpoint's copies
+ENV_HELP = "An Atari game, any other Gymnasium id, or module:Id for one of your own."
 DEVICES = "auto", "cpu", "gpu"
 DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
@@ -27,11 +33,32 @@ class TrainSettings(Settings):
     )
     scales: ClassVar[bool] = False  # Whether several ranks can train it.
     original: ClassVar[str] = "the original"  # as messages name it
-    original_forms: ClassVar[Mapping[str, object]] = {}  # what --legacy gives flags that correct it
+    # What --legacy gives the flags that correct a fault of the original, whatever they say.
+    original_forms: ClassVar[Mapping[str, object]] = {
+        "action_scaling": "original",
+        "pixel_scaling": "original",
+    }
     ignored: ClassVar[tuple[str, ...]] = ()  # flags that do nothing there, and so nothing here
 
     env: str = setting("", ENV_HELP)
-    env_kwargs: str = setting("", "A JSON object of arguments for a Gymnasium environment.")
+    env_kwargs: str = setting("", "A JSON object of arguments for the environment.")
+    atari_frames: str = setting(
+        "pipeline",
+        "An Atari id other than <Game>NoFrameskip-v4 gets the algorithm's own preprocessing, or is "
+        "played as Gymnasium gives it.",
+        choices=("pipeline", "raw"),
+    )
+    action_scaling: str = setting(
+        "auto",
+        "Map the policy's actions onto a Box's bounds where they would miss them, or do as the "
+        "original does.",
+        choices=("auto", "original"),
+    )
+    pixel_scaling: str = setting(
+        "auto",
+        "Divide pictures by their space's largest bound, or as the original does.",
+        choices=("auto", "original"),
+    )
     reward_scale: float = setting(1.0, "Multiplies a Gymnasium task's rewards, for learning only.")
     max_episode_steps: int = setting(
         4500, "An episode's time limit in agent steps, beside any of the environment's own.", low=1
@@ -64,17 +91,38 @@ class TrainSettings(Settings):
                 f"--num_ranks={self.num_ranks}, but this algorithm uses one device; leave it out, "
                 "or train rnd, one of its forks, curiosity or ppo2."
             )
-        if self.legacy:
-            vars(self).update(self.original_forms)
+        for forms in self.forced_forms().values():
+            vars(self).update(forms)
         kwargs = json_object("env_kwargs", self.env_kwargs)
-        if self.plays_atari and (kwargs or self.reward_scale != 1):
-            flag = "--env_kwargs" if kwargs else "--reward_scale"
-            raise UserError(f"{flag} does not apply to the Atari game {self.env}; leave it out.")
+        if self.plays_atari and self.reward_scale != 1:
+            raise UserError(
+                f"--reward_scale does not apply to the Atari game {self.env}; leave it out."
+            )
+        if self.plays_atari and (stray := sorted(kwargs.keys() - GAME_OPTIONS)):
+            raise UserError(
+                f"--env_kwargs has {stray[0]!r}, but the Atari game {self.env} takes only "
+                f"{', '.join(GAME_OPTIONS)}; leave it out, or play ALE/<Game>-v5 with "
+                "--atari_frames=raw."
+            )
+
+    @classmethod
+    def implied_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {} if values["legacy"] else cls.corrected_defaults(values)
+
+    @classmethod
+    def corrected_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """In place of the original's, under which the method would fail. The flags still count."""
+        return {}
+
+    def forced_forms(self) -> dict[str, Mapping[str, object]]:
+        """For each switch that is on, the values that it gives other flags."""
+        return {"legacy": self.original_forms} if self.legacy else {}
 
     @property
     def plays_atari(self) -> bool:
         """Whether the environment runs through the original's own pipeline."""
-        return wants_pipeline(self.env)
+        kwargs = json_object("env_kwargs", self.env_kwargs)
+        return wants_pipeline(self.env, kwargs, any_id=self.atari_frames == "pipeline")
 
     @property
     def total_steps(self) -> int:
@@ -93,40 +141,96 @@ class TrainSettings(Settings):
         """Its name and options."""
         raise NotImplementedError
 
+    def action_options(self) -> dict[str, Any]:
+        """The arguments of the `ActionMap` between the agent and a Gymnasium task."""
+        return {"scaled": "far" if self.action_scaling == "auto" else "none"}
+
+    def original_pixel_range(self, space: Any) -> float:
+        """What the original's networks divide a picture by."""
+        return 255.0 if space.dtype == np.uint8 else 1.0
+
+    def pixel_range(self, space: Any) -> float:
+        auto = self.pixel_scaling == "auto" and is_picture(space)
+        return brightest(space) if auto else self.original_pixel_range(space)
+
     def environment(self) -> EnvironmentSpec:
         kwargs = json_object("env_kwargs", self.env_kwargs)
-        plain = GYMNASIUM, {"kwargs": kwargs, "reward_scale": self.reward_scale}
-        pipeline, options = self.atari_pipeline() if self.plays_atari else plain
+        if self.plays_atari:
+            pipeline, options = self.atari_pipeline()
+            options |= {"game": kwargs} if kwargs else {}
+        else:
+            pipeline, options = GYMNASIUM, {"kwargs": kwargs, "reward_scale": self.reward_scale}
+            options["action_map"] = self.action_options()
         limit = {"max_episode_steps": self.max_episode_steps}
         return EnvironmentSpec(self.env, pipeline, options | limit)
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         """Refuse spaces that the algorithm cannot serve, and sizes that the memory cannot hold."""
 
+    def check_new_run(self, spaces: Spaces, available_bytes: int) -> None:
+        """Refuse what is not worth starting. A run that exists goes on in any case."""
+        by_flags = self.count_weights(spaces)
+        weights, limit = (
+            sum(by_flags.values()),
+            min(MAX_WEIGHTS, available_bytes // _BYTES_OF_A_WEIGHT),
+        )
+        if weights > limit:
+            largest = max(by_flags, key=by_flags.__getitem__)
+            raise UserError(
+                f"the networks would have about {weights / 1e6:,.0f} million weights, and the "
+                f"limit here is {limit / 1e6:,.0f} million; lower {largest}, or shrink the task's "
+                "spaces."
+            )
+
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        """Roughly, those of the layers that can be large, by the flags that size them."""
+        return {}
+
     def changed(self, *names: str) -> list[str]:
         """Those of the flags that differ from their defaults."""
         values, fields = self.by_flag(), dict(fields_by_flag(type(self)))
         return [name for name in names if values[name] != fields[name].default]
 
-    def corrections(self) -> list[str]:
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        """The flags that these settings leave unread, each with the words that say why."""
+        idle = dict.fromkeys(self.ignored, f"here, as in {self.original}")
+        seen = spaces.observation_space
+        if not is_picture(seen) or brightest(seen) == self.original_pixel_range(seen):
+            idle["pixel_scaling"] = "on these observations"
+        if not isinstance(spaces.action_space, Box):
+            idle["action_scaling"] = "on discrete actions"
+        if not wants_pipeline(self.env) or wants_pipeline(self.env, any_id=False):
+            idle["atari_frames"] = "on this environment"
+        return idle
+
+    def corrections(self, spaces: Spaces) -> list[str]:
         """The flags in force that correct a fault of the original."""
-        values = self.by_flag()
+        values, idle = self.by_flag(), self.idle_flags(spaces)
+        names = [name for name, form in self.original_forms.items() if values[name] != form]
+        names += [k for k, x in self.corrected_defaults(values).items() if values[k] == x]
+        return [f"--{name}={as_text(values[name])}" for name in names if name not in idle]
+
+    def flags_without_effect(
+        self, spaces: Spaces, among: Container[str] | None = None
+    ) -> list[str]:
+        """A line for each flag, or each `among` some, that was given in vain."""
+        forced = {
+            name: (form, f"with --{switch}")
+            for switch, forms in self.forced_forms().items()
+            for name, form in forms.items()
+        }
+        idle = self.idle_flags(spaces)
+        reasons = {name: idle[name] for name in self.changed(*idle) if name not in forced}
+        reasons |= {k: why for k, (form, why) in forced.items() if self.given.get(k, form) != form}
         return [
-            f"--{k}={values[k]}" for k, form in self.original_forms.items() if values[k] != form
+            f"--{name} has no effect {why}."
+            for name, why in reasons.items()
+            if among is None or name in among
         ]
 
     def warnings(self, spaces: Spaces) -> list[str]:
-        """What the user should know about these settings before training starts."""
-        warnings = [
-            f"--{name} has no effect, as in {self.original}."
-            for name in self.changed(*self.ignored)
-        ]
-        if is_atari(self.env) and not self.plays_atari:
-            warnings.append(
-                f"--env={self.env} is played as Gymnasium gives it, with none of the original's "
-                "preprocessing; for that, use the id <Game>NoFrameskip-v4."
-            )
-        return warnings
+        """What else the user should know about these settings before training starts."""
+        return []
 
     def fixed_values(self) -> dict[str, Any]:
         """The settings that shape the results, which therefore hold for the whole run."""
@@ -137,3 +241,8 @@ class TrainSettings(Settings):
         }
         # The user's own code may move to another module.
         return values | {k: values[k].rpartition(":")[2] for k in ("env", "bonus") if k in values}
+
+
+def dense_weights(*sizes: int) -> int:
+    """Those of dense layers from the first size through the others."""
+    return sum(inputs * units for inputs, units in itertools.pairwise(sizes))

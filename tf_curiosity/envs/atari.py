@@ -1,16 +1,20 @@
 """What the Atari pipelines share."""
 
 import collections
+from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import gymnasium
 import numpy as np
 
+from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.emulator import Emulator
 from tf_curiosity.state import State
 
 FRAME_SHAPE = (84, 84)
 _FRAME_SKIP = 4
+Game = Mapping[str, Any] | None  # the emulator's options
 
 
 class Atari:
@@ -19,12 +23,13 @@ class Atari:
     steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
     time_limit = 0
 
-    def __init__(self, env_id: str, seed: int, frame_stack: int) -> None:
-        self._emulator = Emulator(env_id, seed)
+    def __init__(self, env_id: str, seed: int, frame_stack: int, game: Game = None) -> None:
+        self._emulator = Emulator(env_id, seed, game or {})
         self.observation_space = gymnasium.spaces.Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
         self.action_space: gymnasium.spaces.Discrete = gymnasium.spaces.Discrete(
             self._emulator.num_actions
         )
+        self.action_map = ActionMap(self.action_space)
         self._frames: collections.deque[np.ndarray] = collections.deque(
             np.zeros((frame_stack, *FRAME_SHAPE), np.uint8), maxlen=frame_stack
         )

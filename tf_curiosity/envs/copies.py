@@ -20,7 +20,7 @@ from tf_curiosity.transitions import Transitions
 
 class Outcome(NamedTuple):
     transitions: Transitions  # one for each copy, normalised
-    ended: list[int]  # the copies whose episodes it ended
+    ended: list[int]  # the copies that were reset after it
     steps: list[Step]  # as the task gave them
 
 
@@ -47,13 +47,13 @@ class Copies:
         executed = self.normalizer.actions(actions).tolist()
         with environment_faults():
             steps = [env.step(action) for env, action in zip(self._envs, executed, strict=True)]
-        raw, rewards, episodes, terminals, *_ = zip(*steps, strict=True)
+        raw, rewards, _, terminals, *_ = zip(*steps, strict=True)
         following = self.normalizer.observations(np.array(raw))
         paid = self.normalizer.rewards(np.array(rewards))
         transitions = Transitions(self.observations, actions, paid, following, terminals)
 
         self.observations = following
-        if ended := [row for row, episode in enumerate(episodes) if episode]:
+        if ended := [row for row, step in enumerate(steps) if step.done]:
             self.observations = following.copy()
             self.observations[ended] = self._start_episodes(ended)
         return Outcome(transitions, ended, steps)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tf_curiosity.envs.atari import FRAME_SHAPE, Atari
+from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, Game
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.state import State
 
@@ -17,9 +17,15 @@ class CuriosityAtari(Atari):
     """Random no-ops, four frames a step, and a stack of small grey frames, newest last."""
 
     def __init__(
-        self, env_id: str, seed: int, *, max_episode_steps: int = 4500, noop_max: int = 30
+        self,
+        env_id: str,
+        seed: int,
+        *,
+        max_episode_steps: int = 4500,
+        noop_max: int = 30,
+        game: Game = None,
     ) -> None:
-        super().__init__(env_id, seed, _FRAME_STACK)
+        super().__init__(env_id, seed, _FRAME_STACK, game)
         self.noop_draws = np.random.default_rng(seed)
         self._max_episode_steps, self._noop_max = max_episode_steps, noop_max
         self._max_frames = 300_000 if "SpaceInvaders" in env_id else 400_000  # the old gym's

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.state import Stateful
 
@@ -22,11 +23,12 @@ class Step(NamedTuple):
     terminal: bool = False  # ended by the task and by no time limit, where a pipeline tells
     success: bool | None = None  # where the task reports it
     position: tuple[int, ...] = ()  # of the player after the step, where a pipeline reads it
+    truncated: bool = False  # by a time limit that leaves the episode going on
 
     @property
     def done(self) -> bool:
         """Whether a reset must follow. A lost life may be terminal while its episode goes on."""
-        return self.terminal or self.episode is not None
+        return self.terminal or self.truncated or self.episode is not None
 
 
 class NotRestoredError(Exception):
@@ -41,6 +43,7 @@ class NotRestoredError(Exception):
 
 class Environment(Spaces, Stateful, Protocol):
     steps_per_second: float  # in real time, for videos
+    action_map: ActionMap  # from a policy's actions to the task's
     time_limit: int  # the task's own, in steps, or 0
 
     def reset(self) -> np.ndarray: ...

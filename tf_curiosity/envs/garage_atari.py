@@ -3,10 +3,12 @@
 import cv2
 import numpy as np
 
-from tf_curiosity.envs.atari import FRAME_SHAPE
+from tf_curiosity.envs.atari import FRAME_SHAPE, Game
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.envs.life_atari import LifeAtari
+from tf_curiosity.state import State
 
+LONGEST_GAME = 27_000  # steps: the half hour that Atari's scores are usually cut at
 _FRAME_STACK = 4
 _LUMINANCE = np.array([[0.2125, 0.7154, 0.0721]])  # scikit-image's
 
@@ -14,23 +16,48 @@ _LUMINANCE = np.array([[0.2125, 0.7154, 0.0721]])  # scikit-image's
 class GarageAtari(LifeAtari):
     """Random no-ops, FIRE, four frames a step, and a stack of small grey frames, newest last.
 
-    A lost life or the time limit ends an episode, and the next one goes on with the same game.
+    A lost life or the time limit calls for a reset, which goes on with the same game. With
+    `whole_games` an episode is a game, and otherwise what lies between two resets.
     """
 
-    def __init__(self, env_id: str, seed: int, *, max_episode_steps: int) -> None:
-        super().__init__(env_id, seed, _FRAME_STACK, max_episode_steps)
+    def __init__(
+        self,
+        env_id: str,
+        seed: int,
+        *,
+        max_episode_steps: int,
+        whole_games: bool = False,
+        game: Game = None,
+    ) -> None:
+        super().__init__(env_id, seed, _FRAME_STACK, max_episode_steps, game)
+        self._whole_games = whole_games
+        self._length_at_reset = 0
 
     def reset(self) -> np.ndarray:
         self._start_life_and_fire()
-        self._total_reward, self._length = 0.0, 0
+        if not self._whole_games:
+            self._total_reward, self._length = 0.0, 0
+        self._length_at_reset = self._length
         return self._stack(*[shrink(self._screen)] * _FRAME_STACK)
 
     def step(self, action: int) -> Step:
         reward = self._play_step(action)
-        life_ended, timeout = self._life_ended(), self._length >= self._max_episode_steps
-        episode = Episode(self._total_reward, self._length, []) if life_ended or timeout else None
+        life_ended = self._life_ended()
+        timeout = self._length - self._length_at_reset >= self._max_episode_steps
+        self._needs_new_game |= self._whole_games and self._length >= LONGEST_GAME
+        ended = self._needs_new_game if self._whole_games else life_ended or timeout
+        episode = Episode(self._total_reward, self._length, []) if ended else None
         observation = self._stack(shrink(self._screen))
-        return Step(observation, float(np.sign(reward)), episode, life_ended and not timeout)
+        terminal = life_ended and not timeout
+        return Step(observation, float(np.sign(reward)), episode, terminal, truncated=timeout)
+
+    def get_state(self) -> State:
+        own = {"length_at_reset": self._length_at_reset} if self._whole_games else {}
+        return super().get_state() | own
+
+    def set_state(self, state: State) -> None:
+        super().set_state(state)
+        self._length_at_reset = state["length_at_reset"] if self._whole_games else 0
 
 
 def shrink(screen: np.ndarray) -> np.ndarray:

@@ -1,25 +1,22 @@
 """Any Gymnasium environment, as training needs it."""
 
-import math
-import os
-import warnings
+import contextlib
 import zlib
 from typing import Any
 
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
 
-from tf_curiosity.envs import noisy_tv, point
+from tf_curiosity.envs import registry
+from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
+from tf_curiosity.envs.global_generators import GlobalGenerators
 from tf_curiosity.errors import RunError, UserError
-from tf_curiosity.spaces import check_spaces, conform
+from tf_curiosity.spaces import LARGEST, check_spaces, conform
 from tf_curiosity.state import State
 from tf_curiosity.user_code import import_named
 
-gymnasium.register(
-    "NoisyTV-v0", f"{noisy_tv.__name__}:NoisyTv", max_episode_steps=noisy_tv.TIME_LIMIT
-)
-gymnasium.register("PointEnv-v0", f"{point.__name__}:PointEnv")
+_LARGEST_REWARD = float(LARGEST)
 
 
 class GymnasiumTask:
@@ -35,14 +32,36 @@ class GymnasiumTask:
         reward_scale: float,
         multi_actions: bool = False,
         clip_actions: bool = True,
+        action_map: dict[str, Any] | None = None,
     ) -> None:
-        self._env = _make(env_id, kwargs)
-        self.observation_space: Any = self._env.observation_space
-        self.action_space: Any = self._env.action_space
-        check_spaces(self.observation_space, self.action_space, f"--env={env_id!r}", multi_actions)
-        self._clips = clip_actions and isinstance(self.action_space, gymnasium.spaces.Box)
+        """With the arguments of an `action_map` it takes a policy's actions, else the task's."""
+        flag, module = f"--env={env_id!r}", env_id.rpartition(":")[0]
+        if module:
+            with (
+                contextlib.closing(GlobalGenerators(0)) as alike_in_every_process,
+                alike_in_every_process,
+            ):
+                import_named(module, flag)
+        self._globals = None if registry.follows_its_seed(env_id) else GlobalGenerators(seed)
+        self._own_draws = self._globals or contextlib.nullcontext()
+        try:
+            with self._own_draws:
+                self._env = registry.make(env_id, kwargs)
+        finally:
+            self._return_globals()
+        self.observation_space: Any = getattr(self._env, "observation_space", None)
+        self._task_actions: Any = getattr(self._env, "action_space", None)
+        try:
+            check_spaces(self.observation_space, self._task_actions, flag, multi_actions)
+        except UserError:
+            self.close()
+            raise
+        self.action_map = ActionMap(self._task_actions, **action_map or {})
+        self._maps = action_map is not None and not self.action_map.is_identity
+        self.action_space = self._task_actions if action_map is None else self.action_map.space
+        self._clips = clip_actions and isinstance(self._task_actions, Box)
         self.steps_per_second: float = self._env.metadata.get("render_fps") or 30
-        self.time_limit = _time_limit(self._env)
+        self.time_limit = registry.time_limit(self._env)
         self._max_episode_steps, self._reward_scale = max_episode_steps, reward_scale
 
         # Gymnasium cannot save an environment, but an episode's seed and actions can replay it.
@@ -57,26 +76,23 @@ class GymnasiumTask:
 
     def step(self, action: Any) -> Step:
         self._actions.append(action)
-        space = self.action_space
-        action = space.dtype.type(action)  # as `space.sample` gives it, a scalar or an array
-        if self._clips:
-            action = np.minimum(np.maximum(action, space.low), space.high)
-        observation, reward, terminated, truncated, info = self._env.step(action)
-        if not math.isfinite(reward):  # In a replay it would spoil every later checkpoint.
-            raise RunError(f"the environment gave a reward that is not finite ({reward})")
-        self._total_reward += float(reward)
-
+        with self._own_draws:
+            result = self._env.step(self._executed(action))
+        observation, reward, terminated, truncated, info = _parts(result, "step", 5)
+        reward = self._checked(reward)
+        self._total_reward += reward
         episode = None
-        timeout = truncated or len(self._actions) >= self._max_episode_steps
+        terminated = _flag(terminated, "terminated")
+        timeout = _flag(truncated, "truncated") or len(self._actions) >= self._max_episode_steps
         if terminated or timeout:
             episode = Episode(self._total_reward, len(self._actions), rooms=[])
             self._episode_seed = None
         return Step(
             self._observe(observation),
-            self._reward_scale * float(reward),
+            self._reward_scale * reward,
             episode,
-            terminal=bool(terminated and not timeout),  # garage's rule for both at once
-            success=bool(info["success"]) if "success" in info else None,
+            terminal=terminated and not timeout,  # garage's rule for both at once
+            success=bool(np.all(info["success"])) if info and "success" in info else None,
         )
 
     def render(self) -> np.ndarray:
@@ -84,12 +100,44 @@ class GymnasiumTask:
 
     def close(self) -> None:
         self._env.close()
+        self._return_globals()
+
+    def _return_globals(self) -> None:
+        if self._globals:
+            self._globals.close()
 
     def _start(self, episode_seed: int) -> np.ndarray:
         self._episode_seed, self._actions = episode_seed, []
         self._checksum, self._total_reward = 0, 0.0
-        observation, _ = self._env.reset(seed=episode_seed)
-        return self._observe(observation)
+        if self._globals:
+            self._globals.seed(episode_seed)
+            for offset, space in enumerate((self.observation_space, self._task_actions), 1):
+                space.seed(episode_seed + offset)  # A task may draw by their `sample`.
+        with self._own_draws:
+            result = self._env.reset(seed=episode_seed)
+        return self._observe(_parts(result, "reset", 2)[0])
+
+    def _executed(self, action: Any) -> Any:
+        """As `space.sample` would give it, a scalar or an array."""
+        space = self._task_actions
+        action = space.dtype.type(self.action_map.to_task(action) if self._maps else action)
+        if not self._clips:
+            return action
+        return np.asarray(np.minimum(np.maximum(action, space.low), space.high))
+
+    def _checked(self, reward: Any) -> float:
+        """In a replay, a reward that no loss can take would spoil every later checkpoint."""
+        number = reward if isinstance(reward, float | int) else _only_number(reward)
+        if number is None:
+            shown = " ".join(repr(reward).split())[:100]
+            raise RunError(f"the environment gave a reward that is not one number ({shown})")
+        if not abs(number * self._reward_scale) < _LARGEST_REWARD:
+            scaled = "" if self._reward_scale == 1 else ", times --reward_scale"
+            raise RunError(
+                f"the environment gave a reward that is not finite, or beyond ±{LARGEST:.0e} "
+                f"({number}{scaled})"
+            )
+        return float(number)
 
     def _observe(self, raw: Any) -> np.ndarray:
         space = self.observation_space
@@ -97,7 +145,7 @@ class GymnasiumTask:
             observation = conform(raw, space)  # a copy: some tasks reuse their array
             if observation.shape != space.shape:
                 raise ValueError(f"it has shape {observation.shape}, not {space.shape}")
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise RunError(f"the environment gave a wrong observation ({error})") from error
         shown = observation.tobytes() + self._total_reward.hex().encode()
         self._checksum = zlib.crc32(shown, self._checksum)
@@ -124,41 +172,20 @@ class GymnasiumTask:
             raise NotRestoredError
 
 
-def successor(env_id: str) -> str:
-    """The first version, from this one on, that Gymnasium still has."""
-    name, _, version = env_id.rpartition("-v")
-    first = int(version) if version.isdecimal() else 0
-    for later in (f"{name}-v{number}" for number in range(first, first + 10)):
-        spec = gymnasium.registry.get(later)
-        # MuJoCo's retired ids are still listed, each with a function that raises.
-        if spec and (later.endswith(("v0", "v1")) or isinstance(spec.entry_point, str)):
-            return later
-    return env_id
+def _parts(result: Any, method: str, count: int) -> Any:
+    if isinstance(result, tuple | list) and len(result) == count:
+        return result
+    wanted = "an observation and a dict" if method == "reset" else "Gymnasium's five values"
+    raise RunError(f"the environment's `{method}` must give {wanted}, and did not")
 
 
-def _time_limit(env: gymnasium.Env[Any, Any]) -> int:
-    """Gymnasium's, or the attribute in which garage's tasks give theirs."""
-    limits = env.spec and env.spec.max_episode_steps, vars(env.unwrapped).get("max_episode_length")
-    return math.ceil(
-        min((x for x in limits if isinstance(x, int | float) and x < math.inf), default=0)
-    )
-
-
-def _make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    if kwargs.get("render_mode") == "rgb_array":  # Else pygame looks for a screen, noisily.
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    module, colon, name = env_id.rpartition(":")
-    if colon:
-        import_named(module, f"--env={env_id!r}")
+def _flag(value: Any, name: str) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Every worker would repeat them.
-            return gymnasium.make(name, **{"disable_env_checker": True} | kwargs)
-    except Exception as error:
-        # Gymnasium's own message names a near id, a retired id's successor or a missing package.
-        reason = " ".join(str(error).split())[:300].rstrip(".?") or repr(error)
-        if "mujoco v2 and v3" in reason:  # There it names none.
-            reason = f"it is retired; its successor is {name.rpartition('-')[0]}-v5"
-        raise UserError(
-            f"--env={env_id!r} cannot be made ({reason}); check it and --env_kwargs, and write "
-            "module:Id for an environment of your own."
-        ) from error
+        return bool(value)
+    except ValueError:
+        raise RunError(f"the environment gave a `{name}` that is not one bool") from None
+
+
+def _only_number(value: Any) -> float | None:
+    array = np.asarray(value)
+    return float(array.item()) if array.size == 1 and array.dtype.kind in "fiub" else None

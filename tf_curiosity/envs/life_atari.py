@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, small_grey
+from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, Game, small_grey
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.state import State
 
@@ -12,8 +12,10 @@ _MAX_NOOPS = 30
 class LifeAtari(Atari):
     """A reset starts a new game only if the last one is over."""
 
-    def __init__(self, env_id: str, seed: int, frame_stack: int, max_episode_steps: int) -> None:
-        super().__init__(env_id, seed, frame_stack)
+    def __init__(
+        self, env_id: str, seed: int, frame_stack: int, max_episode_steps: int, game: Game
+    ) -> None:
+        super().__init__(env_id, seed, frame_stack, game)
         self._noop_draws = np.random.default_rng(seed)
         self._max_episode_steps = max_episode_steps
         self._lives = 0
@@ -66,9 +68,15 @@ class DeepMindAtari(LifeAtari):
     """
 
     def __init__(
-        self, env_id: str, seed: int, *, max_episode_steps: int, frame_stack: int = 4
+        self,
+        env_id: str,
+        seed: int,
+        *,
+        max_episode_steps: int,
+        frame_stack: int = 4,
+        game: Game = None,
     ) -> None:
-        super().__init__(env_id, seed, frame_stack, max_episode_steps)
+        super().__init__(env_id, seed, frame_stack, max_episode_steps, game)
 
     def reset(self) -> np.ndarray:
         self._start_life_and_fire()

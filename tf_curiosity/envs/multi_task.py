@@ -59,11 +59,14 @@ class MultiTask:
 
         first = self._envs[0]
         self.observation_space, self.action_space = first.observation_space, first.action_space
-        self.steps_per_second = first.steps_per_second
+        self.steps_per_second, self.action_map = first.steps_per_second, first.action_map
         limits = [env.time_limit for env in self._envs]
         self.time_limit = max(limits) if all(limits) else 0
         for number, env in enumerate(self._envs):
-            if summarise(env) != summarise(first) or env.action_space != first.action_space:
+            if (
+                summarise(env) != summarise(first)
+                or env.action_map.task_space != first.action_map.task_space
+            ):
                 raise UserError(f"--tasks: task {number} has other spaces than 0; make them equal.")
 
         self._one_hots = None

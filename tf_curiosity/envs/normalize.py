@@ -20,6 +20,7 @@ class Normalization:
     obs_alpha: float | None = None  # the weight of each observation in its statistics
     reward_alpha: float | None = None  # the same for rewards
     scale_reward: float = 1.0
+    pixel_gain: float = 1  # Gives pictures the range that the networks expect. It is not garage's.
 
     def action_map(self, space: Any) -> tuple[Any, Any]:
         """A factor and a shift that give the task's actions, before they are clipped."""
@@ -61,6 +62,8 @@ class Normalizer:
         if self._options.obs_alpha:
             mean, deviation = self.observation_moments.update(raw, rows)
             raw = (raw - mean) / deviation
+        elif self._options.pixel_gain != 1:
+            raw = raw * self._options.pixel_gain
         return raw.astype(self._dtype, copy=False)
 
     def rewards(self, raw: np.ndarray) -> np.ndarray:

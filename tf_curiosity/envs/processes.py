@@ -1,6 +1,7 @@
 """Starting child processes that neither run the user's script nor outlive their parent."""
 
 import contextlib
+import fcntl
 import multiprocessing
 import multiprocessing.resource_tracker
 import os
@@ -8,6 +9,7 @@ import pickle
 import signal
 import sys
 import threading
+import time
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -16,30 +18,41 @@ import cloudpickle
 import gymnasium
 
 from tf_curiosity.errors import UserError
+from tf_curiosity.import_path import forget_run_folders
+from tf_curiosity.stop_signals import STOPS, handle
+
+_SAFE_PATH = "PYTHONSAFEPATH"
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+def leave_stops_to_parent() -> None:
+    """A signal to all of a job's processes must leave this one to be saved.
+
+    Its own children hear signals as usual, which they would not if these stayed blocked.
+    """
+    for number in STOPS:
+        handle(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
 
 
 @contextlib.contextmanager
-def signals_blocked() -> Iterator[None]:
-    """Workers inherit the block: a signal to the whole group must leave them to be saved."""
-    multiprocessing.resource_tracker.ensure_running()  # Starting it would lift the block.
-    before = signal.pthread_sigmask(
-        signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-    )
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def spawning() -> Iterator[None]:
+    """Around the start of children, which are deaf to stops until they unblock them.
 
-
-@contextlib.contextmanager
-def main_module_hidden() -> Iterator[None]:
-    """Else `spawn` runs the user's script again in every worker, TensorFlow and all."""
-    main = sys.modules["__main__"]
-    sys.modules["__main__"] = types.ModuleType("__main__")
-    try:
+    Else `spawn` would also run the user's script again in each, TensorFlow and all, and take
+    Python's own modules from the current folder, which may be a stranger's run.
+    """
+    forget_run_folders()
+    with contextlib.ExitStack() as stack:
+        if not os.environ.get(_SAFE_PATH):
+            os.environ[_SAFE_PATH] = "1"
+            stack.callback(os.environ.pop, _SAFE_PATH)
+        stack.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
+        sys.modules["__main__"] = types.ModuleType("__main__")
+        multiprocessing.resource_tracker.ensure_running()  # Starting it would lift the block.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
+        stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
-    finally:
-        sys.modules["__main__"] = main
 
 
 def portable_registry(env_id: str) -> dict[str, Any]:
@@ -59,9 +72,29 @@ def portable_registry(env_id: str) -> dict[str, Any]:
 
 
 def exit_with_parent() -> None:
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
+    """First thing in a child. It ends with its parent, as does any group that it then leads.
 
-    threading.Thread(target=wait, daemon=True).start()
+    Its environments may then start processes as they would anywhere else.
+    """
+    parent, own = multiprocessing.parent_process(), os.getpid()
+    assert parent is not None
+    if sys.platform == "linux":  # The kernel itself kills, so stuck compiled code is no obstacle.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, -own)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+
+    def watch() -> None:  # A process that the parent has forked keeps the sentinel open.
+        while os.getppid() == parent.pid:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        kill_group(own)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    os.environ.pop(_SAFE_PATH, None)
+    multiprocessing.current_process().daemon = False
+    multiprocessing.set_start_method(None, force=True)
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, small_grey
+from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, Game, small_grey
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.state import State
 
@@ -25,10 +25,12 @@ class RndAtari(Atari):
         frame_stack: int = 4,
         sticky_probability: float = 0.25,
         clip_rewards: bool = True,
+        game: Game = None,
     ) -> None:
-        super().__init__(env_id, seed, frame_stack)
+        super().__init__(env_id, seed, frame_stack, game)
         self._max_episode_steps = max_episode_steps
-        self._sticky_probability = sticky_probability
+        # An id that states its own stickiness gets that alone.
+        self._sticky_probability = sticky_probability if self._emulator.stickiness is None else 0
         self._clip_rewards = clip_rewards
         self._room_address = room_address(env_id)
         self._sticky_draws = legacy_gym_generator(seed)

@@ -10,7 +10,7 @@ import numpy as np
 from tf_curiosity.envs.curiosity_atari import CuriosityAtari
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.envs.garage_atari import GarageAtari
+from tf_curiosity.envs.garage_atari import LONGEST_GAME, GarageAtari
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.life_atari import DeepMindAtari
 from tf_curiosity.envs.multi_task import MultiTask
@@ -20,13 +20,17 @@ from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.spaces import random_actions
 
 GYMNASIUM, MULTI_TASK, STACKED_TASK = "gymnasium", "multi_task", "stacked_task"
+GARAGE_ATARI = "garage_atari"
+_GYMNASIUMS_RESULTS = (
+    "its `reset` must give an observation and a dict, and its `step` Gymnasium's five values"
+)
 
 # Exports store these names, so they never change. A name selects code only from this table.
 PIPELINES: dict[str, Callable[..., Environment]] = {
     "rnd_atari": RndAtari,
     "locating_atari": LocatingAtari,
     "curiosity_atari": CuriosityAtari,
-    "garage_atari": GarageAtari,
+    GARAGE_ATARI: GarageAtari,
     "deepmind_atari": DeepMindAtari,
     STACKED_TASK: stacked_task,
     GYMNASIUM: GymnasiumTask,
@@ -61,13 +65,18 @@ class EnvironmentSpec:
                     env.reset()
                     env.step(action)
             except RunError as error:
-                raise UserError(
-                    f"with --env={self.env_id!r}, {error}; its `reset` must give an observation "
-                    "and a dict, and its `step` Gymnasium's five values."
-                ) from error
+                fix = _GYMNASIUMS_RESULTS if "unpack" in str(error) else "mend the environment"
+                raise UserError(f"with --env={self.env_id!r}, {error}; {fix}.") from error
 
     def with_options(self, **options: Any) -> Self:
         return dataclasses.replace(self, options=self.options | options)
+
+    def for_play(self) -> Self:
+        """As an export plays it: with the task's own actions, and in whole games."""
+        options = {name: value for name, value in self.options.items() if name != "action_map"}
+        if self.pipeline == GARAGE_ATARI:
+            options |= {"whole_games": True, "max_episode_steps": LONGEST_GAME}
+        return dataclasses.replace(self, options=options)
 
     def for_filming(self) -> Self:
         if not self.is_gymnasium:

@@ -19,14 +19,19 @@ class Stacked:
     def __init__(self, env: Environment, num_stack: int, frame_size: int = 0) -> None:
         self._env, self._frame_size, seen = env, frame_size, env.observation_space
         self.action_space, self.time_limit = env.action_space, env.time_limit
-        self.steps_per_second = env.steps_per_second
+        self.steps_per_second, self.action_map = env.steps_per_second, env.action_map
         self.render, self.close = env.render, env.close
         blank = np.zeros(seen.shape, seen.dtype)
         frame = (
             np.zeros((frame_size, frame_size, 1), np.uint8) if frame_size else self._frame(blank)
         )
         self._depth, self._stack = frame.shape[-1], np.tile(np.zeros_like(frame), num_stack)
-        low, high = (0, 255) if frame.dtype == np.uint8 else (-np.inf, np.inf)
+        low, high = (0, 255) if frame_size else (-np.inf, np.inf)
+        if is_picture(seen) and not frame_size:
+            with np.errstate(over="ignore"):
+                low, high = np.array([min(seen.low.min(), 0), max(seen.high.max(), 0)]).astype(
+                    frame.dtype
+                )
         self.observation_space: Any = Box(low, high, self._stack.shape, dtype=frame.dtype)
 
     def reset(self) -> np.ndarray:

@@ -6,9 +6,9 @@ import math
 import multiprocessing
 import signal
 from collections.abc import Iterator, Sequence
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import cloudpickle
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.envs.processes import main_module_hidden, portable_registry, signals_blocked
+from tf_curiosity.envs.processes import kill_group, portable_registry, spawning
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
 from tf_curiosity.machine import usable_cores
@@ -84,7 +84,7 @@ class VectorEnv:
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
-        with signals_blocked(), main_module_hidden():
+        with spawning():
             for first in range(num_workers):
                 own_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
                 ours, theirs = context.Pipe()
@@ -124,7 +124,8 @@ class VectorEnv:
         for _, pipe in self._workers:
             pipe.close()
         for process, _ in self._workers:
-            process.join(_SECONDS_TO_CLOSE)
+            wait([process.sentinel], _SECONDS_TO_CLOSE)  # Until it is joined, its id is its own.
+            kill_group(cast(int, process.pid))
             process.kill()
             process.join()
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.envs.processes import exit_with_parent
+from tf_curiosity.envs.processes import exit_with_parent, leave_stops_to_parent
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.state import State
@@ -59,6 +59,9 @@ def serve(
 ) -> None:
     """Answer the parent's calls until it closes the pipe or dies. `seeds` are by row."""
     exit_with_parent()
+    os.setpgrp()  # Ctrl-C then spares its environments' own processes, and its end does not.
+    leave_stops_to_parent()
+    os.register_at_fork(after_in_child=pipe.close)  # Else this process could die unnoticed.
     cv2.setNumThreads(0)  # There is a worker on every core already.
     if sys.platform == "linux":  # A worker that wakes then leaves the policy on its core.
         with contextlib.suppress(OSError):

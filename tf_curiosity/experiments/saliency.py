@@ -36,7 +36,7 @@ def draw_saliency(path: Path, options: SaliencySettings) -> float:
     if output.suffix.lower() not in suffixes or output.is_dir():
         raise UserError(f"--output must name a file that ends in {' or '.join(suffixes)}.")
     check_writable("--output", output)
-    settings = commands.read_settings(run)
+    settings = commands.settings_to_run(run)
     if not isinstance(settings, BottleneckSettings) or settings.bonus or not settings.plays_atari:
         raise UserError(f"{run.path} has no bottleneck on Atari; give a run of `train bottleneck`.")
     environment = settings.environment()

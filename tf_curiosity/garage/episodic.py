@@ -57,7 +57,9 @@ class _Episodic(Algo):
             )
         if self._baseline.input_size not in (None, self._policy.feature_size):
             raise UserError("the baseline was built for other observations; use the policy's spec.")
-        return self._agent_class(spaces, settings.normalization(), self._networks(), self._baseline)
+        return self._agent_class(
+            spaces, settings.normalization(spaces), self._networks(), self._baseline
+        )
 
 
 class VPG(_Episodic):

@@ -61,7 +61,7 @@ class _OffPolicy(Algo):
         super().__init__(**parts | {**described, **flags})
 
     def _build_agent(self, settings: OffPolicySettings, spaces: Spaces) -> GreedyAgent:
-        agent = self._agent_class(spaces, settings.normalization(), self._networks)
+        agent = self._agent_class(spaces, settings.normalization(spaces), self._networks)
         try_out(agent, uses_xla(settings, agent))
         return agent
 
@@ -83,8 +83,6 @@ class DDPG(_OffPolicy):
 
 
 class TD3(_OffPolicy):
-    """If both critics are ours and alike, a new run by default gives qf's weights to qf2."""
-
     _name = "td3"
 
     def __init__(
@@ -100,8 +98,6 @@ class TD3(_OffPolicy):
     ) -> None:
         if qf is qf2:
             raise UserError("qf and qf2 are one model; build a second one.")
-        if not _alike(qf, qf2):
-            flags.setdefault("start_critics", "distinct")
         networks = {"policy": policy, "qf": qf, "qf2": qf2}
         super().__init__(networks, replay_buffer, exploration_policy, flags)
 

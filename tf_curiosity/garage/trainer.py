@@ -68,11 +68,18 @@ class Trainer:
         run, name = RunFolder(Path(self._logdir).expanduser()), self._parts()[0]._name
         if run.algorithm() != name:
             raise UserError(f"{run.path} is a run of {run.algorithm()}; set that up, not {name}.")
-        stored = commands.read_settings(run).fixed_values()
-        for flag, value in self._settings().fixed_values().items():
-            if flag not in _FIXED_AT_TRAIN and value != stored[flag]:
+        stored, script = commands.read_settings(run).fixed_values(), self._settings()
+        # A run keeps the forms that it began with, whatever the defaults have become.
+        forms = {
+            *script.original_forms,
+            *script.corrected_defaults(script.by_flag()),
+            "atari_frames",
+        }
+        left_to_run = {*_FIXED_AT_TRAIN, *forms - script.given.keys()}
+        for flag, value in script.fixed_values().items():
+            if flag not in left_to_run and value != stored[flag]:
                 raise UserError(
-                    f"the script has {flag}={value}, but {run.path} was trained with "
-                    f"{stored[flag]}; put that back."
+                    f"the script has {flag}={value!r}, but {run.path} was trained with "
+                    f"{stored[flag]!r}; put that back."
                 )
         return run

@@ -88,6 +88,23 @@ def standardise(frames: tf.Tensor, mean: tf.Tensor, std: tf.Tensor) -> tf.Tensor
     return tf.clip_by_value((tf.cast(frames, tf.float32) - mean) / std, -_CLIP, _CLIP)
 
 
+def difference(values: tf.Tensor, mean: tf.Tensor) -> tf.Tensor:
+    """`values - mean` in float32, as exact as in float64, in which TFLite has no arithmetic."""
+    (rounded, rest), (of_mean, rest_of_mean) = _rounded_and_rest(values), _rounded_and_rest(mean)
+    return (rounded - of_mean) + (rest - rest_of_mean)
+
+
+def _rounded_and_rest(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    rounded = tf.cast(values, tf.float32)
+    if values.dtype.size < 8 and values.dtype.is_floating:
+        return rounded, tf.zeros_like(rounded)
+    # Neighbouring floats have neighbouring bits, so this counts the units in the last place.
+    bits = tf.bitcast(tf.cast(values, tf.float64), tf.int64)
+    units = tf.cast(bits - tf.bitcast(tf.cast(rounded, tf.float64), tf.int64), tf.float32)
+    exponent = tf.cast(bits // 2**52 % 2**11, tf.float32) - 1023
+    return rounded, tf.sign(rounded) * units * 2.0 ** (exponent - 52)
+
+
 class FixedNormaliser(_Statistics):
     """Curiosity's: (x - offset) / std of raw observations, from the first `limit` that it sees.
 

@@ -31,6 +31,7 @@ class ActorCritic(Policy):
     value_names = ("value",)
     obs_filter: ObsNorm | None = None
     enc_filter: ObsNorm | None = None
+    pixel_range = 255.0  # what a model without a filter divides by
     filters_every_pass = False  # If not, `obs_filter` hears of each rollout once.
 
     def __init__(self, spaces: Spaces, clips_actions: bool) -> None:
@@ -42,7 +43,7 @@ class ActorCritic(Policy):
     def forward(self, observations: tf.Tensor) -> Pass:
         taps: list[Tap] = []
         features = tf.cast(observations, tf.float32)
-        features = self.obs_filter(features) if self.obs_filter else features / 255
+        features = self.obs_filter(features) if self.obs_filter else features / self.pixel_range
         outputs, values, encoding = self._towers(features, taps)
         if not isinstance(self.head, LogStdHead):
             return Pass(self.head.distribution(outputs), values[:, 0], encoding, taps)

@@ -20,6 +20,7 @@ class Architecture(NamedTuple):
     state_size: int
     extra_hidden: bool
     gate_bias: float
+    pixel_range: float  # what pictures of bytes are divided by
 
 
 class Hidden(NamedTuple):
@@ -46,7 +47,7 @@ class Body:
                 filters=(32, 64, 64),
                 activation=tf.nn.relu,
                 last_size=4,  # as in the original, although its paper names DQN's encoder
-                input_scale=1 / 255 if self._reads_pixels else 1.0,
+                input_scale=1 / architecture.pixel_range if self._reads_pixels else 1.0,
             )
         else:
             self.encoder = [layers.dense("hidden", architecture.hidden_size, tf.nn.relu)]

@@ -24,12 +24,15 @@ from tf_curiosity.spaces import Spaces
 def mlp(
     layers: OrthogonalLayers,
     observations: ObservationFormat,
+    pixel_range: float,
     num_layers: int = 2,
     num_hidden: int = 64,
     activation: Any = "tanh",
     layer_norm: bool = False,
 ) -> list[keras.Layer]:
     stack: list[keras.Layer] = [keras.layers.Flatten()]
+    if pixel_range != 1:
+        stack.append(keras.layers.Rescaling(1 / pixel_range))
     for index in range(num_layers):
         stack.append(layers.dense(f"mlp_fc{index}", num_hidden, None if layer_norm else activation))
         if layer_norm:
@@ -39,12 +42,14 @@ def mlp(
 
 
 def _cnn(filters: tuple[int, ...], units: int) -> Callable[..., list[keras.Layer]]:
-    def build(layers: OrthogonalLayers, observations: ObservationFormat) -> list[keras.Layer]:
+    def build(
+        layers: OrthogonalLayers, observations: ObservationFormat, pixel_range: float
+    ) -> list[keras.Layer]:
         if not observations.is_picture:
             raise UserError(f"a CNN needs pictures, not {observations}; choose mlp.")
         windows = dqn_windows(min(observations.shape[:2]), len(filters))
         convolutions = [
-            layers.convolution(f"c{index + 1}", count, window, 1.0 if index else 1 / 255)
+            layers.convolution(f"c{index + 1}", count, window, 1.0 if index else 1 / pixel_range)
             for index, (count, window) in enumerate(zip(filters, windows, strict=True))
         ]
         return [*convolutions, keras.layers.Flatten(), layers.dense("fc1", units, tf.nn.relu)]
@@ -69,6 +74,7 @@ class ValuePolicy(Policy):
         value_network: str | keras.Layer | None,
         *,
         seed: int,
+        pixel_range: float,
         normalize_observations: bool = False,
         estimate_q: bool = False,
         trainable_variance: bool = True,
@@ -88,7 +94,7 @@ class ValuePolicy(Policy):
 
         def build(name: str, design: str | keras.Layer) -> keras.Sequential:
             if isinstance(design, str):
-                stack = NETWORKS[design](layers, self.observations, **network_options)
+                stack = NETWORKS[design](layers, self.observations, pixel_range, **network_options)
             else:
                 stack = [design, keras.layers.Flatten()]
             return Stack([keras.Input(self.observations.shape), *stack], name=name)

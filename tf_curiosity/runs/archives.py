@@ -6,6 +6,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections.abc import Callable, Set
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +18,16 @@ from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import State
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 class DamagedArchiveError(UserError):
@@ -43,7 +53,7 @@ def load_state(file: BinaryIO, source: object = "another rank's message") -> Sta
             object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
         )
     check_version(contents["format_version"], source)
-    return contents["state"]
+    return contents["state"] | {"format_version": contents["format_version"]}
 
 
 def write_state(path: Path, state: State) -> None:
@@ -54,6 +64,8 @@ def write_state(path: Path, state: State) -> None:
 def read_state(path: Path) -> State:
     with path.open("rb") as file:
         try:
+            if "index.npy" not in zipfile.ZipFile(file).namelist():
+                raise DamagedArchiveError(f"{path} is an archive that tf-curiosity did not write")
             _check_whole(file)
             return load_state(file, path)
         except _DAMAGE as error:
@@ -76,10 +88,19 @@ def _check_whole(file: BinaryIO) -> None:
 
 
 class Archives:
-    """A folder of states, one for each step. With `keep`, only that many stay."""
+    """A folder of states, one for each step. With `keep`, only that many stay.
 
-    def __init__(self, path: Path, keep: int | None = None) -> None:
-        self.path, self._keep = path, keep
+    Each has the `entries`, and passes through `upgrade` as it is loaded.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        entries: Set[str],
+        upgrade: Callable[[State], State],
+        keep: int | None = None,
+    ) -> None:
+        self.path, self._entries, self._upgrade, self._keep = path, entries, upgrade, keep
 
     def steps(self) -> list[int]:
         matches = (re.fullmatch(r"step_(\d{12,})\.npz", file.name) for file in self.path.glob("*"))
@@ -96,7 +117,12 @@ class Archives:
                 self._file(old).unlink()
 
     def load(self, step: int) -> State:
-        return read_state(self._file(step))
+        state = read_state(self._file(step))
+        if not self._entries <= state.keys() or state["env_steps"] != step:
+            raise DamagedArchiveError(
+                f"{self._file(step)} is not what a run saves at step {step:,}"
+            )
+        return self._upgrade(state)
 
     def load_newest(self, before: float = math.inf) -> State | None:
         """The newest state that is whole, or None if the folder has none at all."""

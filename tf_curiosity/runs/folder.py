@@ -10,9 +10,10 @@ import os
 import platform
 import shlex
 import sys
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import ONEDNN
@@ -20,12 +21,19 @@ from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.runs.migrations import upgraded_snapshot
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.runs.tables import read_until
+from tf_curiosity.runs.tables import Contents, read_until
 from tf_curiosity.state import State
 from tf_curiosity.version import __version__
 
 _PACKAGES = ("tensorflow", "keras", "tensorflow-probability", "gymnasium", "ale-py", "numpy")
+_SNAPSHOT = {"env_steps", "settings", "weights"}
+_CHECKPOINT = _SNAPSHOT | {"loop"}
+
+_held_locks: weakref.WeakSet[IO[str]] = weakref.WeakSet()
+# A process that an environment forks may outlive the run, and would keep its lock.
+os.register_at_fork(after_in_child=lambda: [file.close() for file in _held_locks])
 
 
 class RunFolder:
@@ -36,8 +44,8 @@ class RunFolder:
         self.flags = path / "flags.cfg"
         self.progress = path / "progress.csv"
         self.episodes = path / "episodes.csv"
-        self.checkpoints = Archives(path / "checkpoints", keep=2)
-        self.snapshots = Archives(path / "snapshots")
+        self.checkpoints = Archives(path / "checkpoints", _CHECKPOINT, self._upgraded, keep=2)
+        self.snapshots = Archives(path / "snapshots", _SNAPSHOT, self._upgraded)
         self._record = path / "run.json"
         self._lock = path / "run.lock"
 
@@ -50,6 +58,14 @@ class RunFolder:
 
     def algorithm(self) -> str:
         return str(self._read_record()["algorithm"])
+
+    def format_version(self) -> int:
+        """That of its flags.cfg. Each checkpoint has its own."""
+        return int(self._read_record()["format_version"])
+
+    def write_flags(self, flags: str) -> None:
+        write_text(self.flags, flags)
+        self._write_record(self._read_record() | {"format_version": FORMAT_VERSION})
 
     def onednn(self) -> str | None:
         """The value of `ONEDNN` that it began with, if it has begun. That decides how it rounds."""
@@ -82,6 +98,7 @@ class RunFolder:
             except BlockingIOError:
                 message = f"another process is training in {self.path}; stop it or wait for it."
                 raise UserError(message) from None
+            _held_locks.add(file)
             yield
 
     def record_start(self, device: str, env_steps: int) -> None:
@@ -119,12 +136,15 @@ class RunFolder:
         """
         before = math.inf
         while checkpoint := self.checkpoints.load_newest(before):
-            before, count = checkpoint["env_steps"], checkpoint.setdefault("ranks", 1)
+            before, count = checkpoint["env_steps"], checkpoint["ranks"]
             if count == ranks().count and not ranks().is_chief:
                 checkpoint = self._own_part(checkpoint["env_steps"])
             if all(ranks().gather(bool(checkpoint))):
                 return checkpoint | {"ranks": count}
-        if self.progress.exists():
+        logged = (
+            self.progress.exists() or self.episodes.exists() or any(self.path.glob("events.out.*"))
+        )
+        if logged or self.snapshots.steps():
             raise UserError(
                 f"{self.checkpoints.path} has lost its checkpoints; put them back, or repeat the "
                 f"run in a new --logdir with --config={self.flags}"
@@ -140,10 +160,15 @@ class RunFolder:
 
     def _parts_of_rank(self) -> Archives:
         """One more than the chief keeps, whose own write may never come."""
-        return Archives(self.checkpoints.path / f"rank_{ranks().index}", keep=3)
+        return Archives(
+            self.checkpoints.path / f"rank_{ranks().index}", _CHECKPOINT, self._upgraded, keep=3
+        )
 
-    def read_logs(self, last_step: int) -> tuple[list[list[str]], list[list[str]]]:
-        """The rows of `progress.csv` and of `episodes.csv` up to a step, each header first."""
+    def _upgraded(self, state: State) -> State:
+        return upgraded_snapshot(self.algorithm(), state)
+
+    def read_logs(self, last_step: int) -> tuple[Contents, Contents]:
+        """What `progress.csv` and `episodes.csv` hold up to a step."""
         progress = read_until(self.progress, "env_steps", last_step)
         return progress, read_until(self.episodes, "step", last_step)
 

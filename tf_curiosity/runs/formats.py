@@ -2,13 +2,13 @@
 
 from tf_curiosity.errors import UserError
 
-# Raise this only together with a migration: every release opens what earlier ones stored.
-FORMAT_VERSION = 1
+# Raise this only with a step in migrations.py: every release opens what earlier ones stored.
+FORMAT_VERSION = 2
 
 
 def check_version(version: object, path: object) -> None:
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise UserError(
-            f"{path} has format version {version!r}, but this release reads version "
+            f"{path} has format version {version!r}, but this release reads up to version "
             f"{FORMAT_VERSION}; upgrade tf-curiosity."
         )

@@ -2,27 +2,26 @@
 
 from tf_curiosity.runs.events import Events
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.runs.progress import warn
-from tf_curiosity.runs.tables import Row, Table
+from tf_curiosity.runs.tables import EMPTY, Row, Table
+from tf_curiosity.state import State
 
 _EPISODE_COLUMNS = ["step", "return", "length", "rooms"]
 
+NO_MARKS: State = {"progress": EMPTY, "episodes": EMPTY}
+
 
 class Logs:
-    def __init__(self, run: RunFolder, last_step: int, logged_step: int) -> None:
+    def __init__(self, run: RunFolder, last_step: int, marks: State) -> None:
         """Drop whatever was logged after `last_step`: the run is about to repeat it.
 
-        `logged_step` is that of the last row that should remain.
+        `marks` are those that the logs had at that step.
         """
-        progress, episodes = run.read_logs(last_step)
-        found = float(progress[-1][0]) if len(progress) > 1 else 0
-        if found < logged_step:
-            warn(
-                f"{run.progress} has lost its rows from after step {found:,.0f} to {logged_step:,}."
-            )
-        self._progress = Table(run.progress, progress)
-        self._episodes = Table(run.episodes, episodes or [_EPISODE_COLUMNS])
+        self._progress, self._episodes = open_tables(run, last_step, marks)
         self._events = Events(run.path, last_step)
+
+    def marks(self) -> State:
+        """For a checkpoint, by which `resume` tells whether the logs are whole."""
+        return {"progress": self._progress.mark, "episodes": self._episodes.mark}
 
     def write_episode(self, step: int, total_reward: float, length: int, rooms: str) -> None:
         cells = step, total_reward, length, rooms
@@ -35,3 +34,13 @@ class Logs:
     def sync(self) -> None:
         self._progress.sync()
         self._episodes.sync()
+
+
+def open_tables(run: RunFolder, last_step: int, marks: State) -> tuple[Table, Table]:
+    """Those of progress and of episodes. This mends what it can, and says what is lost."""
+    progress, episodes = run.read_logs(last_step)
+    episodes = episodes._replace(header=episodes.header or _EPISODE_COLUMNS)
+    return (
+        Table(run.progress, progress, marks["progress"]),
+        Table(run.episodes, episodes, marks["episodes"]),
+    )

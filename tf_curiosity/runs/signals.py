@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from tf_curiosity.stop_signals import STOPS, handle
+
 # Wrappers such as `timeout` pass one Ctrl-C on twice. Only a later one is the user insisting.
 _ECHO_SECONDS = 1.0
 _NOTICE = b"\nStopping after this iteration; Ctrl-C again to stop unsaved.\n"
@@ -26,11 +28,10 @@ def deferred_signals(quiet: bool = False) -> Iterator[Callable[[], bool]]:
             raise KeyboardInterrupt
 
     # Signals that are ignored stay so: SIGHUP under nohup, SIGINT in a script's background job.
-    stops = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-    numbers = [number for number in stops if signal.getsignal(number) != signal.SIG_IGN]
+    numbers = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]
     if threading.current_thread() is not threading.main_thread():
         numbers = []
-    handlers = {number: signal.signal(number, defer) for number in numbers}
+    handlers = {number: handle(number, defer) for number in numbers}
     try:
         yield lambda: bool(received)
     finally:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.config.settings import json_object
-from tf_curiosity.envs.emulator import wants_pipeline
+from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
+from tf_curiosity.envs.registry import bare_id
 from tf_curiosity.envs.spec import PIPELINES, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
-from tf_curiosity.spaces import Spaces, summarise
+from tf_curiosity.spaces import summarise
 
 ASSET_NAME = "tf_curiosity.json"
 
@@ -25,7 +26,6 @@ def describe(
     algorithm: str,
     env_steps: int,
     environment: EnvironmentSpec,
-    spaces: Spaces,
     num_agents: int | None,
 ) -> str:
     description = {
@@ -34,7 +34,7 @@ def describe(
         "env_steps": env_steps,
         "environment": dataclasses.asdict(environment),
         "preprocessing": inspect.getdoc(PIPELINES[environment.pipeline]),
-        "spaces": summarise(spaces),
+        "spaces": summarise(environment.spaces()),
         "agents": num_agents,
     }
     return json.dumps(description, indent=2) + "\n"
@@ -47,7 +47,7 @@ def read_description(export: Path, options: EvaluateSettings) -> tuple[Environme
         description = json.loads(path.read_bytes())
         check_version(description["format_version"], path)
         trained_in = EnvironmentSpec(**description["environment"])
-        if ":" in trained_in.env_id and options.env is None:
+        if ":" in trained_in.env_id and trained_in.is_gymnasium and options.env is None:
             raise UserError(
                 f"{export} was trained in a module's environment, and an export may not import "
                 f"code; if you trust that module, add --env={shlex.quote(trained_in.env_id)}"
@@ -62,12 +62,16 @@ def environment_for_play(
     trained_in: EnvironmentSpec, spaces: dict[str, str], options: EvaluateSettings
 ) -> EnvironmentSpec:
     """The one of training, or that of --env and --env_kwargs if the agent fits it."""
-    environment = dataclasses.replace(trained_in, env_id=options.env or trained_in.env_id)
+    environment = dataclasses.replace(
+        trained_in.for_play(), env_id=options.env or trained_in.env_id
+    )
+    is_other = bare_id(environment.env_id) != bare_id(trained_in.env_id)
+    kwargs = json_object("env_kwargs", options.env_kwargs)
+    replaces_kwargs = options.env_kwargs is not None or is_other
     if environment.is_gymnasium:
-        if options.env_kwargs is not None or environment.env_id != trained_in.env_id:
-            kwargs = json_object("env_kwargs", options.env_kwargs)
+        if replaces_kwargs:
             environment = environment.with_options(kwargs=kwargs)
-            changed = {*kwargs, *(["env"] if environment.env_id != trained_in.env_id else [])}
+            changed = {*kwargs, *(["env"] if is_other else [])}
             if fixed := changed & {
                 k for task in environment.options.get("tasks", ()) for k in task
             }:
@@ -75,11 +79,13 @@ def environment_for_play(
                     f"the run's --tasks each set their own {min(fixed)!r}, so --env and "
                     "--env_kwargs cannot; leave that out."
                 )
-    elif options.env_kwargs is not None or not wants_pipeline(environment.env_id):
+    elif not wants_pipeline(environment.env_id) or kwargs.keys() - GAME_OPTIONS:
         raise UserError(
-            f"the agent was trained on {trained_in.env_id}; give --env another Atari id of that "
-            "form, and no --env_kwargs."
+            f"the agent was trained on {trained_in.env_id}; give --env another Atari id, and in "
+            f"--env_kwargs only {', '.join(GAME_OPTIONS)}."
         )
+    elif replaces_kwargs:
+        environment = environment.with_options(game=kwargs)
 
     for name, found in summarise(environment.spaces()).items():
         if found != spaces[name]:

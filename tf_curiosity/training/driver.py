@@ -14,7 +14,7 @@ from tf_curiosity.envs.faults import hangs_reported
 from tf_curiosity.errors import RunError, StorageError
 from tf_curiosity.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.runs.logs import Logs
+from tf_curiosity.runs.logs import NO_MARKS, Logs
 from tf_curiosity.runs.progress import Progress, say
 from tf_curiosity.runs.tables import format_rooms
 from tf_curiosity.state import State
@@ -30,7 +30,7 @@ class Driver:
     def __init__(self, run: RunFolder, settings: TrainSettings, agent: Agent, loop: Loop) -> None:
         self._run, self._settings, self._agent, self._loop = run, settings, agent, loop
         self._env_steps = self._iterations = 0
-        self._logged_step = 0  # of the latest row
+        self._log_marks = NO_MARKS  # as of the latest checkpoint
         self._since_row = 0, 0.0  # the steps, and the seconds, that the next row's speed is over
         self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
 
@@ -60,7 +60,7 @@ class Driver:
         self._warm_up(should_stop=lambda: False)
         self._save()
         self._run.snapshots.save(0, self._snapshot())
-        Logs(self._run, 0, 0)  # With these, losing the checkpoints cannot restart it unseen.
+        Logs(self._run, 0, NO_MARKS)  # With these, losing the checkpoints cannot restart it unseen.
 
     def _train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
         if checkpoint is None:
@@ -74,7 +74,7 @@ class Driver:
                 return
             self._save()
 
-        logs = Logs(self._run, self._env_steps, self._logged_step) if ranks().is_chief else None
+        logs = Logs(self._run, self._env_steps, self._log_marks) if ranks().is_chief else None
         with Progress("Training", self._env_steps, self._last_step()) as progress:
             saved_at = time.monotonic()
             finished = _anyone(should_stop())
@@ -86,6 +86,7 @@ class Driver:
                 ):
                     if logs:
                         logs.sync()  # A checkpoint must never be ahead of the logs.
+                        self._log_marks = logs.marks()
                     self._save()
                     saved_at = time.monotonic()
                 note = "" if math.isnan(episode_return) else f"return {episode_return:.2f}"
@@ -144,7 +145,6 @@ class Driver:
         if row is not None:
             common = {"episode_return": episode_return, "steps_per_second": steps / seconds}
             logs.write_iteration(self._env_steps, common | dict(sorted(row.items())))
-            self._logged_step = self._env_steps
 
         every = self._settings.snapshot_every
         if every and self._env_steps // every > before // every:
@@ -165,14 +165,14 @@ class Driver:
         rest = {
             "loop": self._loop.get_state(),
             "iterations": self._iterations,
-            "logged_step": self._logged_step,
+            "logs": self._log_marks,
             "recent_returns": list(self._recent_returns),
         }
         self._run.save_checkpoint(self._env_steps, self._snapshot() | rest)
 
     def _restore(self, checkpoint: State) -> None:
-        self._env_steps, self._logged_step = checkpoint["env_steps"], checkpoint["logged_step"]
-        self._iterations = checkpoint.get("iterations", 0)  # A run that ends by steps may lack it.
+        self._env_steps, self._log_marks = checkpoint["env_steps"], checkpoint["logs"]
+        self._iterations = checkpoint["iterations"]
         self._recent_returns.extend(checkpoint["recent_returns"])
         # Popped, so that the caller's copy does not stay in memory for the whole run.
         state = checkpoint.pop("loop")

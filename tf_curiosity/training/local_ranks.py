@@ -9,28 +9,23 @@ import sys
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 import gymnasium
 import psutil
 
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.processes import (
-    exit_with_parent,
-    main_module_hidden,
-    portable_registry,
-    signals_blocked,
-)
+from tf_curiosity.envs.processes import exit_with_parent, kill_group, portable_registry, spawning
 from tf_curiosity.errors import RankLostError, RunError, UserError
 from tf_curiosity.machine import start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.signals import deferred_signals
+from tf_curiosity.stop_signals import STOPS
 from tf_curiosity.training.links import Link
 
 T = TypeVar("T")
 
-_STOPS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 _TICK = 0.1  # seconds. A clock would also count the time that a whole job is suspended.
 _TICKS_FROZEN = 100
 _SECONDS_TO_END = 10
@@ -40,7 +35,7 @@ def on_local_ranks(settings: TrainSettings, run: RunFolder, job: Callable[[], T]
     """Gives what the job gives in the chief. This process only watches."""
     work = cloudpickle.dumps((portable_registry(settings.env), settings, job))
     with deferred_signals(quiet=True) as should_stop, contextlib.ExitStack() as stack:
-        with signals_blocked(), main_module_hidden():
+        with spawning():
             ranks = [
                 stack.enter_context(contextlib.closing(_Rank(link, work)))
                 for link in Link.between(settings.num_ranks)
@@ -77,6 +72,7 @@ class _Rank:
         return self._ticks_frozen > _TICKS_FROZEN
 
     def close(self) -> None:
+        kill_group(cast(int, self.process.pid))
         self.process.kill()
         self.process.join()
         self.pipe.close()
@@ -98,7 +94,7 @@ def _watch(ranks: list[_Rank], should_stop: Callable[[], bool], run: RunFolder) 
                 results[rank] = result = rank.result()
             except (EOFError, OSError):
                 rank.process.join()
-                if (number := -(rank.process.exitcode or 0)) not in _STOPS:
+                if (number := -(rank.process.exitcode or 0)) not in STOPS:
                     raise _failure(f"rank {rank.index} died", run) from None
                 wait([chief.pipe], _SECONDS_TO_END)  # for its last line
                 signal.raise_signal(number)  # All have saved, if they had begun.
@@ -120,7 +116,7 @@ def _serve(pipe: Connection, link: Link, work: bytes) -> None:
     os.setsid()  # A terminal's Ctrl-C is for the process that watches.
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # One that came too early for that
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # ends this process with no traceback.
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
     if sys.platform == "linux":
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[link.index :: link.count] or [cores[link.index % len(cores)]])

@@ -5,6 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
+from tf_curiosity.networks.normaliser import difference
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.spaces import Spaces, observation_dtype
 from tf_curiosity.training.agent import Agent
@@ -18,7 +19,7 @@ class NormalizedAgent(Agent):
         self.normalization, self.networks = normalization, networks
         shape = spaces.observation_space.shape
         self._moments = {
-            name: keras.Variable(start, shape, "float32", trainable=False)
+            name: keras.Variable(start, shape, "float64", trainable=False)
             for name, start in (("normalize/mean", "zeros"), ("normalize/var", "ones"))
             if normalization.obs_alpha
         }
@@ -38,11 +39,16 @@ class NormalizedAgent(Agent):
 
     def seen(self, observation: tf.Tensor) -> tf.Tensor:
         """From the task's own observations."""
-        observation = tf.cast(observation, observation_dtype(self.spaces.observation_space))
-        if not self._moments:
-            return observation
-        mean, var = self._moments.values()
-        return (observation - mean) / (tf.sqrt(var) + EPSILON)
+        if self._moments:
+            mean, var = (each.value for each in self._moments.values())
+            return difference(observation, mean) / (tf.sqrt(tf.cast(var, tf.float32)) + EPSILON)
+        dtype, gain = (
+            observation_dtype(self.spaces.observation_space),
+            self.normalization.pixel_gain,
+        )
+        if gain != 1:
+            observation = tf.cast(observation, tf.float32) * gain
+        return tf.cast(observation, dtype)
 
     def in_task_units(self, action: tf.Tensor) -> tf.Tensor:
         """Not yet clipped."""

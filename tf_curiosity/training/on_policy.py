@@ -98,7 +98,7 @@ class OnPolicyLoop:
         self.learner.set_state(state["learner"])
         self._columns.set_state(state["columns"])
         self._rng.bit_generator.state = state["rng"]
-        self._steps_of_others = state.get("steps_of_others", 0)
+        self._steps_of_others = state["steps_of_others"]
 
 
 def pooled_terms(scalars: Row) -> Row:

@@ -13,7 +13,7 @@ from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
 def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
-    flags = rnd.describe_body(saved) | rnd.describe_bonus(saved)
+    flags = rnd.describe_body(saved) | rnd.describe_bonus(saved) | {"action_balance_coef": "none"}
     if target := saved.find("ppo/action_balance/c1r/w"):
         flags |= {"action_balance_coef": 1, "array_action": saved.size(target[0], 2) > 1}
     return flags

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from gymnasium.spaces import Discrete
 
@@ -10,7 +10,7 @@ from tf_curiosity.algorithms.rnd import settings as rnd
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS, NUM_TIMESTEPS_HELP
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, summarise
+from tf_curiosity.spaces import Spaces, is_picture, summarise
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,7 @@ class ActionBalanceSettings(rnd.DistillationSettings):
         "num_minibatches": "nminibatches",
     }
     original_forms: ClassVar[Mapping[str, object]] = {
+        **rnd.DistillationSettings.original_forms,
         "ob_stats": "frozen",
         "trained_actions": "all",
     }
@@ -33,16 +34,16 @@ class ActionBalanceSettings(rnd.DistillationSettings):
     )
 
     action_balance_coef: float | None = setting(
-        None, "The weight of each action's bonus in its logit. Without it there is no such bonus."
+        None, "The weight of each action's bonus in its logit, or none. Without it or --legacy, 1."
     )
     array_action: bool = setting(True, "Also show that bonus's target the action as a channel.")
     ob_stats: str = setting(
-        "frozen",
+        "running",
         "The observation statistics stay the warm-up's, as in the original, or run on, as in RND.",
         choices=("frozen", "running"),
     )
     trained_actions: str = setting(
-        "all",
+        "taken",
         "That bonus trains on every action, as in the original, or on the one taken, as in the "
         "paper.",
         choices=("all", "taken"),
@@ -67,6 +68,15 @@ class ActionBalanceSettings(rnd.DistillationSettings):
             )
         super().check_fit(spaces, available_bytes)
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        off = "as in the original, there is no action bonus without --action_balance_coef; try 1."
-        return super().warnings(spaces) + [off] * (self.action_balance_coef is None)
+    @classmethod
+    def corrected_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The original's leaves the method off."""
+        return {"action_balance_coef": 1.0}
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if not is_picture(spaces.observation_space):
+            idle["array_action"] = "on vectors"
+        if self.action_balance_coef is None:
+            idle |= dict.fromkeys(("array_action", "trained_actions"), "without the action bonus")
+        return idle

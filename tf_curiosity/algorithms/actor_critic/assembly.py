@@ -67,7 +67,9 @@ class FilterEveryStep(Tracker):
 
 def build_agent(settings: ActorCriticSettings, spaces: Spaces) -> ActorCriticAgent:
     layers = TorchLayers(split_seed(settings.seed).policy, settings.orthogonal == "square")
-    return ActorCriticAgent(spaces, _POLICIES[settings.policy](spaces, layers, settings.is_fork))
+    policy = _POLICIES[settings.policy](spaces, layers, settings.clips_actions)
+    policy.pixel_range = settings.pixel_range(spaces.observation_space)
+    return ActorCriticAgent(spaces, policy)
 
 
 def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCriticLearner:

@@ -4,13 +4,15 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from gymnasium.spaces import Box
+
 from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCriticBase
 from tf_curiosity.config.kfac import KfacSettings
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS
 from tf_curiosity.envs.spec import STACKED_TASK, EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, is_picture, summarise
+from tf_curiosity.spaces import Spaces, flat_size, is_picture, summarise
 
 MLP, CNN, LATENT = "MLPPolicy", "CNNPolicy", "MLPPolicySeparate"
 PIXELS, VOLUMES = "CNNContinuousPolicySeparate", "CNN3ContinuousPolicySeparate"
@@ -41,6 +43,7 @@ class ActorCriticSettings(ActorCriticBase):
         ("imle", "shared_actor_critic"), "that model is not ported; leave it out."
     )
     original_forms: ClassVar[Mapping[str, object]] = {
+        **ActorCriticBase.original_forms,
         "gaussian_entropy": "likelihood",
         "orthogonal": "square",
     }
@@ -71,7 +74,7 @@ class ActorCriticSettings(ActorCriticBase):
         choices=(MLP, CNN, LATENT, PIXELS, VOLUMES),
     )
     orthogonal: str = setting(
-        "square",
+        "full",
         "A CNN's kernels start as in PyTorch 0.2, zero beyond a square, or full.",
         choices=("square", "full"),
     )
@@ -85,7 +88,7 @@ class ActorCriticSettings(ActorCriticBase):
     tau: float = setting(0.95, "GAE's λ.", low=0, high=1)
     entropy_coef: float = setting(0.01, "Weighs the entropy.")
     gaussian_entropy: str = setting(
-        "likelihood",
+        "exact",
         "For Box actions: the original's, a log-likelihood plus a constant, or the true entropy.",
         choices=("likelihood", "exact"),
     )
@@ -109,8 +112,6 @@ class ActorCriticSettings(ActorCriticBase):
         self._fill({"frame_size": 32 if self.policy in _SIDES else 0})
         self._fill({"num_stack": 4} if self.policy == VOLUMES else {})
         self._fill(_FORKS if self.is_fork else _UPSTREAM | {"max_episode_steps": ATARI_STEPS})
-        if self.no_cuda:
-            vars(self).update(device="cpu")
         super().__post_init__()
         if self.is_fork and self.algo != "ppo":
             raise UserError(f"--policy={self.policy} trains only by PPO; give --algo=ppo.")
@@ -120,6 +121,14 @@ class ActorCriticSettings(ActorCriticBase):
             raise UserError(f"--model trains a part of --policy={LATENT}; add that.")
         if self.algo == "ppo" and self.steps_per_update < 2:
             raise UserError("PPO needs at least two steps in a rollout; raise --num_steps.")
+
+    def forced_forms(self) -> dict[str, Mapping[str, object]]:
+        return super().forced_forms() | ({"no_cuda": {"device": "cpu"}} if self.no_cuda else {})
+
+    @property
+    def clips_actions(self) -> bool:
+        """Upstream hands a task actions beyond its bounds."""
+        return self.is_fork or self.action_scaling == "auto"
 
     @property
     def is_fork(self) -> bool:
@@ -150,7 +159,7 @@ class ActorCriticSettings(ActorCriticBase):
         return dataclasses.replace(spec, pipeline=STACKED_TASK).with_options(
             num_stack=1 if self.policy == LATENT else self.num_stack,  # It stacks only pictures.
             frame_size=self.frame_size,
-            clip_actions=self.is_fork,
+            clip_actions=self.clips_actions,
         )
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
@@ -167,17 +176,31 @@ class ActorCriticSettings(ActorCriticBase):
         if self.policy == VOLUMES and seen.shape[2] != 4:
             raise UserError(f"--policy={VOLUMES} needs four grey frames; give --num_stack=4.")
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        kfac = [
-            name for name in self.by_flag() if name.startswith("kfac.") and self.algo != "acktr"
-        ]
-        unread = self.changed(*_UNREAD[self.algo], *kfac)
-        unread += ["lr"] if self.algo == "acktr" and self.lr != _UPSTREAM["lr"] else []
-        own = [f"--{name} has no effect with --algo={self.algo}." for name in unread]
-        if self.changed("tau") and not self.use_gae:
-            own.append("--tau has no effect without --use_gae.")
-        idle = self.changed("save_interval", "save_dir", "vis_interval", "no_vis")
-        own += [f"--{name} has no effect here; --help says why." for name in idle]
+    def original_pixel_range(self, space: Any) -> float:
+        return 255.0
+
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        seen = spaces.observation_space
+        if is_picture(seen):
+            return {"--frame_size": 32 * (seen.shape[0] // 8) * (seen.shape[1] // 8) * 512}
+        inputs = flat_size(seen)  # K-FAC keeps a square of them, and its eigenvectors.
+        return {"--num_stack": inputs * (128 + (inputs if self.algo == "acktr" else 0))}
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        unread = [*_UNREAD[self.algo]]
+        if self.algo != "acktr":
+            unread += [name for name in self.by_flag() if name.startswith("kfac.")]
+        elif self.lr != _UPSTREAM["lr"]:
+            unread.append("lr")
+        idle = super().idle_flags(spaces) | dict.fromkeys(unread, f"with --algo={self.algo}")
+        stand_ins = "save_interval", "save_dir", "vis_interval", "no_vis"
+        idle |= dict.fromkeys(stand_ins, "here, where the run folder has the model and the events")
+        if not self.use_gae:
+            idle["tau"] = "without --use_gae"
         if self.policy == LATENT and self.num_stack > 1:
-            own.append(f"--num_stack has no effect with --policy={LATENT}, as in the original.")
-        return super().warnings(spaces) + own
+            idle["num_stack"] = f"with --policy={LATENT}, as in the original"
+        if not self.policy.startswith("CNN"):
+            idle["orthogonal"] = "on an MLP"
+        if not isinstance(spaces.action_space, Box):
+            idle["gaussian_entropy"] = "on discrete actions"
+        return idle

@@ -12,7 +12,11 @@ from tf_curiosity.spaces import Spaces
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BottleneckSettings(rnd.DualValueSettings):
-    original_forms: ClassVar[Mapping[str, object]] = {"noise_type": "box", "counter": "trainable"}
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **rnd.DualValueSettings.original_forms,
+        "noise_type": "box",
+        "counter": "trainable",
+    }
     ignored = "exploration_type", "exp_name"
 
     env: str = setting("FrostbiteNoFrameskip-v4", ENV_HELP)
@@ -28,7 +32,7 @@ class BottleneckSettings(rnd.DualValueSettings):
         False, "Fade the bonus's value loss in over each environment's first 1,000 rewards."
     )
     counter: str = setting(
-        "trainable",
+        "counted",
         "Adam also moves the count of those rewards, as in the original, or it is only counted.",
         choices=("trainable", "counted"),
     )
@@ -52,10 +56,14 @@ class BottleneckSettings(rnd.DualValueSettings):
     def wants_noise(self) -> bool:
         return self.noise_type == "box" and self.noise_p > 0
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        warnings = super().warnings(spaces)
-        if self.wants_noise and not self.plays_atari:
-            warnings.append("only Atari's frames get boxes of noise, so this task has none.")
-        if not self.use_sched and self.changed("counter"):
-            warnings.append("--counter has no effect without --use_sched.")
-        return warnings
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if not self.plays_atari:
+            idle |= dict.fromkeys(
+                ("noise_type", "noise_p"), "outside Atari, whose frames alone get noise"
+            )
+        elif self.noise_type == "none":
+            idle["noise_p"] = "with --noise_type=none"
+        if not self.use_sched:
+            idle["counter"] = "without --use_sched"
+        return idle | self.idle_with_own_bonus("beta", "use_sched", "counter")

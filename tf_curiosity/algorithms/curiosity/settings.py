@@ -9,6 +9,7 @@ from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS, NUM_TIMESTEPS_HELP
 from tf_curiosity.errors import UserError
 from tf_curiosity.features.options import FEATURE_SPACES, check_feature_options
+from tf_curiosity.spaces import Spaces, flat_size, is_picture
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class CuriositySettings(OnPolicySettings):
         "log_dir": "logdir",
     }
     rollout_flags = ("envs_per_process", "nsteps_per_seg")
+    ignored = "nlumps", "exp_name"
 
     num_timesteps: int = setting(10**8, NUM_TIMESTEPS_HELP, low=1, high=MAX_STEPS)
 
@@ -94,3 +96,20 @@ class CuriositySettings(OnPolicySettings):
 
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         return "curiosity_atari", {"noop_max": self.noop_max}
+
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        seen, taken = spaces.observation_space, flat_size(spaces.action_space)
+        inputs = 0 if is_picture(seen) else flat_size(seen)
+        # Two trunks, the policy's layers, and the dynamics' ten, which each also read the action.
+        return {
+            "--hidsize": self.hidsize
+            * (2 * inputs + 13 * self.hidsize + 11 * taken + 5 * self.feat_dim)
+        }
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces) | {"pixel_scaling": "here, as pictures are standardised"}
+        if not self.plays_atari:
+            idle["noop_max"] = "outside Atari"
+        return idle | self.idle_with_own_bonus(
+            "feat_learning", "layernorm", "features_shared_with_policy", "dyn_from_pixels"
+        )

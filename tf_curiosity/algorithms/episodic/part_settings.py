@@ -6,6 +6,7 @@ from typing import Any
 from tf_curiosity.algorithms.garage.network_settings import MAX_UNITS, NONLINEARITIES
 from tf_curiosity.config.optimizers import OptimizerSettings
 from tf_curiosity.config.settings import setting
+from tf_curiosity.config.training import dense_weights
 
 _LINEAR, _MLP = (
     ("name", "reg_coeff"),
@@ -42,7 +43,7 @@ class _MlpSettings:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GaussianSettings(_MlpSettings):
-    min_std: float = setting(1e-6, "The least deviation; 0 for no limit.", low=0)
+    min_std: float = setting(1e-6, "The least deviation; 0 for no limit.", low=0, none=0.0)
     max_std: float | None = setting(None, "The greatest deviation.", low=1e-30)
     adaptive_std: bool = setting(False, "Give the deviation an MLP of its own.")
     std_share_network: bool = setting(False, "Let the mean's MLP give the deviation too.")
@@ -52,6 +53,22 @@ class GaussianSettings(_MlpSettings):
     std_parameterization: str = setting(
         "exp", "What turns the raw spread into a deviation.", choices=("exp", "softplus")
     )
+
+    def idle_options(self) -> dict[str, str]:
+        """Those that its other options leave unread, with the reason."""
+        idle = {}
+        if self.std_share_network:
+            idle["adaptive_std"] = "beside std_share_network"
+        if self.std_share_network or self.adaptive_std:
+            idle["learn_std"] = "on a deviation that a network gives"
+        if self.std_share_network or not self.adaptive_std:
+            names = "std_hidden_sizes", "std_hidden_nonlinearity", "std_output_nonlinearity"
+            idle |= dict.fromkeys(names, "unless the deviation has an MLP of its own")
+        return idle
+
+    def count_weights(self, inputs: int, outputs: int) -> int:
+        spread = dense_weights(inputs, *self.std_hidden_sizes, outputs) if self.adaptive_std else 0
+        return dense_weights(inputs, *self.hidden_sizes, outputs) + spread
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -51,7 +51,7 @@ def build_agent(settings: EpisodicSettings, spaces: Spaces) -> StochasticAgent:
     else:
         model = GaussianMLPPolicy(spaces, seed=seeds, **options_of(policy))
     baseline = build_baseline(settings, spaces, seeds)
-    return StochasticAgent(spaces, settings.normalization(), {"policy": model}, baseline)
+    return StochasticAgent(spaces, settings.normalization(spaces), {"policy": model}, baseline)
 
 
 def build_baseline(

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.algorithms.episodic import parts
 from tf_curiosity.algorithms.episodic.settings import RepsSettings
@@ -18,7 +18,7 @@ build_agent = parts.build_agent
 def build_learner(settings: RepsSettings, agent: StochasticAgent) -> Reps:
     policy, seen = agent.policy, agent.spaces.observation_space
     one_hot = isinstance(seen, Discrete)
-    low, high = (0, 1) if one_hot else policy.features(np.stack([seen.low, seen.high])).numpy()
+    low, high = (0, 1) if one_hot else policy.features(_bounds(seen, agent)).numpy()
     rng = np.random.default_rng(split_seed(settings.seed).auxiliary)
     return Reps(
         policy,
@@ -29,6 +29,10 @@ def build_learner(settings: RepsSettings, agent: StochasticAgent) -> Reps:
         dual_iterations=settings.dual_optimizer.maxiter,
         **parts.options_of(settings, "epsilon", "l2_reg_dual", "l2_reg_loss"),
     )
+
+
+def _bounds(space: Box, agent: StochasticAgent) -> np.ndarray:
+    return np.stack([space.low, space.high]) * agent.normalization.pixel_gain
 
 
 def open_loop(

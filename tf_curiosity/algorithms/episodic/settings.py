@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from gymnasium.spaces import Box
 
@@ -17,7 +17,7 @@ from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, summarise
+from tf_curiosity.spaces import Spaces, flat_size, summarise
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,16 @@ class PpoSettings(PolicyGradientSettings):
                 "--policy_ent_coeff needs an --entropy_method; give max or regularized."
             )
 
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if self.pg_loss != "surrogate_clip":
+            idle["lr_clip_range"] = f"with --pg_loss={self.pg_loss}"
+        if self.entropy_method == "no_entropy":
+            names = "use_softplus_entropy", "use_neg_logli_entropy"
+            idle |= dict.fromkeys(names, "but on the log, with --entropy_method=no_entropy")
+            idle["stop_entropy_gradient"] = "with --entropy_method=no_entropy"
+        return idle
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _OneStep(OptimizerSettings):
@@ -75,6 +85,10 @@ class TrpoSettings(PpoSettings):
             "ConjugateGradientOptimizer" if hard else "PenaltyLBFGSOptimizer"
         )
 
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        own = {"kl_constraint": "beside --optimizer"} if self.optimizer.kind else {}
+        return super().idle_flags(spaces) | own
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _FiftyIterations(OptimizerSettings):
@@ -90,10 +104,12 @@ class _DualOptimizer:
 class RepsSettings(EpisodicSettings):
     ignored = (
         *EpisodicSettings.ignored,
-        *("baseline.kind", "gae_lambda", "center_adv", "positive_adv"),
+        *("gae_lambda", "center_adv", "positive_adv"),
     )
 
-    epsilon: float = setting(0.5, "The bound on the relative entropy.", low=0)
+    epsilon: float = setting(
+        0.5, "The bound on the relative entropy. Without it or --legacy, 0.05.", low=0
+    )
     l2_reg_dual: float = setting(0.0, "Weighs η² + 1/η² in the dual.", low=0)
     l2_reg_loss: float = setting(0.0, "Weighs the policy's squared hidden kernels.", low=0)
     optimizer: _FiftyIterations = dataclasses.field(default_factory=_FiftyIterations)
@@ -103,9 +119,18 @@ class RepsSettings(EpisodicSettings):
         super().__post_init__()
         self.optimizer.check("optimizer", self.optimizer_kind, has_constraint=False)
 
+    @classmethod
+    def corrected_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """At garage's bound a few steps get all the weight, and not even CartPole is learnt."""
+        return super().corrected_defaults(values) | {"epsilon": 0.05}
+
     @property
     def optimizer_kind(self) -> str:
         return self.optimizer.kind or "LBFGSOptimizer"
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        unread = (name for name in self.by_flag() if name.startswith("baseline."))
+        return super().idle_flags(spaces) | dict.fromkeys(unread, "here, as REPS fits no baseline")
 
     def _check_inputs(self, count: int) -> None:
         """It fits no baseline."""
@@ -118,7 +143,10 @@ class _TenEpochs(OptimizerSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TePpoSettings(PolicyGradientSettings):
-    original_forms: ClassVar[Mapping[str, object]] = {"task_label": "previous"}
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **PolicyGradientSettings.original_forms,
+        "task_label": "previous",
+    }
     path_arrays = ("observations", "tasks", "latents")
 
     env: str = setting("Pendulum-v1", ENV_HELP)
@@ -166,6 +194,17 @@ class TePpoSettings(PolicyGradientSettings):
                 f"{self.horizon()} steps; give a smaller one."
             )
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        alone = ["one task leaves nothing to embed; list several in --tasks."]
-        return super().warnings(spaces) + (alone if len(self.task_list()) == 1 else [])
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        window = self.inference_window * flat_size(spaces.observation_space)
+        return super().count_weights(spaces) | {
+            "--encoder.hidden_sizes": self.encoder.count_weights(1, self.latent_length),
+            "--inference.hidden_sizes": self.inference.count_weights(window, self.latent_length),
+        }
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if self.encoder_ent_coeff:
+            idle["encoder_ent_coeff"] = "but on the logged loss, as in garage"
+        if len(self.task_list()) == 1:
+            idle |= dict.fromkeys(("task_label", "sample_strategy"), "with one task")
+        return idle

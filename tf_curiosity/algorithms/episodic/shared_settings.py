@@ -1,9 +1,10 @@
 """The settings that garage's on-policy algorithms share, under its names and defaults."""
 
 import dataclasses
-import math
+import operator
+import re
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from gymnasium.spaces import Discrete
 
@@ -14,18 +15,19 @@ from tf_curiosity.algorithms.episodic.part_settings import (
     PolicySettings,
 )
 from tf_curiosity.config.garage import EPOCHS_HELP, GarageSettings
-from tf_curiosity.config.optimizers import OptimizerSettings
+from tf_curiosity.config.optimizers import BASE_EPS, CONSTRAINED, OptimizerSettings
 from tf_curiosity.config.settings import as_text, setting
-from tf_curiosity.config.training import ENV_HELP
+from tf_curiosity.config.training import ENV_HELP, dense_weights
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.spaces import Spaces, flat_size
 
 MAX_HORIZON = 100_000
 _MAX_LINEAR_INPUTS = 2048  # A fit takes time that is cubic in them.
 _BYTES_OF_A_CELL = 64  # in all the grids of an update
 _SHORTEST_MEAN_EPISODE = 8
 _OPTIMIZERS = "optimizer", "inference_optimizer", "baseline.optimizer"
+_GAUSSIANS = "policy", "encoder", "inference"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -67,10 +69,6 @@ class EpisodicSettings(GarageSettings):
         for flag, name in ("policy", self.policy.name), ("baseline", baseline.name):
             if name is not None and not name.isidentifier():
                 raise UserError(f"--{flag}.name={name!r} is not valid; use letters, digits and _.")
-        if self.policy.name and self.policy.name == baseline.name:
-            raise UserError(
-                "--policy.name and --baseline.name start log columns; make them differ."
-            )
         own = (
             "kind",
             *BASELINE_OPTIONS[baseline.kind],
@@ -88,6 +86,13 @@ class EpisodicSettings(GarageSettings):
             )
         kind = baseline.optimizer_kind
         baseline.optimizer.check("baseline.optimizer", kind, baseline.has_constraint)
+
+    @classmethod
+    def corrected_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        by_differences = (
+            k for k in _OPTIMIZERS if values.get(f"{k}.hvp_approach") == "FiniteDifferenceHVP"
+        )
+        return {f"{group}.base_eps": BASE_EPS for group in by_differences}
 
     def changed_in(self, group: str, besides: tuple[str, ...] = ()) -> list[str]:
         flags = {name: name.split(".") for name in self.by_flag()}
@@ -120,8 +125,7 @@ class EpisodicSettings(GarageSettings):
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         super().check_fit(spaces, available_bytes)
-        seen, horizon = spaces.observation_space, self.horizon()
-        inputs = int(seen.n) if isinstance(seen, Discrete) else math.prod(seen.shape)
+        inputs, horizon = flat_size(spaces.observation_space), self.horizon()
         self._check_inputs(inputs)
         if isinstance(spaces.action_space, Discrete) and (
             stray := self.changed_in("policy", besides=CATEGORICAL_OPTIONS)
@@ -139,12 +143,43 @@ class EpisodicSettings(GarageSettings):
                 "lower one of them."
             )
 
+    def check_new_run(self, spaces: Spaces, available_bytes: int) -> None:
+        super().check_new_run(spaces, available_bytes)
+        names = self.policy.name or "", self.baseline.name or self.baseline.kind, "Inference"
+        if len(set(names)) < len(names) or (
+            not names[0] and re.fullmatch(r"\w+MLP\w*Policy", names[1])
+        ):
+            raise UserError(
+                "--policy.name and --baseline.name start log columns; make them differ from each "
+                "other, and from Inference."
+            )
+
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        seen, taken = flat_size(spaces.observation_space), flat_size(spaces.action_space)
+        sizes = () if self.baseline.is_linear else self.baseline.hidden_sizes
+        return {
+            "--policy.hidden_sizes": self.policy.count_weights(seen, taken),
+            "--baseline.hidden_sizes": dense_weights(seen, *sizes),
+        }
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        for name in {flag.rpartition(".")[0] for flag in self.by_flag()} & {
+            *_OPTIMIZERS,
+            *_GAUSSIANS,
+        }:
+            options = operator.attrgetter(name)(self).idle_options()
+            idle |= {f"{name}.{option}": why for option, why in options.items()}
+        if not self.baseline.use_trust_region:
+            idle["baseline.max_kl_step"] = "without a trust region"
+        return idle
+
     def warnings(self, spaces: Spaces) -> list[str]:
         warnings, own = super().warnings(spaces), self.environment().spaces().time_limit
         if 0 < own < self.max_episode_steps:
             warnings.append(
-                f"the task ends after {own} steps, so --max_episode_length={self.max_episode_steps}"
-                " only adds padding, which changes the results."
+                f"the task ends after {own} steps, so padding its episodes to "
+                f"{self.max_episode_steps} only changes the results."
             )
         return warnings
 
@@ -158,6 +193,17 @@ class EpisodicSettings(GarageSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PolicyGradientSettings(EpisodicSettings):
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **EpisodicSettings.original_forms,
+        "lone_episode": "zeroed",
+    }
+
+    lone_episode: str = setting(
+        "centred",
+        "The advantages of a minibatch of one episode are centred over its steps, or as in garage "
+        "for each step apart, which leaves none.",
+        choices=("centred", "zeroed"),
+    )
     lr_clip_range: float = setting(0.01, "Clips the likelihood ratio to 1 ± this.", low=0)
     max_kl_step: float = setting(0.01, "The mean KL that a constrained optimizer allows.", low=0)
     policy_ent_coeff: float = setting(0.0, "Weighs the policy's entropy.")
@@ -171,14 +217,10 @@ class PolicyGradientSettings(EpisodicSettings):
     def optimizer_kind(self) -> str:
         return self.optimizer.kind or "FirstOrderOptimizer"
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        warnings = super().warnings(spaces)
-        if self.center_adv and (
-            self.batch_size <= self.horizon() or self.optimizer.batch_size == 1
-        ):
-            flag = "optimizer.batch_size" if self.optimizer.batch_size == 1 else "batch_size"
-            warnings.append(
-                "advantages are centred across episodes, so a batch of one episode teaches "
-                f"nothing; raise --{flag}, or give --center_adv=0."
-            )
-        return warnings
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if not self.center_adv:
+            idle["lone_episode"] = "on advantages that are not centred"
+        if self.optimizer_kind not in CONSTRAINED:
+            idle["max_kl_step"] = f"with {self.optimizer_kind}, which takes no constraint"
+        return idle

@@ -31,7 +31,7 @@ def build_agent(settings: TePpoSettings, spaces: Spaces) -> TaskAgent:
     inference = encoder(settings.inference_window * policy.feature_size, settings.inference)
     networks = {"policy": policy, "inference": inference}
     baseline = parts.build_baseline(settings, spaces, seeds)
-    return TaskAgent(spaces, settings.normalization(), networks, baseline)
+    return TaskAgent(spaces, settings.normalization(spaces), networks, baseline)
 
 
 def build_learner(settings: TePpoSettings, agent: TaskAgent) -> TaskEmbedding:

@@ -10,7 +10,7 @@ from tf_curiosity.algorithms.multi_head.agent import Team
 from tf_curiosity.algorithms.multi_head.columns import TeamColumns
 from tf_curiosity.algorithms.multi_head.discriminator import Discriminator
 from tf_curiosity.algorithms.multi_head.policy import HeadedPolicy, TeamPolicy
-from tf_curiosity.algorithms.multi_head.settings import EXT_COEFF, MultiHeadSettings
+from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
@@ -79,6 +79,7 @@ def _discriminator(settings: MultiHeadSettings, spaces: Spaces) -> Auxiliary:
         width=settings.width,
         stacked_frames=settings.plays_atari,
         reads_action=settings.policy == "cnn",
+        pixel_range=settings.pixel_range(spaces.observation_space),
     )
 
 
@@ -115,7 +116,7 @@ def build_loop(
         settings.num_agents,
         _shaping(settings),
         scaled=not settings.counts_visits,
-        **parts.advantage_options(settings) | {"ext_coeff": EXT_COEFF},
+        **parts.advantage_options(settings),
     )
     if team.inherited_scale:
         estimator.set_state({"scalers": [team.inherited_scale] * settings.num_agents})

@@ -29,6 +29,7 @@ class Discriminator(Auxiliary):
         width: int,
         stacked_frames: bool,
         reads_action: bool,
+        pixel_range: float,
     ) -> None:
         super().__init__(name="discriminator")
         self._format, self._actions = (
@@ -36,6 +37,7 @@ class Discriminator(Auxiliary):
             spaces.action_space,
         )
         self._stacked_frames, self._reads_action = stacked_frames, reads_action
+        self._pixel_range = pixel_range
         self.encoder = networks.encoder(layers, self._format, networks.TARGET_NAMES, width)
         self.head = [
             *(layers.dense(name, _UNITS, tf.nn.relu) for name in ("fc1r", "fc2r")),
@@ -51,7 +53,7 @@ class Discriminator(Auxiliary):
         """The agents' logits."""
         frame = self._format.newest_frame(next_observation, self._stacked_frames)
         frames = tf.cast(tf.concat([frame, rewarded_frame], axis=-1), tf.float32)
-        features = run_layers(self.encoder, frames / (255 if self._format.is_bytes else 1))
+        features = run_layers(self.encoder, frames / self._pixel_range)
         further = [encode_action(self._actions, action)] if self._reads_action else []
         return networks.run_with(self.head, features, *further)
 

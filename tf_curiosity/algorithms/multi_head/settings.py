@@ -13,9 +13,7 @@ from tf_curiosity.envs.rnd_atari import room_address
 from tf_curiosity.errors import UserError
 from tf_curiosity.spaces import Spaces
 
-EXT_COEFF = 2.0  # The original ignores its flag.
-
-_PROPORTION = "proportion_of_exp_used_for_predictor_update"
+_ALWAYS_OPEN = -1e30  # as a gate's score
 _NO_EFFECT = "No effect, as in the original."
 
 
@@ -23,7 +21,7 @@ _NO_EFFECT = "No effect, as in the original."
 class MultiHeadSettings(rnd.DistillationSettings):
     aliases: ClassVar[Mapping[str, str]] = {
         **rnd.DistillationSettings.aliases,
-        f"{_PROPORTION}d": _PROPORTION,
+        f"{rnd.PROPORTION}d": rnd.PROPORTION,
         "save_dir": "logdir",
     }
     retired: ClassVar[Mapping[str, str]] = {
@@ -31,9 +29,13 @@ class MultiHeadSettings(rnd.DistillationSettings):
         "load_ram": "it needs the original's pickled emulator state, so leave it out.",
         "play": "watch an agent with: tf-curiosity evaluate RUN --agent=0 --video=FILE",
     }
-    original_forms: ClassVar[Mapping[str, object]] = {"load_gru": "fresh"}
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **rnd.DistillationSettings.original_forms,
+        "load_gru": "fresh",
+        "ext_coeff": 2.0,
+    }
     ignored = (
-        *("ext_coeff", "gamma_div", "sd_type", "base_load_path", "r_path"),
+        *("gamma_div", "sd_type", "base_load_path", "r_path"),
         *("online_train_r", "reset", "dynamics_sample", "from_scratch"),
     )
 
@@ -43,7 +45,9 @@ class MultiHeadSettings(rnd.DistillationSettings):
     int_coeff: float = setting(1.0, "The weight of the bonus's advantages where the gate is open.")
 
     # Agents
-    num_agents: int = setting(1, "Agents, each with a block of the environments.", low=1, high=64)
+    num_agents: int = setting(
+        1, "Agents, each with a block of the environments; 2 with --div_type=cls.", low=1, high=64
+    )
     indep_policy: bool = setting(True, "cnn: whole networks, and not heads on a shared trunk.")
 
     # Bonus
@@ -62,18 +66,23 @@ class MultiHeadSettings(rnd.DistillationSettings):
     )
     rnd_mask_prob: float = setting(1.0, "The share of steps that do so.", low=0, high=1)
 
-    # Diversity. The defaults were tuned for two agents in Montezuma's Revenge.
+    # Diversity. The defaults are for Montezuma's Revenge; `corrected_defaults` has the others'.
     div_type: str = setting(
         "oracle",
         "No diversity reward, or that of a discriminator that tells the agents apart.",
         choices=("oracle", "cls"),
     )
-    gate_score: float = setting(8.5, "The gate opens once an episode's clipped score exceeds this.")
+    gate_score: float = setting(
+        8.5,
+        "The gate opens once an episode's clipped score exceeds this; by default at once, "
+        "outside Montezuma's Revenge.",
+    )
     gate_shut_rooms: tuple[int, ...] = setting(
         (7, 12, 13, 14, 21, 22, 23), "Rooms of the first level in which it stays shut."
     )
     spared_rooms: tuple[int, ...] = setting(
-        (1, 6, 7, 13, 14, 23), "Rooms whose rewards the discriminator does not shrink."
+        (1, 6, 7, 13, 14, 23),
+        "Rooms whose rewards the discriminator does not shrink; by default all, in other games.",
     )
     break_even_prob: float = setting(
         0.5, "Others shrink to 0 where it gives their agent this probability.", low=1e-9, high=1
@@ -88,7 +97,7 @@ class MultiHeadSettings(rnd.DistillationSettings):
         None, "Its snapshot or checkpoint. Without it, the newest.", low=0
     )
     load_gru: str = setting(
-        "fresh",
+        "trained",
         "Its GRU's cell is left out, as in the original, or copied too.",
         choices=("fresh", "trained"),
     )
@@ -97,7 +106,6 @@ class MultiHeadSettings(rnd.DistillationSettings):
     only_train_r: bool = setting(False, "Sets --lr=0, whatever that says: nothing is learnt.")
 
     # Accepted so that old command lines run
-    ext_coeff: float = setting(EXT_COEFF, _NO_EFFECT)
     update_ob_stats_independently_per_gpu: bool = redefault(
         rnd.DualValueSettings, "update_ob_stats_independently_per_gpu", True
     )
@@ -112,10 +120,6 @@ class MultiHeadSettings(rnd.DistillationSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.debug:
-            vars(self).update(nsteps=5, warmup_steps=640)
-        if self.only_train_r:
-            vars(self).update(lr=0.0)
         if self.num_env % self.num_agents:
             raise UserError(
                 f"--num_env={self.num_env} is not a multiple of --num_agents={self.num_agents}; "
@@ -127,6 +131,28 @@ class MultiHeadSettings(rnd.DistillationSettings):
             )
         if self.bonus:
             raise UserError("multi_head has bonuses of its own; leave --bonus out, or train rnd.")
+
+    @classmethod
+    def corrected_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Outside Montezuma's Revenge the original's would erase the rewards, and so never open
+        the gate behind which the discriminator learns."""
+        if values["div_type"] != "cls":
+            return {}
+        defaults: dict[str, Any] = {"num_agents": 2}
+        if "Montezuma" not in values["env"]:
+            rooms = 1 if room_address(values["env"]) is None else 256
+            defaults |= {"gate_score": _ALWAYS_OPEN, "gate_shut_rooms": ()}
+            defaults |= (
+                {} if values["rnd_type"] == "oracle" else {"spared_rooms": tuple(range(rooms))}
+            )
+        return defaults
+
+    def forced_forms(self) -> dict[str, Mapping[str, object]]:
+        own: dict[str, Mapping[str, object]] = {
+            "debug": {"nsteps": 5, "warmup_steps": 640},
+            "only_train_r": {"lr": 0.0},
+        }
+        return super().forced_forms() | {k: forms for k, forms in own.items() if getattr(self, k)}
 
     @property
     def shares_trunk(self) -> bool:
@@ -157,38 +183,38 @@ class MultiHeadSettings(rnd.DistillationSettings):
         heads = 1 if self.rnd_mask_type == "indep" else 1 + self.num_agents
         return heads * super().bytes_of_features(spaces)
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        warnings = super().warnings(spaces)
+    def check_new_run(self, spaces: Spaces, available_bytes: int) -> None:
+        super().check_new_run(spaces, available_bytes)
         has_rooms = self.plays_atari and room_address(self.env) is not None
-        shrinks = self.discriminates and not self.counts_visits
-        if shrinks and self.num_agents > 1 and not has_rooms and 0 not in self.spared_rooms:
-            warnings.append(
-                f"{self.env} is always in room 0, where --div_type=cls all but erases the rewards "
-                "until the discriminator has learnt; to keep them, add --spared_rooms=0."
+        if self.counts_visits and not (has_rooms or self.legacy):
+            raise UserError(
+                f"--rnd_type=oracle counts the player's positions, and {self.env} reports none; "
+                "leave it out, or play Montezuma's Revenge or Pitfall."
             )
-        if self.discriminates and self.num_agents == 1:
-            warnings.append("--div_type=cls has nobody to tell apart; raise --num_agents.")
-        if self.counts_visits and not has_rooms:
-            warnings.append(f"{self.env} has no positions, so --rnd_type=oracle counts only time.")
-        if self.load_path and self.policy == "rnn" and self.load_gru == "fresh":
-            warnings.append(
-                "as in the original, the agents get a new GRU cell, which spoils what they "
-                "inherit; to copy it, add --load_gru=trained."
-            )
-        return warnings + [
-            f"--{name} has no effect with these settings, as in the original."
-            for name, is_read in self._flags_read(shrinks).items()
-            if self.changed(name) and not is_read
-        ]
 
-    def _flags_read(self, shrinks: bool) -> dict[str, bool]:
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        of_one = super().count_weights(spaces)
+        return of_one | {"--num_agents": (self.num_agents - 1) * sum(of_one.values())}
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
         recurrent, distils = self.policy == "rnn", not self.counts_visits
-        return {
+        is_read = {
             "indep_policy": not recurrent,
             "indep_rnd": self.counts_visits or not (recurrent or self.dynamics_bonus),
             "dynamics_bonus": distils,
-            _PROPORTION: distils and (recurrent or self.dynamics_bonus),
+            "rnd_mask_type": distils and self.num_agents > 1,
+            "rnd_mask_prob": distils and not self.dynamics_bonus,
+            rnd.PROPORTION: distils and (recurrent or self.dynamics_bonus),
             **dict.fromkeys(("gate_score", "gate_shut_rooms"), self.discriminates),
-            **dict.fromkeys(("int_coeff", "spared_rooms", "break_even_prob"), shrinks),
-            **dict.fromkeys(("load_agent", "load_step", "load_gru"), bool(self.load_path)),
+            **dict.fromkeys(
+                ("int_coeff", "spared_rooms", "break_even_prob"), self.discriminates and distils
+            ),
+            **dict.fromkeys(("load_agent", "load_step"), bool(self.load_path)),
+            "load_gru": bool(self.load_path) and recurrent,
         }
+        idle = {
+            name: "with these settings, as in the original" for name in is_read if not is_read[name]
+        }
+        if self.num_agents == 1:
+            idle["div_type"] = "on one agent, who has no other to differ from"
+        return super().idle_flags(spaces) | idle

@@ -29,7 +29,7 @@ def build_agent(
     policy = ContinuousMLPPolicy(spaces, seed=seeds, **dataclasses.asdict(settings.policy))
     options = dataclasses.asdict(settings.qf)
     qfs = {role: ContinuousMLPQFunction(spaces, seed=seeds, **options) for role in critics}
-    return ActorAgent(spaces, settings.normalization(), {"policy": policy} | qfs)
+    return ActorAgent(spaces, settings.normalization(spaces), {"policy": policy} | qfs)
 
 
 def build_learner(settings: DdpgSettings, agent: ActorAgent) -> Ddpg:

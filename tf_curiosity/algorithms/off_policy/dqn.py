@@ -23,7 +23,7 @@ _BATCH_WEIGHT = 8  # A batch is small, and still has to be shared between the co
 
 
 def build_agent(settings: DqnSettings, spaces: Spaces) -> QAgent:
-    return QAgent(spaces, settings.normalization(), {"qf": _build_qf(settings, spaces)})
+    return QAgent(spaces, settings.normalization(spaces), {"qf": _build_qf(settings, spaces)})
 
 
 def _build_qf(settings: DqnSettings, spaces: Spaces) -> keras.Model:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from gymnasium.spaces import Box, Discrete
 
@@ -14,22 +14,36 @@ from tf_curiosity.algorithms.garage.network_settings import (
 )
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.config.settings import setting
-from tf_curiosity.config.training import ENV_HELP
+from tf_curiosity.config.training import ENV_HELP, dense_weights
+from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.spaces import Spaces, flat_size, is_picture, picture_sides
 
 _NOISE = "The noise on actions: Ornstein-Uhlenbeck, Gaussian or none."
 _NOISE_FLAGS = {
     "ou": ("mu", "sigma", "theta", "dt", "x0", "ou_noise"),
-    "gaussian": ("max_sigma", "min_sigma", "decay_ratio"),
+    "gaussian": ("max_sigma", "min_sigma"),
     "none": (),
 }
+_POOL_FLAGS = "qf.pool_shapes", "qf.pool_strides"
+_CONVOLUTION_FLAGS = (
+    "qf.strides",
+    "qf.padding",
+    "qf.cnn_hidden_nonlinearity",
+    "qf.max_pooling",
+    *_POOL_FLAGS,
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DdpgSettings(OffPolicySettings):
     action_space_class = Box
-    original_forms: ClassVar[Mapping[str, object]] = {"ou_noise": "shared", "noise_bounds": "task"}
+    num_critics: ClassVar[int] = 1
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **OffPolicySettings.original_forms,
+        "ou_noise": "shared",
+        "noise_bounds": "task",
+    }
     ignored: ClassVar[tuple[str, ...]] = ("max_action",)
 
     env: str = setting("Pendulum-v1", ENV_HELP)
@@ -48,9 +62,9 @@ class DdpgSettings(OffPolicySettings):
     # Exploration
     exploration: str = setting("ou", _NOISE, choices=list(_NOISE_FLAGS))
     noise_bounds: str = setting(
-        "task",
-        "Under --normalize, clip noisy actions to the task's bounds, as garage does, or to the "
-        "range that is mapped onto them.",
+        "normalized",
+        "Under --normalize with --action_scaling=original, clip noisy actions to the task's "
+        "bounds, as garage does, or to the range that is mapped onto them.",
         choices=("task", "normalized"),
     )
     mu: float = setting(0.0, "ou: the mean that the noise returns to.")
@@ -59,7 +73,7 @@ class DdpgSettings(OffPolicySettings):
     dt: float = setting(0.01, "ou: the time of a step.", low=0)
     x0: tuple[float, ...] = setting((0.0,), "ou: its start, for all of an action or each element.")
     ou_noise: str = setting(
-        "shared",
+        "per_env",
         "ou: one process for all environments, as in garage, or one for each.",
         choices=("shared", "per_env"),
     )
@@ -69,6 +83,26 @@ class DdpgSettings(OffPolicySettings):
     def decays(self) -> bool:
         return self.exploration == "gaussian" and self.max_sigma != self.min_sigma
 
+    def action_options(self) -> dict[str, Any]:
+        if self.normalize or self.action_scaling == "original":
+            return super().action_options()
+        # Any other policy may well give the task's own actions.
+        is_squashed = self.policy.output_nonlinearity == "tanh" and not self.script_networks
+        return {"scaled": "all" if is_squashed else "none"}
+
+    def environment(self) -> EnvironmentSpec:
+        spec = super().environment()
+        # Here --reward_scale is the learner's.
+        return spec.with_options(reward_scale=1.0) if spec.is_gymnasium else spec
+
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        seen, taken = flat_size(spaces.observation_space), flat_size(spaces.action_space)
+        return {
+            "--policy.hidden_sizes": dense_weights(seen, *self.policy.hidden_sizes, taken),
+            "--qf.hidden_sizes": self.num_critics
+            * dense_weights(seen + taken, *self.qf.hidden_sizes),
+        }
+
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         super().check_fit(spaces, available_bytes)
         if len(self.x0) not in (1, size := spaces.action_space.shape[0]):
@@ -76,39 +110,28 @@ class DdpgSettings(OffPolicySettings):
 
     def noise_space(self, space: Box) -> Box:
         """What noisy actions are clipped to."""
-        if self.noise_bounds == "normalized" and self.normalize and space.is_bounded():
+        if self.noise_bounds == "normalized" and self._normalize_maps(space):
             return Box(-self.expected_action_scale, self.expected_action_scale, space.shape)
         return space
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        warnings, space = super().warnings(spaces), spaces.action_space
-        if space.is_bounded() and self.normalize and self.exploration != "none":
-            noisy, reach = self.noise_space(space), self.expected_action_scale * (1 - 1e-6)
-            if (noisy.low > -reach).any() or (noisy.high < reach).any():
-                warnings.append(
-                    "garage clips noisy actions to the task's bounds before --normalize maps them, "
-                    "so training never tries some of this task's; add --noise_bounds=normalized."
-                )
-        ours = not self.script_networks and self.policy.output_nonlinearity == "tanh"
-        if (
-            ours
-            and not self.normalize
-            and space.is_bounded()
-            and space != Box(-1, 1, space.shape, space.dtype.type)
-        ):
-            warnings.append(
-                "the policy gives actions within ±1, unlike the task's; add --normalize."
-            )
-        return warnings + [
-            f"--{name} has no effect without --exploration={kind}."
+    def _normalize_maps(self, space: Box) -> bool:
+        return self.normalize and self.action_scaling == "original" and space.is_bounded()
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if self.exploration == "none" or not self._normalize_maps(spaces.action_space):
+            idle["noise_bounds"] = "unless garage's own --normalize maps noisy actions"
+        return idle | {
+            name: f"with --exploration={self.exploration}"
             for kind, names in _NOISE_FLAGS.items()
             if kind != self.exploration
-            for name in self.changed(*names)
-        ]
+            for name in names
+        }
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Td3Settings(DdpgSettings):
+    num_critics = 2
     original_forms: ClassVar[Mapping[str, object]] = {
         **DdpgSettings.original_forms,
         "delay_by": "cycle",
@@ -129,12 +152,12 @@ class Td3Settings(DdpgSettings):
         2, "The delay of the actor and the targets.", low=1, high=10**9
     )
     delay_by: str = setting(
-        "cycle",
+        "step",
         "Count that delay in cycles, as garage does, or in gradient steps, as the paper does.",
         choices=("cycle", "step"),
     )
     start_critics: str = setting(
-        "equal",
+        "distinct",
         "The two critics start equal, as in garage, or distinct, as in the paper.",
         choices=("equal", "distinct"),
     )
@@ -143,11 +166,13 @@ class Td3Settings(DdpgSettings):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DqnSettings(OffPolicySettings):
     action_space_class = Discrete
-    original_forms: ClassVar[Mapping[str, object]] = {"loss": "broadcast"}
-    ignored = ("reward_scale",)
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **OffPolicySettings.original_forms,
+        "loss": "broadcast",
+        "reward_scale": 1.0,
+    }
 
     env: str = setting("CartPole-v1", ENV_HELP)
-    reward_scale: float = setting(1.0, "No effect, as in garage; see --scale_reward.")
     qf: DiscreteQSettings = dataclasses.field(default_factory=DiscreteQSettings)
 
     # Learning
@@ -185,7 +210,29 @@ class DqnSettings(OffPolicySettings):
     def decays(self) -> bool:
         return self.exploration != "none" and self.max_epsilon != self.min_epsilon
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        unused = self.qf.filters and len(spaces.observation_space.shape) < 2
-        stray = self.changed("qf.filters", "qf.strides", "qf.max_pooling") if unused else []
-        return super().warnings(spaces) + [f"--{name} has no effect on vectors." for name in stray]
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        qf, seen = self.qf, spaces.observation_space
+        inputs, sizes, kernels = flat_size(seen), qf.hidden_sizes or (32, 32), 0
+        if qf.filters and is_picture(seen):
+            channels, sizes = qf.filters[::3], qf.hidden_sizes or (256,)
+            pooled = math.prod(qf.pool_strides) ** len(qf.strides) if qf.max_pooling else 1
+            cells = math.prod(picture_sides(seen)) // (math.prod(qf.strides) ** 2 * pooled)
+            inputs = channels[-1] * max(cells, 1)
+            kernels = sum(
+                math.prod(qf.filters[i : i + 3]) * qf.filters[i - 3]
+                for i in range(3, len(qf.filters), 3)
+            )
+        head = dense_weights(inputs, *sizes, flat_size(spaces.action_space))
+        return {"--qf.hidden_sizes": (1 + qf.dueling) * head, "--qf.filters": kernels}
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if self.exploration == "none":
+            idle |= dict.fromkeys(("max_epsilon", "min_epsilon"), "with --exploration=none")
+        if not self.qf.max_pooling:
+            idle |= dict.fromkeys(_POOL_FLAGS, "without --qf.max_pooling")
+        if not self.qf.filters:
+            idle |= dict.fromkeys(_CONVOLUTION_FLAGS, "without convolutions")
+        elif not is_picture(spaces.observation_space):
+            idle |= dict.fromkeys(("qf.filters", *_CONVOLUTION_FLAGS), "on vectors")
+        return idle

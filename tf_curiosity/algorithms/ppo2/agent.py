@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tf_curiosity.algorithms.ppo2.vec_normalize import CLIP, EPSILON, VecNormalize
 from tf_curiosity.maths.moments import Moments
+from tf_curiosity.networks.normaliser import difference
 from tf_curiosity.policies.with_value import ValuePolicy
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
@@ -35,9 +36,8 @@ class Ppo2Agent(PolicyAgent):
         if not self.ob_rms:
             return observation
         mean, var = (each.value for each in self.ob_rms.values())
-        # TFLite has no arithmetic in float64.
-        x, mean, std = (tf.cast(x, tf.float32) for x in (observation, mean, tf.sqrt(var + EPSILON)))
-        return tf.clip_by_value((x - mean) / std, -CLIP, CLIP)
+        std = tf.sqrt(tf.cast(var, tf.float32) + EPSILON)
+        return tf.clip_by_value(difference(observation, mean) / std, -CLIP, CLIP)
 
 
 class CopyStatistics(Tracker):

@@ -15,7 +15,6 @@ from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ppo2 import Ppo2
 from tf_curiosity.policies.with_value import ValuePolicy
-from tf_curiosity.runs.progress import warn
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import Columns, OnPolicyLoop
@@ -32,15 +31,14 @@ def build_agent(settings: Ppo2Settings, spaces: Spaces) -> Ppo2Agent:
         settings.network,
         settings.value_network,
         seed=split_seed(settings.seed).policy,
-        drop_matching_head=True,
+        drop_matching_head=settings.matching_head == "dropped",
+        pixel_range=settings.pixel_range(spaces.observation_space),
         **{name: getattr(settings, name) for name in MLP_OPTIONS if settings.network == "mlp"},
     )
     if policy.action is None and not policy.network.weights:
         raise UserError(
             "with as many observations as actions, baselines' policy needs --num_layers=1."
         )
-    if policy.action is None:
-        warn("as in baselines, the last layer is itself the policy's head, being just as wide.")
     return Ppo2Agent(spaces, policy, settings.vec_normalize)
 
 

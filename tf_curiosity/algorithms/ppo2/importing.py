@@ -18,6 +18,7 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
     scope = re.escape(f"{_scope(saved)}/".lstrip("/"))
     flags: dict[str, Any] = {
         "value_network": "copy" if saved.find(f"{scope}vf/.+/w") else "shared",
+        "matching_head": "kept" if saved.find(f"{scope}pi/w") else "dropped",
         "vec_normalize": bool(saved.find("ob_rms/.*")),
     }
     if saved.find(f"{scope}pi/c1/w"):

@@ -1,6 +1,7 @@
 """ppo2's settings, under the names of its launcher's flags and of the arguments of `learn`."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -9,11 +10,12 @@ import gymnasium
 from tf_curiosity.algorithms.garage.network_settings import MAX_UNITS, NONLINEARITIES
 from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCriticBase
 from tf_curiosity.config.settings import redefault, setting
-from tf_curiosity.config.training import ENV_HELP, MAX_STEPS
+from tf_curiosity.config.training import ENV_HELP, MAX_STEPS, dense_weights
+from tf_curiosity.envs.registry import bare_id
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.machine import usable_cores
-from tf_curiosity.spaces import Spaces, is_picture, summarise
+from tf_curiosity.spaces import Spaces, flat_size, is_picture, picture_sides, summarise
 
 # As in the launcher, the kind of task picks the defaults.
 _PLAIN = {
@@ -31,10 +33,11 @@ _MUJOCO = _PLAIN | {
 }
 _SCHEDULES = "constant", "linear"
 MLP_OPTIONS = "num_layers", "num_hidden", "activation", "layer_norm"
+_CNN_ENDS = {"cnn_small": (16, 128), "cnn": (64, 512)}  # the last filters, and the units after them
 
 
 def _is_mujoco(env_id: str) -> bool:
-    name = env_id.rpartition(":")[2]  # It may also lack its version.
+    name = bare_id(env_id)  # It may also lack its version.
     specs = gymnasium.registry.values()
     return any(
         name in (spec.id, spec.name) and ".mujoco." in str(spec.entry_point) for spec in specs
@@ -59,6 +62,10 @@ class Ppo2Settings(ActorCriticBase):
     }
     rollout_flags = "num_env", "nsteps"
     original = "baselines"
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **ActorCriticBase.original_forms,
+        "matching_head": "dropped",
+    }
     scales = True
 
     env: str = setting("Reacher-v5", ENV_HELP)
@@ -71,7 +78,15 @@ class Ppo2Settings(ActorCriticBase):
     eval_env: str = setting("", "A second id to play beside training, for the eval_ columns.")
 
     network: str = _by_kind("network", "The design.", choices=("mlp", "cnn_small", "cnn"))
-    value_network: str = _by_kind("value_network", "The value's.", choices=("shared", "copy"))
+    value_network: str = _by_kind(
+        "value_network", "The value's.", choices=("shared", "copy"), none="shared"
+    )
+    matching_head: str = setting(
+        "kept",
+        "baselines drops the policy's head where the last layer is just as wide, so that its "
+        "activation bounds the logits.",
+        choices=("kept", "dropped"),
+    )
     num_layers: int = setting(2, "mlp: its hidden layers.", low=0, high=64)
     num_hidden: int = setting(64, "mlp: units of each.", low=1, high=MAX_UNITS)
     activation: str = setting("tanh", "mlp: that of each.", choices=NONLINEARITIES)
@@ -88,7 +103,9 @@ class Ppo2Settings(ActorCriticBase):
     cliprange_schedule: str = setting("constant", "linear decays it to 0.", choices=_SCHEDULES)
     ent_coef: float = _by_kind("ent_coef", "Weighs the entropy.")
     vf_coef: float = setting(0.5, "Weighs the value's loss.")
-    max_grad_norm: float = setting(0.5, "Limits the gradient's global norm; 0 for no limit.", low=0)
+    max_grad_norm: float = setting(
+        0.5, "Limits the gradient's global norm; 0 for no limit.", low=0, none=0.0
+    )
     lam: float = setting(0.95, "GAE's λ.", low=0, high=1)
 
     log_interval: int = _by_kind("log_interval", "Updates between rows of the log.", low=1)
@@ -130,7 +147,7 @@ class Ppo2Settings(ActorCriticBase):
         return spec.with_options(multi_actions=True) if spec.is_gymnasium else spec
 
     def eval_environment(self) -> EnvironmentSpec:
-        kwargs = self.env_kwargs if self.eval_env == self.env else ""
+        kwargs = self.env_kwargs if bare_id(self.eval_env) == bare_id(self.env) else ""
         return dataclasses.replace(self, env=self.eval_env, env_kwargs=kwargs).environment()
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
@@ -148,10 +165,30 @@ class Ppo2Settings(ActorCriticBase):
         if evaluated != names:
             raise UserError(f"--eval_env={self.eval_env!r} has other spaces; give one like --env.")
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        instead = {
-            "save_path": "`export` saves the run's model",
-            "play": "`evaluate` plays the run",
+    def original_pixel_range(self, space: Any) -> float:
+        return 1.0 if self.network == "mlp" else 255.0
+
+    def _layer_sizes(self, space: Any) -> list[int]:
+        """From the input of the dense layers on."""
+        if self.network == "mlp":
+            return [flat_size(space), *[self.num_hidden] * self.num_layers]
+        filters, units = _CNN_ENDS[self.network]
+        return [filters * math.prod(side // 8 for side in picture_sides(space)), units]
+
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        sizes = *self._layer_sizes(spaces.observation_space), flat_size(spaces.action_space)
+        flags = "--num_hidden or --num_layers" if self.network == "mlp" else "--network"
+        return {flags: dense_weights(*sizes) * (2 if self.value_network == "copy" else 1)}
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces) | {
+            "save_path": "here, where `export` saves a run's model",
+            "play": "here, where `evaluate` plays a run",
         }
-        own = [f"--{name} has no effect; {instead[name]}." for name in self.changed(*instead)]
-        return super().warnings(spaces) + own
+        if self._layer_sizes(spaces.observation_space)[-1] != flat_size(spaces.action_space):
+            idle["matching_head"] = "on layers of these widths"
+        if self.snapshot_every != self.save_interval * self.steps_per_update:
+            idle["save_interval"] = "beside --snapshot_every"
+        if not self.num_layers:
+            idle |= dict.fromkeys(MLP_OPTIONS[1:], "without hidden layers")
+        return idle

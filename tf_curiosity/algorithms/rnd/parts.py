@@ -26,6 +26,7 @@ def build_body(settings: DualValueSettings, spaces: Spaces, layers: OrthogonalLa
         state_size=settings.width * settings.memsize,
         extra_hidden=settings.extrahid,
         gate_bias=settings.rec_gate_init,
+        pixel_range=settings.pixel_range(spaces.observation_space),
     )
     return Body(ObservationFormat(spaces.observation_space), layers, architecture)
 
@@ -95,5 +96,6 @@ def build_learner(
         cliprange=settings.cliprange,
         ent_coef=settings.ent_coef,
         vf_coef=settings.vf_coef,
+        max_grad_norm=settings.max_grad_norm,
         precision=settings.precision,
     )

@@ -11,7 +11,8 @@ from tf_curiosity.config.on_policy import OnPolicySettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.ranks import ranks
+from tf_curiosity.spaces import Spaces, flat_size, is_picture
 
 WARM_UP_BATCH = 128
 
@@ -19,9 +20,11 @@ NUM_ENV_HELP = "Environments played side by side."
 MAX_ENVS = 65536
 POLICY_HELP = "With a GRU or without."
 POLICIES = "rnn", "cnn"
+PROPORTION = "proportion_of_exp_used_for_predictor_update"
 PROPORTION_HELP = "The share of steps that the bonus trains on."
 GAMMA_EXT_HELP = "The discount of the game's reward."
 
+_PICTURE_FEATURES = 2304  # of Atari's; the convolutions shrink others about as far
 WIDTHS = {"small": 1, "normal": 2, "large": 4}
 
 
@@ -31,6 +34,10 @@ class DualValueSettings(OnPolicySettings):
 
     aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam", "env_name": "env", "log_dir": "logdir"}
     rollout_flags = ("num_env", "nsteps")
+    original_forms: ClassVar[Mapping[str, object]] = {
+        **OnPolicySettings.original_forms,
+        "max_grad_norm": 0.0,
+    }
 
     # Environments
     env: str = setting("MontezumaRevengeNoFrameskip-v4", ENV_HELP)
@@ -78,9 +85,11 @@ class DualValueSettings(OnPolicySettings):
     cliprange: float = setting(0.1, "PPO's clip on the probability ratio.", low=0)
     ent_coef: float = setting(0.001, "The weight of the entropy.", low=0)
     vf_coef: float = setting(1.0, "The weight of the value loss.", low=0)
+    max_grad_norm: float = setting(
+        0.0, "Limits the gradient's global norm; 0 for no limit.", low=0, none=0.0
+    )
 
     # Accepted so that old command lines run
-    max_grad_norm: float = setting(0.0, "No effect: the original never clips gradients.", low=0)
     update_ob_stats_every_step: bool = setting(False, "Must be 0: the original crashes with 1.")
 
     def __post_init__(self) -> None:
@@ -107,18 +116,29 @@ class DualValueSettings(OnPolicySettings):
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         return "rnd_atari", {"frame_stack": 4, "sticky_probability": 0.25}
 
-    def warnings(self, spaces: Spaces) -> list[str]:
-        warnings = super().warnings(spaces)
-        if self.max_grad_norm:
-            warnings.append(
-                "--max_grad_norm has no effect: as in the original, nothing is clipped."
+    def count_weights(self, spaces: Spaces) -> dict[str, int]:
+        seen, hidden = spaces.observation_space, self.width * self.hidsize
+        state = self.width * self.memsize if self.policy == "rnn" else 448
+        inputs = _PICTURE_FEATURES if is_picture(seen) else flat_size(seen) + hidden
+        return {
+            "--hidsize": hidden * (inputs + 3 * state),
+            "--memsize": state * (5 * state + flat_size(spaces.action_space)),
+            "--policy_size": 256 * self.width * inputs,
+        }
+
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if self.policy == "cnn":
+            idle |= dict.fromkeys(
+                ("memsize", "rec_gate_init"), "with --policy=cnn, which has no GRU"
             )
+        if self.warmup_steps and not self.random_steps:
+            idle["warmup_steps"] = "with these settings, which have no warm-up"
         if 0 < self.random_steps < WARM_UP_BATCH - 1:
-            warnings.append(
-                f"--warmup_steps={self.warmup_steps} has no effect: as in the original, only "
-                f"whole batches of {WARM_UP_BATCH} observations count."
-            )
-        return warnings
+            idle["warmup_steps"] = f"this low, as only whole batches of {WARM_UP_BATCH} count"
+        if max(self.num_ranks, ranks().count) == 1:
+            idle["update_ob_stats_independently_per_gpu"] = "on one rank"
+        return idle | self.idle_with_own_bonus(PROPORTION, "update_ob_stats_independently_per_gpu")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,10 +149,14 @@ class DistillationSettings(DualValueSettings):
         False, "Predict the next frame's features from the observation before and the action."
     )
 
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        return super().idle_flags(spaces) | self.idle_with_own_bonus("dynamics_bonus")
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RndSettings(DistillationSettings):
     original_forms: ClassVar[Mapping[str, object]] = {
+        **DistillationSettings.original_forms,
         "meta_rl_timing": "legacy",
         "step_counts": "legacy",
     }
@@ -147,7 +171,7 @@ class RndSettings(DistillationSettings):
         False, "Shift the predictor's target, so that frames late in an episode keep a bonus."
     )
     step_counts: str = setting(
-        "legacy",
+        "exact",
         "Count an episode's steps as that fork does, a rollout too high, or exactly.",
         choices=("legacy", "exact"),
     )
@@ -168,26 +192,13 @@ class RndSettings(DistillationSettings):
         other_bonus = self.dynamics_bonus or self.bonus
         return self.step_prediction and not (other_bonus or (self.legacy and self.policy == "cnn"))
 
-    def corrections(self) -> list[str]:
-        used = {"meta_rl_timing": self.reads_previous_step, "step_counts": self.shifts_target}
-        return [each for each in super().corrections() if used[each[2:].partition("=")[0]]]
-
-    def warnings(self, spaces: Spaces) -> list[str]:
-        warnings = super().warnings(spaces)
-        if self.meta_rl and not self.reads_previous_step:
-            warnings.append("--meta_rl has no effect on the GRU under --legacy.")
-        if self.step_prediction and not self.shifts_target:
-            warnings.append(
-                "--step_prediction has no effect with --dynamics_bonus or --bonus, nor on the CNN "
-                "under --legacy."
-            )
-        options = {
-            "meta_rl": ["meta_rl_timing"],
-            "step_prediction": ["step_counts", "step_network"],
-        }
-        return warnings + [
-            f"--{name} has no effect without --{switch}."
-            for switch, names in options.items()
-            if not (getattr(self, switch) or self.legacy)
-            for name in self.changed(*names)
-        ]
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        idle = super().idle_flags(spaces)
+        if not self.reads_previous_step:
+            idle |= {"meta_rl": "on the GRU under --legacy", "meta_rl_timing": "without --meta_rl"}
+        if not self.shifts_target:
+            why = "with --dynamics_bonus or --bonus, nor on the CNN under --legacy"
+            idle["step_prediction"] = why
+            own = why if self.step_prediction else "without --step_prediction"
+            idle |= dict.fromkeys(("step_counts", "step_network"), own)
+        return idle

@@ -56,9 +56,9 @@ class EpisodeSampler:
                     running[row] = self._start(row, rng)
                     records.append(running[row])
             for row, episode in self._step(running, rng):
-                finished_steps += episode.length
-                episodes.append((self.env_steps, episode))
-                del running[row]
+                finished_steps += len(running.pop(row).actions)
+                if episode:
+                    episodes.append((self.env_steps, episode))
 
         self._agent.adopt_moments(self.normalizer.observation_moments)
         return Batch(self._paths(records), [each.performance for each in records], episodes)
@@ -70,8 +70,8 @@ class EpisodeSampler:
 
     def _step(
         self, running: dict[int, _Record], rng: np.random.Generator
-    ) -> list[tuple[int, Episode]]:
-        """Gives the episodes that ended, by their rows."""
+    ) -> list[tuple[int, Episode | None]]:
+        """Gives the rows whose paths ended, each with its episode, unless a game goes on."""
         seen, actions = self._actor.observations.copy(), self._actor.act(rng)
         executed, ended = self.normalizer.actions(actions).tolist(), []
         with environment_faults():
@@ -81,7 +81,7 @@ class EpisodeSampler:
             record.actions.append(actions[row])
             record.performance.add(step, self.normalizer.rewards(np.array([step.reward])).item())
             self._observe(row, step.observation)
-            if step.episode:
+            if step.done:
                 ended.append((row, step.episode))
         self.env_steps += len(steps)
         return ended

@@ -54,7 +54,7 @@ class Evaluator:
                     step = self._envs[row].step(actions[row])
                     episode.add(step, reward_factor * step.reward)
                     self._observations[row] = step.observation
-                    if step.episode or len(episode.rewards) >= self._max_length:
+                    if step.done or len(episode.rewards) >= self._max_length:
                         self._observations[row], queues[row] = self._envs[row].reset(), rest
             queues = {row: queue for row, queue in queues.items() if queue}
         return played

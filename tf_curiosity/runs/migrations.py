@@ -1,0 +1,63 @@
+"""What earlier releases stored, brought up to today's format as it is read.
+
+Nothing else knows of an older format. Applying a migration twice changes nothing.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tf_curiosity.state import State
+
+_RND_AND_FORKS = "rnd", "bottleneck", "action_balance", "multi_head"
+_POLICY_GRADIENTS = "vpg", "ppo", "trpo", "te_ppo"
+_GARAGE = "ddpg", "td3", "dqn", "reps", *_POLICY_GRADIENTS
+
+
+class FlagChanges(NamedTuple):
+    """What makes today's flags describe the training that a run had."""
+
+    added: dict[str, Any]  # for flags that it lacks
+    reset: dict[str, Any]  # for flags that had no effect then, whatever it gave them
+
+
+def flag_changes(version: int, algorithm: str, flags: Mapping[str, Any]) -> FlagChanges:
+    if version >= 2:
+        return FlagChanges({}, {})
+    added: dict[str, Any] = dict.fromkeys(("action_scaling", "pixel_scaling"), "original")
+    added["atari_frames"] = "raw"
+    reset: dict[str, Any] = {}
+    if algorithm in _RND_AND_FORKS:
+        reset["max_grad_norm"] = 0.0
+    if algorithm in _GARAGE:
+        added["atari_episodes"] = "lives"
+    if algorithm in _POLICY_GRADIENTS:
+        added["lone_episode"] = "zeroed"
+    match algorithm:
+        case "action_balance":
+            added["action_balance_coef"] = None
+        case "multi_head":
+            reset["ext_coeff"] = 2.0
+        case "dqn":
+            reset["reward_scale"] = 1.0
+        case "ppo2":
+            added["matching_head"] = "dropped"
+    return FlagChanges(added, reset)
+
+
+def upgraded_snapshot(algorithm: str, state: State) -> State:
+    """A checkpoint or a snapshot, changed in place."""
+    if (version := state["format_version"]) >= 2:
+        return state
+    added, reset = flag_changes(version, algorithm, state["settings"])
+    state["settings"] = added | state["settings"] | reset
+    if "loop" in state:
+        state.setdefault("ranks", 1)
+        state.setdefault("iterations", 0)  # Runs that lack it end by their steps.
+        if "collector" in state["loop"]:
+            state["loop"].setdefault("steps_of_others", 0)
+            state["loop"]["collector"].setdefault("trackers", [])
+        state["logs"] = {
+            "progress": {"rows": 0, "step": state.pop("logged_step"), "last": None},
+            "episodes": {"rows": len(state["recent_returns"]), "step": 0, "last": None},
+        }
+    return state
