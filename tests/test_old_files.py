@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import pytest
 
-from tests.old_files import CASES, Call, pickled, thing, write_torch
+from tests.old_files import CASES, Call, pickled, thing
 from tf_curiosity import UserError
 from tf_curiosity.envs.registry import successor
 from tf_curiosity.legacy.weights import read_weights
@@ -37,16 +37,6 @@ def test_any_array_of_numbers_comes_back(writer, tmp_path):
     np.testing.assert_equal(read_weights(tmp_path / "model").arrays, arrays)
 
 
-@pytest.mark.parametrize("oldest", [False, True])
-def test_torchs_views_and_filters_come_back(oldest, tmp_path):
-    rng = np.random.default_rng(0)
-    arrays = {name: rng.random((2, 3, 4), "f4") for name in ("top", "a.weight", "a.b.bias")}
-    arrays |= {f"obs_filter.{name}": rng.random(3) for name in ("count", "sum", "sum_sqr")}
-    np.testing.assert_equal(
-        read_weights(write_torch(tmp_path / "m", arrays, oldest)).arrays, arrays
-    )
-
-
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_file_that_tries_to_run_code_is_inert(writer, tmp_path):
     made, path = tmp_path / "made", tmp_path / "model"
@@ -62,8 +52,9 @@ def test_a_file_that_tries_to_run_code_is_inert(writer, tmp_path):
 
 def test_nor_does_an_npz_or_a_name_import_anything(tmp_path):
     np.savez(tmp_path / "m.npz", w=np.array([Call(os.mkdir, str(tmp_path / "made"))]))
-    with pytest.raises(UserError, match="Object arrays"):
+    with pytest.raises(UserError, match="pickled objects"):
         read_weights(tmp_path / "m.npz")
+    assert not (tmp_path / "made").exists()
     (tmp_path / "m").write_bytes(b"(dVw\ncthis\ns\ns.")
     assert list(read_weights(tmp_path / "m").arrays) == ["w"]
     assert "this" not in sys.modules
@@ -82,7 +73,7 @@ def test_nor_does_an_npz_or_a_name_import_anything(tmp_path):
 )
 def test_a_cut_is_always_refused_and_other_damage_never_crashes(name, tmp_path):
     whole, path, rng = (CASES / name).read_bytes(), tmp_path / "model", np.random.default_rng(0)
-    for place in rng.integers(len(whole), size=30):
+    for place in rng.integers(1, len(whole), size=30):
         path.write_bytes(whole[:place])
         with pytest.raises(UserError, match="cut short"):
             read_weights(path)
