@@ -1,6 +1,7 @@
 """The cores and GPU that this process has, and how TensorFlow is started on them."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import platform
@@ -12,6 +13,11 @@ from types import ModuleType
 from tf_curiosity.errors import UserError
 
 ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+_DRIVER = "libcuda.so.1"
+_DRIVERS_DEVICE = Path("/dev/nvidiactl")
+_CUDA_ERROR_NO_DEVICE = 100
+_INSTALL_CUDA = "run pip install 'tensorflow[and-cuda]'"
+_FIRST_WITH_BFLOAT16 = (8, 0)  # the compute capability of Ampere
 
 
 def usable_cores() -> int:
@@ -50,19 +56,17 @@ def start_tensorflow(
     if deterministic:
         tf.config.experimental.enable_op_determinism()
     gpus = tf.config.get_visible_devices("GPU")
+    trouble = None if gpus or device == "cpu" else _why_gpu_is_unusable()
     if device == "gpu" and not gpus:
-        raise UserError(
-            "--device=gpu, but TensorFlow finds no GPU; check the driver and CUDA_VISIBLE_DEVICES, "
-            "run pip install 'tensorflow[and-cuda]', or give --device=auto."
+        trouble = trouble or (
+            "TensorFlow finds no GPU; check the driver and CUDA_VISIBLE_DEVICES, " + _INSTALL_CUDA
         )
+        raise UserError(f"--device=gpu, but {trouble}, or give --device=auto.")
     if gpus and device != "cpu":
         gpu = gpus[(place or 0) % len(gpus)]
-        # TF32 keeps 10 bits of each factor, which is too coarse for the originals' numbers.
-        tf.config.experimental.enable_tensor_float_32_execution(False)
-        with contextlib.suppress(RuntimeError):  # The caller has used TensorFlow: they are fixed.
-            for each in gpus:
-                tf.config.experimental.set_memory_growth(each, True)
-            if place is not None:
+        set_up_gpus()
+        if place is not None:
+            with contextlib.suppress(RuntimeError):  # The caller has used TensorFlow.
                 tf.config.set_visible_devices([gpu], "GPU")
         return f"GPU ({tf.config.experimental.get_device_details(gpu).get('device_name')})"
     if gpus:
@@ -82,7 +86,39 @@ def start_tensorflow(
             threads.set_intra_op_parallelism_threads(1)
             threads.set_inter_op_parallelism_threads(usable_cores())
     cores = usable_cores()
-    return f"CPU ({cores} {'core' if cores == 1 else 'cores'})"
+    name = f"CPU ({cores} {'core' if cores == 1 else 'cores'})"
+    return f"{name}, as {trouble}" if trouble else name
+
+
+def set_up_gpus() -> None:
+    """Turn TF32 off, and take memory only as it is needed. Without a GPU this changes nothing."""
+    config = sys.modules["tensorflow"].config
+    if gpus := config.get_visible_devices("GPU"):
+        # TF32 keeps 10 bits of each factor, which is too coarse for the originals' numbers.
+        config.experimental.enable_tensor_float_32_execution(False)
+        # The caller may have used TensorFlow already, or have set limits on the memory.
+        with contextlib.suppress(RuntimeError, ValueError):
+            for gpu in gpus:
+                config.experimental.set_memory_growth(gpu, True)
+
+
+def _why_gpu_is_unusable() -> str | None:
+    """The cause and its fix, if the machine has a GPU that TensorFlow does not list."""
+    tf = import_tensorflow()
+    if tf.config.list_physical_devices("GPU"):  # This process has hidden it.
+        return None
+    try:
+        status = ctypes.CDLL(_DRIVER).cuInit(0)
+    except OSError as error:
+        broken = f"the GPU's driver does not load ({error}); install it"
+        return broken if _DRIVERS_DEVICE.exists() else None
+    if status == _CUDA_ERROR_NO_DEVICE:
+        return None
+    if status:
+        return f"the GPU's driver does not start (CUDA error {status}); see what nvidia-smi says"
+    if not tf.test.is_built_with_cuda():
+        return f"this TensorFlow is built without CUDA; {_INSTALL_CUDA}"
+    return f"TensorFlow cannot load the GPU's libraries (CUDA and cuDNN); {_INSTALL_CUDA}"
 
 
 def on_gpu_path() -> bool:
@@ -92,10 +128,12 @@ def on_gpu_path() -> bool:
 
 
 def has_bfloat16() -> bool:
-    """A GPU is taken to have it."""
-    return on_gpu_path() or (
-        sys.platform == "linux" and "bf16" in Path("/proc/cpuinfo").read_text()
-    )
+    """Whether the device that computes has instructions for it."""
+    config = sys.modules["tensorflow"].config
+    if gpus := config.get_visible_devices("GPU"):
+        details = config.experimental.get_device_details(gpus[0])
+        return details.get("compute_capability", (0, 0)) >= _FIRST_WITH_BFLOAT16
+    return sys.platform == "linux" and "bf16" in Path("/proc/cpuinfo").read_text()
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import UserError
+from tf_curiosity.machine import set_up_gpus
 from tf_curiosity.networks.inputs import ObservationFormat
 
 Seed = int | np.random.Generator | None  # None follows `keras.utils.set_random_seed`.
@@ -60,6 +61,7 @@ class Mlp(keras.Model):
             raise UserError(
                 "garage's layer_normalization is broken; give a Keras model that has it."
             )
+        set_up_gpus()  # Before the first variable of a baseline, which is no `Model`.
         super().__init__(name=name)
         seeds = seed_stream(seed)
 

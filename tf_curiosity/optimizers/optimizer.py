@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tf_curiosity.config.optimizers import parse_options
 from tf_curiosity.errors import UserError
+from tf_curiosity.machine import set_up_gpus
 from tf_curiosity.networks.compiling import compile_once
 from tf_curiosity.networks.mlp import Seed, seed_stream
 from tf_curiosity.state import State
@@ -41,6 +42,7 @@ class Optimizer:
     needs_constraint: ClassVar[bool] = False
 
     def __init__(self, **options: Any) -> None:
+        set_up_gpus()
         self._options = parse_options(self.kind, options)
         self._variables: list[tf.Variable] = []
 
