@@ -1,9 +1,11 @@
 """Recording what an environment shows."""
 
 import contextlib
-from collections.abc import Callable, Generator, Iterator
+import subprocess
+from collections.abc import Callable, Iterator
+from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import imageio_ffmpeg
 import numpy as np
@@ -42,20 +44,16 @@ def filming(file: str | None, env: Environment) -> Iterator[Callable[[], None]]:
 def recording(file: str, per_second: float) -> Iterator[Callable[[np.ndarray], None]]:
     """Gives a function that adds an RGB picture to `file`."""
     path = Path(file).expanduser()
-    with staged(path) as draft:
-        with contextlib.ExitStack() as stack:
-            writer = None
+    with staged(path) as draft, contextlib.ExitStack() as stack:
+        pipe = None
 
-            def record(picture: np.ndarray) -> None:
-                nonlocal writer
-                if writer is None:  # Only now is the size known.
-                    writer = _open_writer(draft, picture, per_second)
-                    stack.callback(writer.close)
-                writer.send(picture)
+        def record(picture: np.ndarray) -> None:
+            nonlocal pipe
+            if pipe is None:  # Only now is the size known.
+                pipe = stack.enter_context(_ffmpeg(_command(draft, picture, per_second), path))
+            pipe.write(picture.tobytes())
 
-            yield record
-        if not draft.exists():
-            raise RunError(f"ffmpeg did not write {path}")
+        yield record
 
 
 def _picture(env: Environment) -> np.ndarray:
@@ -71,18 +69,40 @@ def _picture(env: Environment) -> np.ndarray:
     return picture
 
 
-def _open_writer(path: Path, picture: np.ndarray, fps: float) -> Generator[None, Any, None]:
-    codec, pixel_format = VIDEO_FORMATS[path.suffix.lower()]
+def _command(output: Path, picture: np.ndarray, per_second: float) -> list[str]:
+    codec, pixel_format = VIDEO_FORMATS[output.suffix.lower()]
     height, width, _ = picture.shape
-    writer = imageio_ffmpeg.write_frames(
-        str(path),
-        (width, height),
-        fps=fps,
-        codec=codec,
-        pix_fmt_out=pixel_format,
-        quality=None,
-        macro_block_size=2,
-        ffmpeg_log_level="error",
+    rate = Fraction(per_second).limit_denominator()
+    options = (
+        f"-v error -xerror -f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {rate} -i - "
+        f"-vcodec {codec} -pix_fmt {pixel_format} "
+        f"-s {width + width % 2}x{height + height % 2}"  # The codecs need even sides.
     )
-    writer.send(None)
-    return writer
+    return [imageio_ffmpeg.get_ffmpeg_exe(), *options.split(), str(output)]
+
+
+@contextlib.contextmanager
+def _ffmpeg(command: list[str], video: Path) -> Iterator[IO[bytes]]:
+    """Gives its input. imageio-ffmpeg's own writer never asks whether ffmpeg has failed."""
+    process = subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        process_group=0,  # Ctrl-C is ours to handle.
+        restore_signals=False,  # At a limit on a file's size it then says so, and dumps no core.
+    )
+    assert process.stdin
+    stopped_early = False
+    try:
+        yield process.stdin
+    except BrokenPipeError:
+        stopped_early = True
+    except BaseException:
+        process.kill()
+        raise
+    finally:
+        complaints = process.communicate()[1].decode(errors="replace").splitlines()
+    if process.returncode or complaints or stopped_early:
+        reason = complaints[0].rpartition(": ")[2] if complaints else f"status {process.returncode}"
+        raise RunError(f"ffmpeg could not write {video} ({reason}); mend that and try again.")
