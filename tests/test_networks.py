@@ -7,7 +7,7 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.networks.buffers import as_tensor, shareable_empty
-from tf_curiosity.networks.convolution import Convolution
+from tf_curiosity.networks.convolution import Conv2D, Convolution
 from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.patches import convolve_changes
@@ -57,6 +57,30 @@ def test_convolution(width, channels, size, stride):
     assert_all_close(
         with_gradients(lambda: ours(inputs), [inputs, *ours.weights]),
         with_gradients(lambda: plain(inputs * 0.5), [inputs, *plain.weights]),
+    )
+
+
+@pytest.mark.parametrize("padding", ["valid", "same"])
+@pytest.mark.parametrize(
+    ("height", "window", "strides"),
+    [(23, (8, 8), (4, 4)), (9, (3, 2), (1, 2)), (4, (4, 3), (4, 1)), (11, (2, 2), (3, 3))],
+)
+def test_pictures_that_may_come_alone_are_convolved_in_halves(height, window, strides, padding):
+    rng = np.random.default_rng(0)
+    inputs = normal(rng, 3, height, 13, 2)
+    ours, plain = (kind(5, window, strides, padding) for kind in (Conv2D, keras.layers.Conv2D))
+    weights = [normal(rng, *window, 2, 5) / 10, normal(rng, 5)]
+    for layer in ours, plain:
+        layer.build(inputs.shape)
+        layer.set_weights(weights)
+    any_batch = tf.TensorSpec((None, *inputs.shape[1:]))
+    np.testing.assert_allclose(
+        tf.function(ours, [any_batch], autograph=False)(inputs), plain(inputs), atol=1e-5
+    )
+    one = inputs[:1]
+    assert_all_close(
+        with_gradients(lambda: ours(one), [one, *ours.weights]),
+        with_gradients(lambda: plain(one), [one, *plain.weights]),
     )
 
 
@@ -113,8 +137,8 @@ def test_gru_and_its_gradients_through_time(seed):
     )
 
 
-@pytest.mark.parametrize("size", [1, 2, 3])
-def test_gradients_do_not_depend_on_the_slices(size):
+@pytest.mark.parametrize(("size", "xla"), [(1, False), (2, False), (3, True)])
+def test_gradients_do_not_depend_on_the_slices(size, xla):
     inputs = normal(np.random.default_rng(0), 6, 4)
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(3, "tanh")])
     variables = [variable.value for variable in model.variables]
@@ -123,22 +147,23 @@ def test_gradients_do_not_depend_on_the_slices(size):
         return tf.reduce_mean(model(rows) ** 2), {"outputs": model(rows)}
 
     def run(size):
-        return tf.nest.flatten(tf.function(gradients_in_slices)(loss, variables, inputs, size))
+        compiled = tf.function(gradients_in_slices, autograph=False, jit_compile=xla)
+        return tf.nest.flatten(compiled(loss, variables, inputs, size))
 
     assert_all_close(run(size), run(6))
 
 
-def test_slices_are_always_equal_and_never_empty():
-    for rows in range(1, 70):
-        for samples in 0.1, 1, 5, 32, 128, 1000:
-            assert rows % slice_size(rows, samples) == 0
+def test_slices_are_equal_and_as_large_as_fits(monkeypatch):
+    monkeypatch.delenv("TF_CURIOSITY_GPU_PATH", raising=False)
+    sizes = {(69, 1): 69, (69, 5): 23, (67, 5): 1, (66, 32): 3, (4096, 0.1): 1024, (8, 1000): 1}
+    assert {given: slice_size(*given) for given in sizes} == sizes
 
 
 def test_any_array_becomes_the_same_tensor():
     array = shareable_empty((5, 7), np.uint8)
     array[...] = np.arange(35).reshape(5, 7)
     for view in array, array[1:], array[:, :3], array[:0]:
-        np.testing.assert_array_equal(as_tensor(view) + 0, view)
+        np.testing.assert_array_equal(as_tensor(view) + 0, view, strict=True)
 
 
 def test_sampling_follows_the_probabilities():

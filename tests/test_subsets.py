@@ -21,6 +21,19 @@ def test_a_masked_mean_and_its_gradient(proportion):
     np.testing.assert_array_equal(subsets.where_needed(tf.square, mask, rows), mask * rows * rows)
 
 
+def test_rows_that_are_not_needed_are_spared(monkeypatch):
+    monkeypatch.delenv("TF_CURIOSITY_GPU_PATH", raising=False)
+    rows, mask = tf.ones(64), tf.one_hot(5, 64)
+
+    def count(given):
+        return given * tf.cast(tf.size(given), tf.float32)
+
+    assert subsets.where_needed(count, mask, rows)[5] == 8
+    assert subsets.weighted_mean(count, subsets.averaging_weights(mask), rows) == 8
+    routed = subsets.route([count, count], tf.cast(mask, tf.int32), rows)
+    assert routed[5] == 1
+
+
 @pytest.mark.parametrize("choices", [[2, 0, 0, 1, 2], [1, 1, 1, 1, 1]])
 def test_each_row_goes_to_its_own_function(choices):
     rows = np.random.default_rng(0).random((5, 2), np.float32)

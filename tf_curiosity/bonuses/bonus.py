@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
+from tf_curiosity.networks.convolution import doubled
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.networks.slices import by_step, merge_axes
@@ -128,13 +129,14 @@ class Bonus(Saveable):
 
     def make_variables(self) -> None:
         """Keras makes them at the first call, and some layers serve only the loss."""
-        blank, action, _ = self.blank_transition()
-        reward = self(blank, action, blank)
-        if reward.shape != (1,) or reward.dtype != tf.float32:
+        blank, action, _ = doubled(self.blank_transition())
+        reward, rows = self(blank, action, blank), len(blank)
+        if reward.shape != (rows,) or reward.dtype != tf.float32:
             raise ValueError(
-                f"`call` gives {reward.dtype.name} {reward.shape} for one transition, not float32"
+                f"`call` gives {reward.dtype.name} {reward.shape} for a batch of {rows}, not "
+                f"float32 ({rows},)"
             )
         rollout = as_rollout(blank, action, blank)
-        draws = self.draw(np.random.default_rng(0), (1, 1))
+        draws = self.draw(np.random.default_rng(0), (rows, 1))
         extras = self.prepare(rollout) | tf.nest.map_structure(tf.constant, draws)
         self.training_loss(rollout.with_extras(extras))

@@ -9,7 +9,7 @@ from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.learners.mixed_advantages import MixedAdvantages
 from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, fraction
 from tf_curiosity.networks.buffers import as_tensor
-from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.networks.compiling import Tensors, compile_once, take_rows
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.rollout import Rollout
 
@@ -72,4 +72,4 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
 
 
 def _minibatch(batch: Rollout, rows: tf.Tensor, draws: dict[str, Any]) -> Rollout:
-    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), batch).with_extras(draws)
+    return take_rows(batch, rows).with_extras(draws)

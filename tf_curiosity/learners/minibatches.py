@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import RunError
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.compiling import Tensors, take_rows
 from tf_curiosity.networks.slices import gradients_in_slices, sample_weight, slice_size
 
 _BATCH_WEIGHT = 2  # A minibatch of pictures may be small, and still has to be shared between cores.
@@ -25,7 +25,7 @@ def over_minibatches(
     """A step on each `size` rows in that order, and on any remainder. Stacks their scalars."""
 
     def run(rows: tf.Tensor) -> Tensors:
-        return step({name: tf.gather(each, rows) for name, each in batch.items()})
+        return step(take_rows(batch, rows))
 
     whole, parts = order.shape[0] // size * size, []
     if whole:

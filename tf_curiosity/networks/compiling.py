@@ -52,6 +52,15 @@ def xla_on_gpu(function: Callable[..., Any]) -> Callable[..., Any]:
     return tf.function(function, autograph=False, jit_compile=True) if on_gpu_path() else function
 
 
+def take_rows(batch: Any, rows: tf.Tensor) -> Any:
+    """Of each tensor in a nest. Only XLA gathers bytes on a GPU; TensorFlow would on the host."""
+
+    def gather(batch: Any, rows: tf.Tensor) -> Any:
+        return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), batch)
+
+    return xla_on_gpu(gather)(batch, rows)
+
+
 def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Callable[..., Any]:
     """From arrays to an array, or to a list of them if it gives several, with the least overhead.
 

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.convolution import Convolution, fitting_windows
+from tf_curiosity.networks.convolution import Conv2D, Convolution, fitting_windows
 from tf_curiosity.networks.precision import product
 
 Activation = Callable[[tf.Tensor], tf.Tensor] | None
@@ -98,10 +98,10 @@ class GlorotLayers(Layers):
         initialiser = UnitColumns(self._next_seed()) if normc else self._default()
         return Dense(units, activation, kernel_initializer=initialiser, name=name)
 
-    def down(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2D:
+    def down(self, name: str, filters: int, size: int, stride: int) -> Conv2D:
         """Divides a picture's sides by `stride`."""
         options = {"kernel_initializer": self._default(), "name": name}
-        return keras.layers.Conv2D(filters, size, stride, "same", "channels_last", **options)
+        return Conv2D(filters, size, stride, "same", "channels_last", **options)
 
     def up(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2DTranspose:
         """Multiplies a picture's sides by `stride`."""

@@ -102,16 +102,12 @@ def _accumulate(
         return function(batch)
 
     specs = tf.nest.map_structure(lambda x: tf.TensorSpec((size, *x.shape[1:]), x.dtype), batch)
-
-    def take(index: tf.Tensor) -> Batch:
-        bounds = [tf.reshape(each * size, [1]) for each in (index, index + 1)]
-        return tf.nest.map_structure(
-            lambda x, spec: tf.ensure_shape(tf.strided_slice(x, *bounds), spec.shape), batch, specs
-        )
+    # XLA knows the shape of a row, but not that of a range whose bounds vary.
+    slices = tf.nest.map_structure(lambda x: tf.reshape(x, (count, size, *x.shape[1:])), batch)
 
     def add_slice(done: tf.Tensor, sums: Any, rows: Any) -> tuple[tf.Tensor, Any, Any]:
         index = indices[done]
-        slice_means, slice_rows = traced(take(index))
+        slice_means, slice_rows = traced(tf.nest.map_structure(lambda x: x[index], slices))
         sums = tf.nest.map_structure(tf.add, sums, slice_means)
         rows = tf.nest.map_structure(lambda array, x: array.write(index, x), rows, slice_rows)
         return done + 1, sums, rows

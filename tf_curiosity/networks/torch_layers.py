@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.convolution import Convolution
+from tf_curiosity.networks.convolution import Conv2D, Convolution
 from tf_curiosity.networks.layers import UnitColumns
 
 
@@ -27,11 +27,9 @@ class TorchLayers:
     def valid(self, name: str, filters: int, window: tuple[int, int], gain: float) -> Convolution:
         return Convolution(filters, *window, **self._orthogonal(name, gain))
 
-    def halving(self, name: str, gain: float) -> keras.layers.Conv2D:
+    def halving(self, name: str, gain: float) -> Conv2D:
         """`same` is one zero on each side only because the sides are even."""
-        return keras.layers.Conv2D(
-            16, 4, 2, "same", "channels_last", **self._orthogonal(name, gain)
-        )
+        return Conv2D(16, 4, 2, "same", "channels_last", **self._orthogonal(name, gain))
 
     def volume(self, name: str, filters: int, depth: int, gain: float) -> keras.layers.Conv3D:
         options = self._orthogonal(name, gain) | {"data_format": "channels_last"}

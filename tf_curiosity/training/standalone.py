@@ -11,7 +11,9 @@ import tensorflow as tf
 from tf_curiosity.bonuses.bonus import Bonus, as_rollout
 from tf_curiosity.bonuses.custom import check_variables
 from tf_curiosity.errors import RunError, UserError, check_range
+from tf_curiosity.machine import set_up_gpus
 from tf_curiosity.networks import weights
+from tf_curiosity.networks.convolution import doubled, on_doubled_batches
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.runs.archives import read_state, write_state
@@ -27,6 +29,7 @@ class BonusTrainer:
         if not isinstance(bonus, Bonus):
             raise UserError(f"{bonus!r} is no bonus; build one from the two spaces, and give that.")
         check_range("lr", lr, 0)
+        set_up_gpus()
         bonus.make_variables()
         self.bonus = bonus
         self._variables = weights.named_variables(bonus)
@@ -38,7 +41,7 @@ class BonusTrainer:
             lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype),
             bonus.draw(np.random.default_rng(0), (1, 1)),
         )
-        self._rewards = tf.function(lambda *batch: bonus(*batch), inputs, autograph=False)
+        self._rewards = tf.function(self._score, inputs, autograph=False)
         self._step = tf.function(self._minimise, [*inputs, draws], autograph=False)
         check_variables(bonus, self._rewards.get_concrete_function())
 
@@ -52,10 +55,9 @@ class BonusTrainer:
         """The raw bonus of each transition. This changes nothing."""
         batch, shape = self._batch(observations, actions, next_observations)
         starts = range(0, len(batch[0]), _ROWS_AT_ONCE)
-        parts = [
-            self._rewards(*(x[start : start + _ROWS_AT_ONCE] for x in batch)) for start in starts
-        ]
-        return np.concatenate(parts).reshape(shape)
+        parts = ([x[start : start + _ROWS_AT_ONCE] for x in batch] for start in starts)
+        rewards = np.concatenate([self._rewards(*doubled(part)) for part in parts])
+        return rewards[: len(batch[0])].reshape(shape)
 
     def update(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
@@ -63,7 +65,8 @@ class BonusTrainer:
         """Observe `next_observations` and take one Adam step. Returns the loss before it."""
         batch, _ = self._batch(observations, actions, next_observations)
         self.bonus.observe(batch[2])
-        loss = float(self._step(*batch, self.bonus.draw(self._rng, (len(batch[0]), 1))))
+        draws = self.bonus.draw(self._rng, (len(batch[0]), 1))
+        loss = float(self._step(*doubled([*batch, draws])))
         if not np.isfinite(loss):
             raise RunError("the bonus's loss is no longer finite; restore it, and lower lr.")
         return loss
@@ -88,6 +91,11 @@ class BonusTrainer:
         self._optimizer.set_state(state["optimizer"])
         self._rng.bit_generator.state = state["rng"]
 
+    @on_doubled_batches()
+    def _score(self, *batch: tf.Tensor) -> tf.Tensor:
+        return self.bonus(*batch)
+
+    @on_doubled_batches()
     def _minimise(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor, draws: dict
     ) -> tf.Tensor:

@@ -7,8 +7,10 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.errors import UserError
+from tf_curiosity.networks.convolution import Conv2D
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.mlp import Mlp, Seed, as_floats, initialiser, seed_stream
+from tf_curiosity.networks.pooling import MaxPooling2D
 from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.spaces import Spaces
 
@@ -127,7 +129,7 @@ class DiscreteCNNQFunction(_DiscreteQFunction):
         trunk = []
         for index, ((channels, window), stride) in enumerate(zip(filters, strides, strict=True)):
             trunk.append(
-                keras.layers.Conv2D(
+                Conv2D(
                     channels,
                     window,
                     stride,
@@ -139,7 +141,7 @@ class DiscreteCNNQFunction(_DiscreteQFunction):
                 )
             )
             if max_pooling:
-                trunk.append(keras.layers.MaxPool2D(pool_shapes, pool_strides, **layout))
+                trunk.append(MaxPooling2D(pool_shapes, pool_strides, **layout))
         _check_fit(trunk, observations)
         options = {"hidden_sizes": hidden_sizes} | mlp_options
         super().__init__(env_spec, name, trunk, dueling, seeds, options)

@@ -53,7 +53,7 @@ class ActionTarget(Model):
         """The first convolution is linear, so a frame needs it once and not for each action."""
         layer = self.encoder[0]
         of_frame, of_channel = (
-            tf.nn.conv2d(pictures, kernel, layer.strides, "VALID")
+            layer.convolution_op(pictures, kernel)
             for pictures, kernel in zip(
                 (frames, self._channels), tf.split(layer.kernel, [-1, 1], axis=2), strict=True
             )
