@@ -28,10 +28,10 @@ SAME_SETTINGS = {
 }
 SHORT_RUNS = {
     "meta_rl": {"config": "rnd_meta_rl", "env": "BreakoutNoFrameskip-v4"},
-    "step_prediction": {"config": "rnd_step_prediction"},
+    "step_prediction": {"config": "rnd_step_prediction", "legacy": 1},
     "bottleneck": {},
     "multi_head": {"config": "multi_head_montezuma", "gate_score": -1},
-    "action_balance": {"config": "action_balance_montezuma"},
+    "action_balance": {"config": "action_balance_montezuma", "legacy": 1},
 }
 
 

@@ -5,10 +5,12 @@ import argparse
 import marks
 import numpy as np
 
-# By the names in originals/garage.json: an algorithm, and flags beside its preset.
+# Mostly by the names in originals/garage.json: an algorithm, and flags beside its preset.
 RUNS = {
     "ddpg": ("ddpg", {}),
     "td3": ("td3", {}),
+    "ddpg_corrected": ("ddpg", {"legacy": False}),
+    "td3_corrected": ("td3", {"legacy": False}),
     "dqn": ("dqn", {}),
     "dqn_broadcast": ("dqn", {"loss": "broadcast"}),
     "ppo": ("ppo", {}),
@@ -21,7 +23,8 @@ KEPT_SEEDS = 5
 
 def mean_of_last_three_returns(name: str, seed: int) -> float:
     algorithm, flags = RUNS[name]
-    flags = flags | {"config": f"{algorithm}_quick", "seed": seed}
+    forms = {"legacy": algorithm != "dqn"}  # garage's DQN is compared with its loss corrected.
+    flags = forms | flags | {"config": f"{algorithm}_quick", "seed": seed}
     log = f"garage_{name}_{seed}" if seed <= KEPT_SEEDS else None
     return float(np.mean(marks.returns(algorithm, "Evaluation/AverageReturn", log, **flags)[-3:]))
 
@@ -32,7 +35,9 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=KEPT_SEEDS, help="how many")
     options = parser.parse_args()
     for name in options.runs:
-        originals = marks.original("garage", [name], "return")[:, -3:].mean(axis=1)
+        originals = marks.original("garage", [name.removesuffix("_corrected")], "return")[
+            :, -3:
+        ].mean(axis=1)
         results = [mean_of_last_three_returns(name, seed + 1) for seed in range(options.seeds)]
         print(
             f"{'met   ' if np.median(results) >= min(originals) else 'MISSED'} {name}: median "

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import tf_curiosity
-from tests.helpers import read_rows, results, tiny_loop, tiny_settings, warnings_of
+from tests.helpers import corrections_of, read_rows, results, tiny_loop, tiny_settings
 from tests.parity.replay_rnd import EMPTY
 from tf_curiosity.algorithms.action_balance import assembly
 from tf_curiosity.bin.main import main
@@ -43,9 +43,8 @@ def test_running_statistics_renew_the_targets_that_acting_recorded():
     np.testing.assert_allclose(seen[0].extras["action_targets"][0], fresh, atol=1e-5)
 
 
-def test_a_missing_coefficient_is_pointed_out():
-    assert warnings_of("action_balance") == ""
-    assert "--action_balance_coef" in warnings_of("action_balance", config="rnd_tiny")
+def test_the_action_bonus_is_on_by_default():
+    assert "--action_balance_coef=1.0" in corrections_of("action_balance", config="rnd_tiny")
 
 
 def grid_world(folder, *arguments, **flags):

@@ -45,9 +45,8 @@ def test_the_forms_of_the_orthogonal_start(square, inputs_read):
     assert kernel.any(axis=(0, 1, 3)).sum() == inputs_read
 
 
-def test_the_true_gaussian_entropy_is_an_option():
-    settings = tiny_settings("actor_critic", env="Pendulum-v1", gaussian_entropy="exact")
-    assert settings.corrections() == ["--gaussian_entropy=exact"]
+def test_the_gaussians_entropy_is_the_true_one():
+    settings = tiny_settings("actor_critic", env="Pendulum-v1")
     policy = assembly.build_agent(settings, settings.environment().spaces()).policy
     policy.head.log_std.assign([0.7])
     outputs = policy.forward(policy.observations.blank())
@@ -63,9 +62,14 @@ def test_the_forks_run_one_update_past_their_length():
     assert dataclasses.replace(fork, num_timesteps=70).total_steps == 64
 
 
-@pytest.mark.parametrize(("policy", "reward"), [("MLPPolicy", -2.5), ("MLPPolicySeparate", -0.1)])
-def test_only_the_forks_clip_actions(policy, reward):
-    settings = tiny_settings("actor_critic", env="MountainCarContinuous-v0", policy=policy)
+@pytest.mark.parametrize(
+    ("policy", "legacy", "reward"),
+    [("MLPPolicy", 0, -0.1), ("MLPPolicy", 1, -2.5), ("MLPPolicySeparate", 1, -0.1)],
+)
+def test_only_upstreams_form_leaves_actions_unclipped(policy, legacy, reward):
+    settings = tiny_settings(
+        "actor_critic", env="MountainCarContinuous-v0", policy=policy, legacy=legacy
+    )
     env = settings.environment().make(0)
     env.reset()
     assert env.step([5.0]).reward == pytest.approx(reward)
@@ -107,7 +111,29 @@ def test_the_log_has_the_originals_columns(unbroken):
 
 
 def test_flags_that_a_learner_ignores_warn():
-    assert "--max_grad_norm" in warnings_of("actor_critic", algo="ppo", max_grad_norm=1)
+    assert "--max_grad_norm" in warnings_of("actor_critic", algo="acktr", max_grad_norm=1)
     assert "--lr" in warnings_of("actor_critic", algo="acktr", lr=1)
     assert "--kfac.lr" in warnings_of("actor_critic", **{"kfac.lr": 1})
     assert not warnings_of("actor_critic", lr=1)
+
+
+@pytest.mark.parametrize(("form", "rows_ahead"), [("next_step", 4), ("next_row", 1)])
+def test_the_latent_model_predicts_its_own_environments_next_step(form, rows_ahead):
+    settings = tiny_settings(
+        "actor_critic", policy="MLPPolicySeparate", model=1, latent_target=form
+    )
+    policy = assembly.build_agent(settings, settings.environment().spaces()).policy
+    learner = assembly.build_learner(settings, policy)
+    targets = learner._start({"encodings": tf.range(64)})["next_encodings"]
+    np.testing.assert_equal(targets.numpy()[: learner._rows], np.arange(rows_ahead, 64))
+
+
+@pytest.mark.parametrize("form", ["per_feature", "shared"])
+def test_each_feature_of_an_encoding_has_a_mean_of_its_own(form):
+    flags = {"policy": "CNNContinuousPolicySeparate", "env": "NoisyTV-v0", "encoding_filter": form}
+    settings = tiny_settings("actor_critic", **flags)
+    policy = assembly.build_agent(settings, settings.environment().spaces()).policy
+    encodings = tf.tile(tf.range(32.0)[None], (1000, 1))
+    assembly.build_learner(settings, policy).observe_rollout({"encodings": encodings})
+    expected = np.arange(32) if form == "per_feature" else np.full(32, 15.5)
+    np.testing.assert_allclose(policy.enc_filter.mean_and_std()[0], expected, rtol=1e-4)

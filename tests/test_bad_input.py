@@ -24,7 +24,7 @@ HANGS = '--env_kwargs={"fault": "hangs at once"}'
         (["train"], ["algorithm", "rnd"]),
         (["train", "rdn"], ["'rdn'", "rnd"]),
         (["train", "rnd", "--env=Nope-v0"], ["--env", "module:Id"]),
-        (["train", "rnd", "--env=PongNoFrameskip-v0"], ["--env", "mean PongNoFrameskip-v4"]),
+        (["train", "rnd", "--env=PongNoFrameskip-v5"], ["--env", "mean PongNoFrameskip-v4"]),
         (["train", "rnd", "--env=Pendulum-v0"], ["--env", "Pendulum-v1"]),
         (["train", "rnd", "--env=cartpole-v1"], ["--env", "CartPole"]),
         (["train", "rnd", "--env=absent:Task-v0"], ["--env", "'absent'", "install"]),
@@ -38,7 +38,7 @@ HANGS = '--env_kwargs={"fault": "hangs at once"}'
         (["train", "rnd", NOISE, '--env_kwargs={"sahpe": 1}'], ["--env_kwargs", "sahpe"]),
         (["train", "rnd", NOISE, "--env_kwargs={'shape': [1]}"], ["--env_kwargs", "JSON"]),
         (["train", "rnd", NOISE, "--env_kwargs=" + "[" * 10**5], ["--env_kwargs", "JSON"]),
-        (["train", "rnd", '--env_kwargs={"mode": 1}'], ["--env_kwargs", "Atari"]),
+        (["train", "rnd", '--env_kwargs={"size": 1}'], ["--env_kwargs", "Atari"]),
         (["train", "curiosity", "--env_kind=mario"], ["--env_kind", "--env="]),
         (["train", "curiosity", "--env_kind", "robopong"], ["--env_kind", "--env="]),
         (["train", "curiosity", "--nsegs_per_env=2"], ["--nsegs_per_env", "--nsteps_per_seg"]),
@@ -171,8 +171,11 @@ def damage_checkpoints(run):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda run: replace_in(run / "flags.cfg", "num_env=4", "num_env=8"), "trained with 4"),
-        (lambda run: replace_in(run / "run.json", 'version": 1', 'version": 2'), "upgrade"),
+        (
+            lambda run: replace_in(run / "flags.cfg", "num_env=4", "num_env=8"),
+            "trained with --num_env=4",
+        ),
+        (lambda run: replace_in(run / "run.json", 'version": 2', 'version": 99'), "upgrade"),
         (lambda run: (run / "run.json").write_text("[]"), "run.json is damaged"),
         (lambda run: replace_in(run / "progress.csv", ",", ";"), "commas"),
         (lambda run: shutil.rmtree(run / "checkpoints"), "lost its checkpoints"),
@@ -212,7 +215,7 @@ def test_mistakes_on_an_export(run, refused, tmp_path):
     asset = export / "assets" / "tf_curiosity.json"
     description = json.loads(asset.read_text())
     asset.write_text(json.dumps(description | {"format_version": 99}))
-    assert f"{asset.name} has format version 2" in refused("evaluate", export)
+    assert f"{asset.name} has format version 99" in refused("evaluate", export)
     description["environment"]["pipeline"] = "os.system"
     asset.write_text(json.dumps(description))
     assert asset.name in refused("evaluate", export)

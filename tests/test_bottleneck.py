@@ -44,7 +44,7 @@ def test_the_originals_flags():
     assert tiny_settings("bottleneck", policy="rnn").gamma_ext == 0.999
     assert tiny_settings("bottleneck", policy="rnn", gamma_ext=0.9).gamma_ext == 0.9
     assert "--exploration_type has no effect" in warnings_of("bottleneck", exploration_type="rnd")
-    assert "boxes of noise" in warnings_of("bottleneck", env="CartPole-v1")
+    assert "--noise_p has no effect" in warnings_of("bottleneck", env="CartPole-v1")
 
 
 @pytest.mark.slow

@@ -146,11 +146,8 @@ def test_checkpoints_hold_the_dual_variables_and_the_penalty(unbroken):
     assert learner("trpo_soft")["optimizer"]["penalty"] != 1
 
 
-def test_settings_that_teach_nothing_warn():
-    assert "--batch_size" in warnings_of("ppo", batch_size=25)
-    assert "--optimizer.batch_size" in warnings_of("ppo", **{"optimizer.batch_size": 1})
+def test_settings_without_effect_are_named():
     assert "--gae_lambda has no effect" in warnings_of("reps", gae_lambda=0.5)
-    assert "one task" in warnings_of("te_ppo", tasks="[{}]")
     assert "padding" in warnings_of("reps", max_episode_length=501)
     assert not warnings_of("te_ppo")
 

@@ -32,6 +32,7 @@ from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.envs.normalize import Normalizer
+from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
@@ -248,10 +249,16 @@ def as_in_training(agent, given):
     return seen
 
 
+def in_task_units(agent):
+    """As on the way to the task in training."""
+    normalizer = Normalizer(agent.normalization, 1, agent.spaces)
+    return lambda actions: agent.spaces.action_map.to_task(normalizer.actions(actions))
+
+
 def outputs_of_actor(agent, given, batch):
-    seen, space = tf.constant(as_in_training(agent, given)), agent.spaces.action_space
+    seen, space = tf.constant(as_in_training(agent, given)), agent.spaces.action_map.task_space
     own = agent.policy(seen)
-    mean = Normalizer(agent.normalization, batch, agent.spaces).actions(own.numpy())
+    mean = in_task_units(agent)(own.numpy())
     action = np.clip(mean, space.low, space.high)
     return {
         "serving_default/action": action,
@@ -274,12 +281,13 @@ def outputs_of_q_agent(agent, given, batch):
 def outputs_of_stochastic(agent, given, batch, latents=((), ())):
     seen, head = tf.constant(as_in_training(agent, given)), agent.policy.head
     greedy, sampled = (agent.policy(seen, *own) for own in latents)
-    in_task_units = Normalizer(agent.normalization, batch, agent.spaces).actions
+    mapped, space = in_task_units(agent), agent.spaces.action_map.task_space
+    clip = functools.partial(clip_action, space) if head.output_name == "mean" else np.asarray
     noise = head.draw_in_graph(given["seed"], batch)
     return {
-        "serving_default/action": head.executed(in_task_units(greedy.mode())),
-        f"serving_default/{head.output_name}": in_task_units(head.outputs(greedy)),
-        "sample/action": head.executed(in_task_units(head.sample(sampled, noise))),
+        "serving_default/action": clip(mapped(greedy.mode())),
+        f"serving_default/{head.output_name}": mapped(head.outputs(greedy)),
+        "sample/action": clip(mapped(head.sample(sampled, noise))),
     }
 
 

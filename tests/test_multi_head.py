@@ -49,11 +49,10 @@ def test_each_agents_columns_count_its_own_episodes():
     assert (row["best_ret"], row["epcount"], row["opt_kl"]) == ("[7.0, -inf, 2.5]", 3, 0)
 
 
-def test_erased_rewards_and_flags_without_effect_are_warned_of():
+def test_flags_without_effect_are_named():
     assert warnings_of("multi_head") == ""
-    assert "--spared_rooms=0" in warnings_of("multi_head", env="BreakoutNoFrameskip-v4")
-    assert warnings_of("multi_head", env="BreakoutNoFrameskip-v4", spared_rooms=0) == ""
-    assert "--ext_coeff has no effect" in warnings_of("multi_head", ext_coeff=1)
+    assert warnings_of("multi_head", env="BreakoutNoFrameskip-v4") == ""
+    assert "--ext_coeff has no effect" in warnings_of("multi_head", ext_coeff=1, legacy=1)
     assert "--indep_rnd has no effect" in warnings_of("multi_head", policy="rnn", indep_rnd=1)
     unread = warnings_of("multi_head", proportion_of_exp_used_for_predictor_updated=0.25)
     assert "predictor_update has no effect" in unread

@@ -10,9 +10,17 @@ import tensorflow as tf
 from gymnasium.spaces import Box
 
 import tf_curiosity
-from tests.helpers import assert_same_run, read_rows, slow, tiny, tiny_settings, weights
+from tests.helpers import (
+    assert_same_run,
+    corrections_of,
+    read_rows,
+    slow,
+    tiny,
+    tiny_settings,
+    warnings_of,
+    weights,
+)
 from tf_curiosity.algorithms import ALGORITHMS
-from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
 from tf_curiosity.algorithms.off_policy import ddpg, td3
 from tf_curiosity.algorithms.off_policy.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.envs.copies import Copies
@@ -79,14 +87,20 @@ def test_only_an_end_before_the_time_limit_is_terminal(terminate_at, limit, term
     )
 
 
-def test_normalize_maps_actions_to_uneven_bounds_and_stores_the_agents_own():
+@pytest.mark.parametrize("legacy", [False, True])
+def test_normalize_maps_actions_to_uneven_bounds_and_stores_the_agents_own(legacy):
     kwargs = '{"actions": "box"}'
     settings = DdpgSettings(
-        env="tests.tasks:Noise-v0", env_kwargs=kwargs, normalize=True, expected_action_scale=2
+        env="tests.tasks:Noise-v0",
+        env_kwargs=kwargs,
+        normalize=True,
+        expected_action_scale=2,
+        legacy=legacy,
     )
     copies = copies_of(settings)
     own = np.array([[2.0, -1.0]])
-    np.testing.assert_allclose(copies.normalizer.actions(own), [[0.1, 2.25]], rtol=1e-6)
+    executed = copies._envs[0].action_map.to_task(copies.normalizer.actions(own))
+    np.testing.assert_allclose(executed, [[0.1, 2.25]], rtol=1e-6)
     np.testing.assert_equal(copies.step(own).transitions.actions, own)
 
 
@@ -142,37 +156,31 @@ def test_how_td3s_networks_start(form):
             assert (values == start[name.replace("qf/", "qf2/")]).all() == (form == "equal")
 
 
-def test_legacy_selects_every_original_form():
-    assert DqnSettings().corrections() == ["--loss=per_sample"]
-    assert DqnSettings(legacy=True).loss == "broadcast"
-    assert Td3Settings().corrections() == []
-    corrected = {"delay_by": "step", "start_critics": "distinct", "ou_noise": "per_env"}
-    assert len(Td3Settings(**corrected).corrections()) == 3
-    assert Td3Settings(**corrected, legacy=True).corrections() == []
+def test_start_up_lists_the_corrections_in_force():
+    assert corrections_of("dqn") == ["--loss=per_sample"]
+    in_force = ["--action_scaling=auto", "--delay_by=step", "--start_critics=distinct"]
+    assert corrections_of("td3") == in_force
+    assert corrections_of("td3", legacy=1) == []
 
 
 @pytest.mark.parametrize(
-    ("settings", "warning"),
+    ("algorithm", "flags", "warning"),
     [
-        (DdpgSettings(normalize=True, clip_return=1), None),
-        (Td3Settings(normalize=True, clip_return=1), "--clip_return"),
-        (Td3Settings(normalize=True, sigma=1), "--exploration=ou"),
-        (DqnSettings(total_timesteps=9, num_timesteps=10**5), "horizon"),
-        (DqnSettings(qf=DiscreteQSettings(max_pooling=True)), "--qf.max_pooling"),
-        (DdpgSettings(), "add --normalize"),
-        (DdpgSettings(env="MountainCarContinuous-v0"), None),
-        (DdpgSettings(env="PointEnv-v0", normalize=True), "--noise_bounds"),
-        (DdpgSettings(env="PointEnv-v0", normalize=True, noise_bounds="normalized"), None),
+        ("ddpg", {"normalize": 0, "clip_return": 1}, ""),
+        ("td3", {"clip_return": 1, "legacy": 1}, "--clip_return has no effect with --legacy"),
+        ("td3", {"sigma": 1}, "--sigma has no effect"),
+        ("dqn", {"total_timesteps": 9, "num_timesteps": 10**5}, "horizon"),
+        ("dqn", {"qf.max_pooling": 1}, "--qf.max_pooling has no effect"),
     ],
 )
-def test_flags_that_do_not_do_what_they_seem_to_warn(settings, warning):
-    lines = settings.warnings(settings.environment().spaces())
+def test_flags_that_do_not_do_what_they_seem_to_warn(algorithm, flags, warning):
+    lines = warnings_of(algorithm, **flags).splitlines()
     assert [warning in line for line in lines] == ([True] if warning else [])
 
 
 @pytest.mark.parametrize(("form", "reach"), [("task", 0.1), ("normalized", 1)])
 def test_the_forms_of_the_clip_on_noisy_actions(form, reach):
-    settings = Td3Settings(normalize=True, noise_bounds=form)
+    settings = Td3Settings(normalize=True, action_scaling="original", noise_bounds=form)
     noise = ddpg.build_exploration(settings, Box(-0.1, 0.1, (2,)))
     actions = noise.explore(lambda: np.zeros((99, 2)), 99, np.random.default_rng(0))
     assert (actions.min(), actions.max()) == pytest.approx((-reach, reach))
@@ -191,7 +199,7 @@ def test_the_evaluation_equals_episodes_played_one_by_one():
         for _ in range(episodes):
             seen = env.reset()
             for _ in range(7):
-                seen, reward, *_ = env.step(2 * agent.policy(seen[None]).numpy()[0])
+                seen, reward, *_ = env.step(agent.policy(seen[None]).numpy()[0])
                 rewards.append(3 * reward)
     rewards = np.reshape(rewards, (5, 7))
     returns = rewards.sum(1)
@@ -264,13 +272,17 @@ def test_a_lost_life_ends_an_episode_but_not_the_game():
             env.reset()
             lives.append(env.get_state()["lives"])
             # Without the reset's FIRE, no ball would come for a paddle that stands still.
-            step = next(s for s in (env.step(0) for _ in range(1000)) if s.episode)
+            step = next(s for s in (env.step(0) for _ in range(1000)) if s.done)
             assert step.terminal
     assert lives == [5, 4, 3, 2, 1, 5]
 
 
 def test_atari_rewards_are_clipped_for_learning_only():
-    env = DqnSettings(env="MsPacmanNoFrameskip-v4", max_episode_steps=100).environment().make(0)
+    env = (
+        DqnSettings(env="MsPacmanNoFrameskip-v4", max_episode_steps=100, legacy=True)
+        .environment()
+        .make(0)
+    )
     env.reset()
     steps = [env.step(0) for _ in range(100)]
     assert steps[-1].episode.total_reward == 10 * sum(step.reward for step in steps) > 0

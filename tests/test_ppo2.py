@@ -134,8 +134,8 @@ def test_the_kind_of_task_picks_the_defaults():
     assert (plain.total_steps, plain.decays(), plain.vec_normalize) == (4096, False, False)
 
 
-def test_a_latent_as_wide_as_the_head_is_the_logits():
-    settings = Ppo2Settings(env="CartPole-v1", num_hidden=2)
+def test_under_legacy_a_latent_as_wide_as_the_head_is_the_logits():
+    settings = Ppo2Settings(env="CartPole-v1", num_hidden=2, legacy=True)
     spaces = settings.environment().spaces()
     assert assembly.build_agent(settings, spaces).policy.action is None
     assert assembly.build_agent(dataclasses.replace(settings, num_hidden=3), spaces).policy.action

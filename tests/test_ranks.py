@@ -207,16 +207,16 @@ def test_the_cause_is_reported_and_not_the_loss_of_a_rank(error, tmp_path, capfd
 
 
 def test_a_checkpoint_counts_only_with_every_ranks_part(tmp_path, capsys):
-    run = RunFolder(tmp_path)
+    run, rest = RunFolder(tmp_path), {"settings": {}, "weights": {}, "loop": {}}
     for step in 1, 2:
         with among(Pretended(0, 2, *[[None, None]] * 2)):
-            run.save_checkpoint(step, {"env_steps": step, "of": "chief"})
+            run.save_checkpoint(step, rest | {"env_steps": step, "of": "chief"})
     for step in 1, 3:
         with among(Pretended(1, 2, *[[None, None]] * 2)):
-            run.save_checkpoint(step, {"env_steps": step, "of": "other"})
+            run.save_checkpoint(step, rest | {"env_steps": step, "of": "other"})
     for index, name in enumerate(["chief", "other"]):
         with among(Pretended(index, 2, [True, False], [True, True])):
-            assert run.checkpoint_to_resume() == {"env_steps": 1, "of": name, "ranks": 2}
+            assert run.checkpoint_to_resume() == rest | {"env_steps": 1, "of": name, "ranks": 2}
     assert "all ranks go back" in capsys.readouterr().err
 
 

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tf_curiosity
-from tests.helpers import results, tiny_loop, tiny_settings, warnings_of, weights
+from tests.helpers import corrections_of, results, tiny_loop, tiny_settings, warnings_of, weights
 from tests.parity.replay_rnd import EMPTY
 from tf_curiosity.algorithms.rnd.step_prediction import StepCounts
 from tf_curiosity.config.commands import EvaluateSettings
@@ -84,10 +84,10 @@ def test_training_the_step_network_leaves_the_agent_alone(tmp_path):
 
 
 def test_corrections_and_flags_without_effect_are_named():
-    assert tiny_settings("rnd").corrections() == []
-    assert tiny_settings("rnd", meta_rl=1).corrections() == ["--meta_rl_timing=aligned"]
+    assert corrections_of("rnd") == []
+    assert corrections_of("rnd", meta_rl=1) == ["--meta_rl_timing=aligned"]
     assert tiny_settings("rnd", meta_rl=1, policy="cnn", legacy=1).meta_rl_timing == "legacy"
     assert warnings_of("rnd", meta_rl=1, step_prediction=1) == ""
     assert "--meta_rl has no effect" in warnings_of("rnd", meta_rl=1, legacy=1)
     assert "--dynamics_bonus" in warnings_of("rnd", step_prediction=1, dynamics_bonus=1)
-    assert "without --step_prediction" in warnings_of("rnd", step_counts="exact")
+    assert "without --step_prediction" in warnings_of("rnd", step_counts="legacy")

@@ -33,7 +33,7 @@ from tf_curiosity.bin.main import main
 from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.signals import deferred_signals
-from tf_curiosity.runs.tables import read_until
+from tf_curiosity.runs.tables import Table, read_until
 
 
 @pytest.fixture
@@ -150,7 +150,7 @@ def test_resuming_a_finished_run_changes_nothing(run, capsys):
 
 
 def test_a_run_killed_before_its_first_checkpoint_starts_again(run, unbroken):
-    for path in [*run.glob("*.csv"), *run.glob("checkpoints/*")]:
+    for path in [*run.glob("*.csv"), *run.glob("events.*"), *run.glob("checkpoints/*")]:
         path.unlink()
     assert_same_run(tf_curiosity.resume(run), unbroken("rnd_cartpole"))
 
@@ -203,8 +203,9 @@ def test_a_log_cut_anywhere_after_the_checkpoint_gives_the_same_rows(tmp_path):
     texts += ["\ufeff" + saved, saved.strip(), saved.replace("\n", "\r\n"), saved + "\n,\n"]
     for text in texts:
         (tmp_path / "log.csv").write_bytes(text.encode())
-        rows = read_until(tmp_path / "log.csv", "step", last_step=128)
-        assert rows == [["step", "x"], ["64", "1"], ["128", "2"]], repr(text)
+        found = read_until(tmp_path / "log.csv", "step", last_step=128)
+        Table(tmp_path / "log.csv", found, {"rows": 2, "step": 128, "last": {"step": 128, "x": 2}})
+        assert (tmp_path / "log.csv").read_text() == saved, repr(text)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", *slow("gif", "webm")])

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import io
 import os
 import re
 import textwrap
@@ -161,7 +162,9 @@ def _draw(lines: dict[str, list[Curve]], settings: PlotSettings, path: Path) -> 
         axes.set(ylabel=settings.y or "return", title=settings.title)
         if settings.x:
             axes.set_xlabel(settings.x)
-        figure.savefig(path)
+        # Through memory, as Pillow does not notice when a JPEG's file is cut short.
+        figure.savefig(encoded := io.BytesIO(), format=path.suffix[1:].lower())
+    path.write_bytes(encoded.getvalue())
 
 
 def draw_lines(axes: "Axes", lines: dict[str, list[Curve]]) -> None:

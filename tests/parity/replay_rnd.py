@@ -28,7 +28,9 @@ EMPTY = Rollout(*[None] * 7, extras={})
 def settings_of(case):
     names = {field.name for field in dataclasses.fields(RndSettings)}
     given = {name: value for name, value in case.settings.items() if name in names}
-    return RndSettings(**{"num_env": case.settings["nenvs"], "nminibatches": 1} | given)
+    return RndSettings(
+        **{"num_env": case.settings["nenvs"], "nminibatches": 1} | given, legacy=True
+    )
 
 
 def agent_of(case):

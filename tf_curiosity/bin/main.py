@@ -32,7 +32,7 @@ from tf_curiosity.version import __version__
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 _USAGE = {
     "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
-    "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--device=D] [--num_ranks=N] [--cluster=slurm]",
+    "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--num_ranks=N] [--flag=value ...]",
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",

@@ -13,7 +13,7 @@ from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import check_spaces
+from tf_curiosity.spaces import check_network_spaces
 
 
 class FlatTransitions(NamedTuple):
@@ -69,7 +69,7 @@ class Bonus(Saveable):
 
     def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
         super().__init__(name="bonus")
-        check_spaces(observation_space, action_space, "the bonus's environment")
+        check_network_spaces(observation_space, action_space, "the bonus's environment")
         self.observation_space: Any = observation_space
         self.action_space: Any = action_space
 

@@ -24,7 +24,7 @@ class Atari:
     time_limit = 0
 
     def __init__(self, env_id: str, seed: int, frame_stack: int, game: Game = None) -> None:
-        self._emulator = Emulator(env_id, seed, game or {})
+        self._emulator = Emulator(env_id, seed, game)
         self.observation_space = gymnasium.spaces.Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
         self.action_space: gymnasium.spaces.Discrete = gymnasium.spaces.Discrete(
             self._emulator.num_actions

@@ -56,8 +56,8 @@ class Emulator:
 
     FRAMES_PER_SECOND = 60
 
-    def __init__(self, env_id: str, seed: int, options: Mapping[str, Any]) -> None:
-        options = _find_game(env_id) | dict(options)
+    def __init__(self, env_id: str, seed: int, options: Mapping[str, Any] | None = None) -> None:
+        options = _find_game(env_id) | dict(options or {})
         self.stickiness: float | None = options.get(_STICKINESS)  # None if nothing states it
         if not (isinstance(odds := self.stickiness or 0, int | float) and 0 <= odds <= 1):
             raise UserError(f"--env_kwargs has {_STICKINESS}={odds!r}; give one from 0 to 1.")

@@ -1,6 +1,7 @@
 """`tf-curiosity saliency`: where a bottleneck agent looks, with boxes of noise and without."""
 
 import contextlib
+import io
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -69,7 +70,10 @@ def _canvas(output: Path, steps: int) -> Iterator[Callable[["Moment"], None]]:
 
     yield draw
     with staged(output) as draft:
-        Image.fromarray(np.hstack(columns)).save(draft)
+        # Through memory, as Pillow does not notice when a JPEG's file is cut short.
+        kind = Image.registered_extensions()[draft.suffix.lower()]
+        Image.fromarray(np.hstack(columns)).save(encoded := io.BytesIO(), kind)
+        draft.write_bytes(encoded.getvalue())
 
 
 def _panels(moment: "Moment") -> list[np.ndarray]:

@@ -34,11 +34,13 @@ class ActorCriticLearner:
         entropy_coef: float,
         value_loss_coef: float,
         true_entropy: bool,
+        shared_encoding_filter: bool,
     ) -> None:
         self.policy, self._variables = policy, trainable(named_variables(policy))
         self._gamma, self._lam = gamma, lam
         self._entropy_coef, self._value_loss_coef = entropy_coef, value_loss_coef
         self._true_entropy = true_entropy or not isinstance(policy.head, LogStdHead)
+        self._shared_encoding_filter = shared_encoding_filter
         self._jit_compile = suits_xla(policy.observations)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
@@ -73,8 +75,9 @@ class ActorCriticLearner:
         """So the rollout used the old statistics, and the loss uses the new."""
         if self.policy.obs_filter and not self.policy.filters_every_pass:
             self.policy.obs_filter.update(batch["observations"])
-        if self.policy.enc_filter:  # As in the original, all features share one mean and spread.
-            self.policy.enc_filter.update(tf.reshape(batch["encodings"], [-1]))
+        if self.policy.enc_filter:
+            shape = [-1] if self._shared_encoding_filter else batch["encodings"].shape
+            self.policy.enc_filter.update(tf.reshape(batch["encodings"], shape))
 
     def _terms(
         self, outputs: Pass, log_prob: tf.Tensor, objective: tf.Tensor, returns: tf.Tensor
@@ -129,8 +132,10 @@ class A2c(ActorCriticLearner):
 
         self.observe_rollout(batch)
         gradients, means = mean_gradients(terms, self.optimizer.variables, batch)
-        scale = tf.minimum(1.0, self._max_grad_norm / (tf.linalg.global_norm(gradients) + 1e-6))
-        self.optimizer.apply([scale * gradient for gradient in gradients])
+        if self._max_grad_norm:  # With PyTorch's epsilon.
+            scale = tf.minimum(1.0, self._max_grad_norm / (tf.linalg.global_norm(gradients) + 1e-6))
+            gradients = [scale * gradient for gradient in gradients]
+        self.optimizer.apply(gradients)
         return means
 
 

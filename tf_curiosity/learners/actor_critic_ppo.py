@@ -18,15 +18,15 @@ from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.networks.target import Target
 from tf_curiosity.optimizers.adam import Adam
+from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicySeparate, Pass
 from tf_curiosity.state import State
 
 
 class ActorCriticPpo(ActorCriticLearner):
-    """Nothing is clipped but the ratio."""
+    """The values are not clipped."""
 
     optimizer: Adam
-    _unused_rows = 0
 
     def __init__(
         self,
@@ -37,16 +37,17 @@ class ActorCriticPpo(ActorCriticLearner):
         eps: float,
         clip_param: float,
         ppo_epoch: int,
+        max_grad_norm: float,
         rows: int,
         minibatch_size: int,
         **options: Any,
     ) -> None:
         """`decays` gives the factors on `lr` and `clip_param` after a number of updates."""
-        options["value_loss_coef"] = 1.0  # The original ignores that flag.
         super().__init__(policy, **options)
         self.optimizer = Adam(self._variables, lr, epsilon=eps)
         self._decays, self._updates, self._clip_param = decays, 0, clip_param
-        self._epochs, self._rows, self._size = ppo_epoch, rows - self._unused_rows, minibatch_size
+        self._epochs, self._rows, self._size = ppo_epoch, rows, minibatch_size
+        self._max_grad_norm = max_grad_norm
         self.steps_per_update = ppo_epoch * math.ceil(self._rows / minibatch_size)
         self._compiled_start = compile_once(self._start, jit_compile=self._jit_compile)
         self._compiled_epoch = compile_once(self._epoch, jit_compile=self._jit_compile)
@@ -74,7 +75,7 @@ class ActorCriticPpo(ActorCriticLearner):
     def _epoch(self, batch: Tensors, order: tf.Tensor, decays: tf.Tensor) -> Tensors:
         def step(minibatch: Tensors) -> Tensors:
             gradients, means = self._gradients(minibatch, self._clip_param * decays[1])
-            self.optimizer.apply(gradients, decays[0])
+            self.optimizer.apply(clipped(gradients, self._max_grad_norm), decays[0])
             return means
 
         return over_minibatches(step, batch, order, self._size)
@@ -107,17 +108,17 @@ class LatentPpo(ActorCriticPpo):
     """For `MlpPolicySeparate`, whose filter moves at each pass of it and of its old copy."""
 
     policy: MlpPolicySeparate
-    _unused_rows = 1  # The last has no next encoding.
 
-    def __init__(self, *parts: Any, trains_model: bool, **options: Any) -> None:
-        super().__init__(*parts, **options)
-        self._trains_model = trains_model
+    def __init__(
+        self, *parts: Any, trains_model: bool, rows: int, rows_to_next: int, **options: Any
+    ) -> None:
+        super().__init__(*parts, rows=rows - rows_to_next, **options)  # The last have no next.
+        self._trains_model, self._rows_to_next = trains_model, rows_to_next
         self._old = Target(self.policy, "policy")
 
     def _start(self, batch: Tensors) -> Tensors:
         self._old.follow(1.0)
-        # As in the original, the next row: the next state only with one environment.
-        return {"next_encodings": tf.roll(batch["encodings"], -1, axis=0)}
+        return {"next_encodings": tf.roll(batch["encodings"], -self._rows_to_next, axis=0)}
 
     def _gradients(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
         def terms(part: Tensors) -> Tensors:

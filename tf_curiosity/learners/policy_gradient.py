@@ -35,6 +35,7 @@ class PolicyGradient(EpisodicLearner):
         discount: float,
         gae_lambda: float,
         center_adv: bool,
+        lone_episode: str,
         positive_adv: bool,
         lr_clip_range: float,
         max_kl_step: float,
@@ -45,6 +46,7 @@ class PolicyGradient(EpisodicLearner):
         self.baseline = baseline
         self._discount, self._gae_lambda = discount, gae_lambda
         self._center_adv, self._positive_adv = center_adv, positive_adv
+        self._centres_lone_episode = lone_episode == "centred"
         self._clip, self._ent_coeff = lr_clip_range, policy_ent_coeff
         self._softened = tf.nn.softplus if use_softplus_entropy else tf.identity
 
@@ -63,6 +65,11 @@ class PolicyGradient(EpisodicLearner):
             advantages += discounted(added_rewards, self._discount * self._gae_lambda)
         if self._center_adv:  # As in garage: for each time step apart, with the padding.
             mean, variance = tf.nn.moments(advantages, axes=[0])
+            if self._centres_lone_episode:  # Else nothing would be left of its advantages.
+                steps = tf.cast(episodes["cells"] > 0, tf.float32)
+                of_steps = tf.nn.weighted_moments(advantages, [0, 1], steps)
+                alone = tf.shape(advantages)[0] == 1
+                mean, variance = map(tf.where, [alone] * 2, of_steps, (mean, variance))
             advantages = (advantages - mean) * tf.math.rsqrt(variance + 1e-8)
         if self._positive_adv:
             advantages += 1e-8 - tf.reduce_min(advantages)

@@ -12,6 +12,7 @@ from tf_curiosity.networks.precision import products_in
 from tf_curiosity.networks.slices import gradients_in_slices, map_rollout, rollout_slice_size
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
+from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.ranks import ranks
 from tf_curiosity.rollout import Rollout
@@ -105,9 +106,7 @@ class Ppo(Generic[Advantages]):
         return terms
 
     def _clip_and_apply(self, gradients: list[tf.Tensor]) -> None:
-        if self._max_grad_norm:
-            gradients, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm)
-        self.optimizer.apply(gradients)
+        self.optimizer.apply(clipped(gradients, self._max_grad_norm))
 
     def _ppo_loss(self, policy: Policy, batch: Rollout) -> tuple[tf.Tensor, Tensors]:
         distribution, values, *_ = policy.on_rollout(batch)

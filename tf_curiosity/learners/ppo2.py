@@ -16,6 +16,7 @@ from tf_curiosity.maths.returns import explained_variance, generalised_advantage
 from tf_curiosity.networks.compiling import Tensors, compile_once, suits_xla
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
+from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.with_value import ValuePolicy
 from tf_curiosity.ranks import ranks
 from tf_curiosity.rollout import Rollout
@@ -82,10 +83,7 @@ class Ppo2:
 
     def gradients(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
         gradients, terms = self._own_gradients(minibatch, clip)
-        gradients = ranks().average(gradients)
-        if self._max_grad_norm:
-            gradients, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm)
-        return gradients, terms
+        return clipped(ranks().average(gradients), self._max_grad_norm), terms
 
     def _backward(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
         advantages = minibatch["returns"] - minibatch["values"]
@@ -101,8 +99,8 @@ class Ppo2:
         ratio, entropy = tf.exp(log_ratio), distribution.entropy()
         policy_loss = -clipped_surrogate(ratio, batch["advantages"], clip)
         # As in the original, the ratio's range also clips the value, in units of reward.
-        clipped = batch["values"] + tf.clip_by_value(values - batch["values"], -clip, clip)
-        errors = tf.square(values - batch["returns"]), tf.square(clipped - batch["returns"])
+        near_old = batch["values"] + tf.clip_by_value(values - batch["values"], -clip, clip)
+        errors = tf.square(values - batch["returns"]), tf.square(near_old - batch["returns"])
         value_loss = 0.5 * tf.maximum(*errors)
         return {
             "loss": policy_loss - self._ent_coef * entropy + self._vf_coef * value_loss,

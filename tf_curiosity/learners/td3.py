@@ -29,6 +29,7 @@ class Td3(OffPolicyLearner):
         discount: float,
         reward_scale: float,
         target_update_tau: float,
+        return_range: tuple[float, float],
         noise_sigma: float,
         noise_clip: float,
         actor_update_period: int,
@@ -45,6 +46,7 @@ class Td3(OffPolicyLearner):
             noise_clip,
         )
         self._period, self._delay_by_step = actor_update_period, delay_by_step
+        self._return_range = return_range
         self._steps_planned = 0
         self._latest_policy_loss = tf.Variable(0.0, trainable=False)
 
@@ -66,6 +68,7 @@ class Td3(OffPolicyLearner):
             *(value(each.target, batch.next_observations, next_actions) for each in self.critics)
         )
         y = self._reward_scale * batch.rewards + self._discount * (1 - batch.terminals) * next_q
+        y = tf.clip_by_value(y, *self._return_range)
 
         (loss_1, q_1), (loss_2, q_2) = (fit_critic(critic, batch, y) for critic in self.critics)
         tf.cond(draws["moves_actor"], lambda: self._move_actor(batch.observations), lambda: None)

@@ -95,6 +95,7 @@ def difference(values: tf.Tensor, mean: tf.Tensor) -> tf.Tensor:
 
 
 def _rounded_and_rest(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    values = tf.convert_to_tensor(values)
     rounded = tf.cast(values, tf.float32)
     if values.dtype.size < 8 and values.dtype.is_floating:
         return rounded, tf.zeros_like(rounded)

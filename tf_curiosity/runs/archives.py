@@ -29,9 +29,15 @@ _DAMAGE = (
     ValueError,
 )
 
+Upgrade = Callable[[int, State], State]  # from a format's version, and what was stored in it
+
 
 class DamagedArchiveError(UserError):
     pass
+
+
+def _as_stored(version: int, state: State) -> State:
+    return state
 
 
 def dump_state(file: BinaryIO, state: State) -> None:
@@ -46,14 +52,16 @@ def dump_state(file: BinaryIO, state: State) -> None:
     np.savez(file, allow_pickle=False, index=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
-def load_state(file: BinaryIO, source: object = "another rank's message") -> State:
+def load_state(
+    file: BinaryIO, source: object = "another rank's message", upgrade: Upgrade = _as_stored
+) -> State:
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
         contents = json.loads(
             arrays["index"].tobytes(),
             object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
         )
     check_version(contents["format_version"], source)
-    return contents["state"] | {"format_version": contents["format_version"]}
+    return upgrade(contents["format_version"], dict(contents["state"]))
 
 
 def write_state(path: Path, state: State) -> None:
@@ -61,13 +69,13 @@ def write_state(path: Path, state: State) -> None:
         dump_state(file, state)
 
 
-def read_state(path: Path) -> State:
+def read_state(path: Path, upgrade: Upgrade = _as_stored) -> State:
     with path.open("rb") as file:
         try:
             if "index.npy" not in zipfile.ZipFile(file).namelist():
                 raise DamagedArchiveError(f"{path} is an archive that tf-curiosity did not write")
             _check_whole(file)
-            return load_state(file, path)
+            return load_state(file, path, upgrade)
         except _DAMAGE as error:
             raise DamagedArchiveError(f"{path} is damaged ({error})") from error
 
@@ -96,11 +104,11 @@ class Archives:
     def __init__(
         self,
         path: Path,
-        entries: Set[str],
-        upgrade: Callable[[State], State],
         keep: int | None = None,
+        entries: Set[str] = frozenset(),
+        upgrade: Upgrade = _as_stored,
     ) -> None:
-        self.path, self._entries, self._upgrade, self._keep = path, entries, upgrade, keep
+        self.path, self._keep, self._entries, self._upgrade = path, keep, entries, upgrade
 
     def steps(self) -> list[int]:
         matches = (re.fullmatch(r"step_(\d{12,})\.npz", file.name) for file in self.path.glob("*"))
@@ -117,12 +125,14 @@ class Archives:
                 self._file(old).unlink()
 
     def load(self, step: int) -> State:
-        state = read_state(self._file(step))
-        if not self._entries <= state.keys() or state["env_steps"] != step:
-            raise DamagedArchiveError(
-                f"{self._file(step)} is not what a run saves at step {step:,}"
-            )
-        return self._upgrade(state)
+        def checked(version: int, state: State) -> State:
+            if not self._entries <= state.keys() or state.get("env_steps", step) != step:
+                raise DamagedArchiveError(
+                    f"{self._file(step)} is not what a run saves at step {step:,}"
+                )
+            return self._upgrade(version, state)
+
+        return read_state(self._file(step), checked)
 
     def load_newest(self, before: float = math.inf) -> State | None:
         """The newest state that is whole, or None if the folder has none at all."""

@@ -44,8 +44,8 @@ class RunFolder:
         self.flags = path / "flags.cfg"
         self.progress = path / "progress.csv"
         self.episodes = path / "episodes.csv"
-        self.checkpoints = Archives(path / "checkpoints", _CHECKPOINT, self._upgraded, keep=2)
-        self.snapshots = Archives(path / "snapshots", _SNAPSHOT, self._upgraded)
+        self.checkpoints = Archives(path / "checkpoints", 2, _CHECKPOINT, self._upgraded)
+        self.snapshots = Archives(path / "snapshots", None, _SNAPSHOT, self._upgraded)
         self._record = path / "run.json"
         self._lock = path / "run.lock"
 
@@ -161,11 +161,15 @@ class RunFolder:
     def _parts_of_rank(self) -> Archives:
         """One more than the chief keeps, whose own write may never come."""
         return Archives(
-            self.checkpoints.path / f"rank_{ranks().index}", _CHECKPOINT, self._upgraded, keep=3
+            self.checkpoints.path / f"rank_{ranks().index}", 3, _CHECKPOINT, self._upgraded
         )
 
-    def _upgraded(self, state: State) -> State:
-        return upgraded_snapshot(self.algorithm(), state)
+    def _upgraded(self, version: int, state: State) -> State:
+        return (
+            state
+            if version == FORMAT_VERSION
+            else upgraded_snapshot(version, self.algorithm(), state)
+        )
 
     def read_logs(self, last_step: int) -> tuple[Contents, Contents]:
         """What `progress.csv` and `episodes.csv` hold up to a step."""

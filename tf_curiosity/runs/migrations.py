@@ -3,6 +3,7 @@
 Nothing else knows of an older format. Applying a migration twice changes nothing.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -37,6 +38,13 @@ def flag_changes(version: int, algorithm: str, flags: Mapping[str, Any]) -> Flag
             added["action_balance_coef"] = None
         case "multi_head":
             reset["ext_coeff"] = 2.0
+        case "td3":
+            reset |= {"policy_weight_decay": 0.0, "qf_weight_decay": 0.0}
+            reset |= {"clip_return": math.inf, "clip_pos_returns": False}
+        case "actor_critic":
+            added |= {"latent_target": "next_row", "encoding_filter": "shared"}
+            if flags.get("algo") == "ppo":
+                reset |= {"value_loss_coef": 1.0, "max_grad_norm": 0.0}
         case "dqn":
             reset["reward_scale"] = 1.0
         case "ppo2":
@@ -44,10 +52,8 @@ def flag_changes(version: int, algorithm: str, flags: Mapping[str, Any]) -> Flag
     return FlagChanges(added, reset)
 
 
-def upgraded_snapshot(algorithm: str, state: State) -> State:
-    """A checkpoint or a snapshot, changed in place."""
-    if (version := state["format_version"]) >= 2:
-        return state
+def upgraded_snapshot(version: int, algorithm: str, state: State) -> State:
+    """A checkpoint or a snapshot of an earlier version, changed in place."""
     added, reset = flag_changes(version, algorithm, state["settings"])
     state["settings"] = added | state["settings"] | reset
     if "loop" in state:

@@ -153,7 +153,7 @@ class Collector:
         self.env_steps = state["env_steps"]
         self._observations, self._news = state["observations"], state["news"]
         self.policy_state = state["policy_state"]
-        set_states(self.trackers, state.get("trackers", []))
+        set_states(self.trackers, state["trackers"])
         try:
             self.envs.set_state(state["envs"])
         except NotRestoredError as error:

@@ -78,18 +78,25 @@ def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCr
         return {name: getattr(settings, name) for name in (*shared, *flags)} | {
             "lam": settings.tau if settings.use_gae else 1.0,
             "true_entropy": settings.gaussian_entropy == "exact",
+            "shared_encoding_filter": settings.encoding_filter == "shared",
         }
 
     if settings.algo == "a2c":
         return A2c(policy, **own("lr", "alpha", "eps", "max_grad_norm"))
     if settings.algo == "acktr":
         return Acktr(policy, **own("kfac"))
-    options = own("lr", "eps", "clip_param", "ppo_epoch") | {
+    options = own("lr", "eps", "clip_param", "ppo_epoch", "max_grad_norm") | {
         "rows": settings.steps_per_update,
         "minibatch_size": settings.batch_size * settings.num_processes,
     }
     if isinstance(policy, MlpPolicySeparate):
-        return LatentPpo(policy, settings.decays_after, trains_model=settings.model, **options)
+        return LatentPpo(
+            policy,
+            settings.decays_after,
+            trains_model=settings.model,
+            rows_to_next=settings.rows_to_next_encoding,
+            **options,
+        )
     return ActorCriticPpo(policy, settings.decays_after, **options)
 
 

@@ -20,9 +20,10 @@ _SIDES = {PIXELS: (32, 48, 64), VOLUMES: (32,)}
 
 _UPSTREAM = {"algo": "a2c", "lr": 7e-4, "num_stack": 4, "log_interval": 10}
 _FORKS = {"algo": "ppo", "lr": 3e-4, "num_stack": 1, "log_interval": 1, "max_episode_steps": 1000}
+_OF_PPO = {"value_loss_coef": 1.0, "max_grad_norm": 0.0}  # whatever the original is given
 _UNREAD = {
     "a2c": ("ppo_epoch", "batch_size", "clip_param"),
-    "ppo": ("alpha", "max_grad_norm", "value_loss_coef"),
+    "ppo": ("alpha",),
     "acktr": ("ppo_epoch", "batch_size", "clip_param", "alpha", "max_grad_norm", "eps"),
 }
 
@@ -46,6 +47,8 @@ class ActorCriticSettings(ActorCriticBase):
         **ActorCriticBase.original_forms,
         "gaussian_entropy": "likelihood",
         "orthogonal": "square",
+        "latent_target": "next_row",
+        "encoding_filter": "shared",
     }
     ignored = ("model_loss_coef",)
     rollout_flags = "num_processes", "num_steps"
@@ -79,6 +82,16 @@ class ActorCriticSettings(ActorCriticBase):
         choices=("square", "full"),
     )
     model: bool = setting(False, "MLPPolicySeparate: also train its latent model.")
+    latent_target: str = setting(
+        "next_step",
+        "That predicts its environment's next step, or the batch's next row as in the original.",
+        choices=("next_step", "next_row"),
+    )
+    encoding_filter: str = setting(
+        "per_feature",
+        "`encode` standardises each feature apart, or all alike as in the original.",
+        choices=("per_feature", "shared"),
+    )
 
     algo: str = _by_model("algo", "The learner.", choices=list(_UNREAD))
     lr: float = _by_model("lr", "The learning rate, but for ACKTR.", low=0)
@@ -92,8 +105,10 @@ class ActorCriticSettings(ActorCriticBase):
         "For Box actions: the original's, a log-likelihood plus a constant, or the true entropy.",
         choices=("likelihood", "exact"),
     )
-    value_loss_coef: float = setting(0.5, "A2C and ACKTR: weighs the value's loss.")
-    max_grad_norm: float = setting(0.5, "A2C: limits the gradient's global norm.", low=1e-12)
+    value_loss_coef: float = setting(0.5, "Weighs the value's loss; by default 1 for PPO.")
+    max_grad_norm: float = setting(
+        0.5, "Limits the gradient's global norm; 0, PPO's default, for no limit.", low=0, none=0.0
+    )
     ppo_epoch: int = setting(4, "PPO: passes over a rollout.", low=1, high=1000)
     batch_size: int = setting(64, "PPO: a minibatch's steps for each environment.", low=1)
     clip_param: float = setting(0.2, "PPO: clips the ratio.", low=0)
@@ -121,9 +136,24 @@ class ActorCriticSettings(ActorCriticBase):
             raise UserError(f"--model trains a part of --policy={LATENT}; add that.")
         if self.algo == "ppo" and self.steps_per_update < 2:
             raise UserError("PPO needs at least two steps in a rollout; raise --num_steps.")
+        if self.policy == LATENT and self.rows_to_next_encoding == self.steps_per_update:
+            raise UserError("--model needs two steps of each environment; raise --num_steps.")
+
+    @property
+    def rows_to_next_encoding(self) -> int:
+        """In a batch whose slower axis is time."""
+        return self.num_processes if self.model and self.latent_target == "next_step" else 1
 
     def forced_forms(self) -> dict[str, Mapping[str, object]]:
-        return super().forced_forms() | ({"no_cuda": {"device": "cpu"}} if self.no_cuda else {})
+        forms = super().forced_forms()
+        if self.legacy and self.algo == "ppo":
+            forms["legacy"] = {**self.original_forms, **_OF_PPO}
+        return forms | ({"no_cuda": {"device": "cpu"}} if self.no_cuda else {})
+
+    @classmethod
+    def implied_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        is_ppo = values["algo"] == "ppo" or str(values["policy"]).endswith("Separate")
+        return super().implied_defaults(values) | (_OF_PPO if is_ppo else {})
 
     @property
     def clips_actions(self) -> bool:
@@ -199,6 +229,10 @@ class ActorCriticSettings(ActorCriticBase):
             idle["tau"] = "without --use_gae"
         if self.policy == LATENT and self.num_stack > 1:
             idle["num_stack"] = f"with --policy={LATENT}, as in the original"
+        if not self.model or self.num_processes == 1:
+            idle["latent_target"] = "without --model, or in one environment"
+        if self.policy not in _SIDES:
+            idle["encoding_filter"] = "on a model without `encode`"
         if not self.policy.startswith("CNN"):
             idle["orthogonal"] = "on an MLP"
         if not isinstance(spaces.action_space, Box):

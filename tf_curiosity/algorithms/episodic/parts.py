@@ -30,7 +30,7 @@ from tf_curiosity.value_functions.baseline import Baseline
 
 _GRADIENT_OPTIONS = (
     *("discount", "gae_lambda", "center_adv", "positive_adv", "lr_clip_range", "max_kl_step"),
-    *("policy_ent_coeff", "use_softplus_entropy"),
+    *("lone_episode", "policy_ent_coeff", "use_softplus_entropy"),
 )
 
 

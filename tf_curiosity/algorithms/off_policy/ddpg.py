@@ -33,14 +33,13 @@ def build_agent(
 
 
 def build_learner(settings: DdpgSettings, agent: ActorAgent) -> Ddpg:
-    limit = settings.clip_return
     return Ddpg(
         Trained(agent.policy, "policy", settings.policy_lr, settings.policy_weight_decay),
         Trained(agent.networks["qf"], "qf", settings.qf_lr, settings.qf_weight_decay),
         discount=settings.discount,
         reward_scale=settings.reward_scale,
         target_update_tau=settings.target_update_tau,
-        return_range=(-limit, 0.0 if settings.clip_pos_returns else limit),
+        return_range=settings.return_range,
         jit_compile=parts.uses_xla(settings, agent),
     )
 

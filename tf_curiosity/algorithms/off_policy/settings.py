@@ -83,6 +83,10 @@ class DdpgSettings(OffPolicySettings):
     def decays(self) -> bool:
         return self.exploration == "gaussian" and self.max_sigma != self.min_sigma
 
+    @property
+    def return_range(self) -> tuple[float, float]:
+        return -self.clip_return, 0.0 if self.clip_pos_returns else self.clip_return
+
     def action_options(self) -> dict[str, Any]:
         if self.normalize or self.action_scaling == "original":
             return super().action_options()
@@ -136,14 +140,10 @@ class Td3Settings(DdpgSettings):
         **DdpgSettings.original_forms,
         "delay_by": "cycle",
         "start_critics": "equal",
+        # garage ignores these.
+        **{"policy_weight_decay": 0.0, "qf_weight_decay": 0.0},
+        **{"clip_return": math.inf, "clip_pos_returns": False},
     }
-    ignored = (
-        *DdpgSettings.ignored,
-        "policy_weight_decay",
-        "qf_weight_decay",
-        "clip_return",
-        "clip_pos_returns",
-    )
 
     exploration: str = setting("gaussian", _NOISE, choices=list(_NOISE_FLAGS))
     exploration_policy_sigma: float = setting(0.2, "The noise on the target's action.", low=0)

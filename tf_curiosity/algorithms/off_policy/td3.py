@@ -27,16 +27,18 @@ def start_agent(settings: Td3Settings, agent: GreedyAgent) -> None:
 
 
 def build_learner(settings: Td3Settings, agent: ActorAgent) -> Td3:
-    first = Trained(agent.networks["qf"], "qf", settings.qf_lr)
+    of_critics = settings.qf_lr, settings.qf_weight_decay
+    first = Trained(agent.networks["qf"], "qf", *of_critics)
     # As in garage. Their bias corrections differ, which alone drives equal critics apart.
-    second = Trained(agent.networks["qf2"], "qf2", settings.qf_lr, count_with=first.optimizer)
+    second = Trained(agent.networks["qf2"], "qf2", *of_critics, count_with=first.optimizer)
     return Td3(
-        Trained(agent.policy, "policy", settings.policy_lr),
+        Trained(agent.policy, "policy", settings.policy_lr, settings.policy_weight_decay),
         (first, second),
         action_size=agent.spaces.action_space.shape[0],
         discount=settings.discount,
         reward_scale=settings.reward_scale,
         target_update_tau=settings.target_update_tau,
+        return_range=settings.return_range,
         noise_sigma=settings.exploration_policy_sigma,
         noise_clip=settings.exploration_policy_clip,
         actor_update_period=settings.actor_update_period,

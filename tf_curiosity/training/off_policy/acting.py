@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.networks.convolution import doubled
 from tf_curiosity.networks.mlp import Mlp
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy
 from tf_curiosity.training.off_policy.agent import GreedyAgent
@@ -29,7 +30,7 @@ def acting(agent: GreedyAgent, jit_compile: bool) -> Callable[[], Act]:
     """Gives a function that gives the policy as it stands, for use until the weights change."""
     mlp = _plain_mlp(agent)
     if mlp is None:
-        act = compile_for_arrays(agent.policy, jit_compile)
+        act = compile_for_arrays(lambda x: agent.policy(*doubled([x]))[: x.shape[0]], jit_compile)
         return lambda: act
     read_weights = compile_for_arrays(lambda: [each.value + 0 for each in mlp.weights], False)
     activations = [_ACTIVATIONS[layer.activation] for layer in mlp.stack]
