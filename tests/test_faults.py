@@ -216,9 +216,9 @@ def test_a_reader_outlasts_the_pruning_of_what_it_had_listed(tmp_path, monkeypat
     folder, read = archives.Archives(tmp_path, keep=1), archives.read_state
     folder.save(1, {"step": 1})
 
-    def read_too_late(path):
+    def read_too_late(path, upgrade):
         folder.save(2, {"step": 2})
-        return read(path)
+        return read(path, upgrade)
 
     monkeypatch.setattr(archives, "read_state", read_too_late)
     assert folder.load_newest() == {"step": 2}

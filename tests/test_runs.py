@@ -117,7 +117,7 @@ def test_a_log_that_was_edited_loses_nothing_new_and_lost_rows_are_reported(run,
     lines[0] = [f" {name.upper()}" for name in lines[0]]
     (run / "progress.csv").write_text("".join(",".join(line[:-1]) + "\n" for line in lines[:3]))
     tf_curiosity.resume(run, num_timesteps=448)
-    assert "from after step 128 to 384" in capsys.readouterr().err
+    assert "lost 4 of its 6 rows" in capsys.readouterr().err
     *old, new = read_rows(run / "progress.csv")
     assert [row["wait_update"] for row in old] == ["", ""]
     assert all(new.values())

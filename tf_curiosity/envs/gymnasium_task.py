@@ -1,6 +1,7 @@
 """Any Gymnasium environment, as training needs it."""
 
 import contextlib
+import math
 import zlib
 from typing import Any
 
@@ -132,11 +133,9 @@ class GymnasiumTask:
             shown = " ".join(repr(reward).split())[:100]
             raise RunError(f"the environment gave a reward that is not one number ({shown})")
         if not abs(number * self._reward_scale) < _LARGEST_REWARD:
+            why = f"beyond ±{LARGEST:.0e}" if math.isfinite(number) else "not finite"
             scaled = "" if self._reward_scale == 1 else ", times --reward_scale"
-            raise RunError(
-                f"the environment gave a reward that is not finite, or beyond ±{LARGEST:.0e} "
-                f"({number}{scaled})"
-            )
+            raise RunError(f"the environment gave a reward that is {why} ({number}{scaled})")
         return float(number)
 
     def _observe(self, raw: Any) -> np.ndarray:
