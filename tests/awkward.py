@@ -153,6 +153,32 @@ class Echo(gymnasium.Env):
         return self._offset + self.np_random.normal(size=1), float(action[-1]), True, False, {}
 
 
+class SharedDraws(gymnasium.Env):
+    """Shows one draw a step, from a source that all of its copies would share."""
+
+    observation_space, action_space = Box(-9, 9, (1,), np.float64), Discrete(2)
+
+    def __init__(self, source, from_step=0):
+        self._source, self._from_step = source, from_step
+
+    def reset(self, *, seed=None, options=None):
+        self._steps = 0
+        return self._draw(), {}
+
+    def step(self, action):
+        self._steps += 1
+        return self._draw(), 0.0, False, False, {}
+
+    def _draw(self):
+        sources = {
+            "gauss": lambda: random.gauss(0, 1),
+            "randn": np.random.randn,
+            "space": lambda: self.observation_space.sample()[0],
+        }
+        return np.array([sources[self._source]() if self._steps >= self._from_step else 0.0])
+
+
+gymnasium.register("SharedDraws-v0", SharedDraws)
 gymnasium.register("Awkward-v0", Awkward, max_episode_steps=LENGTH)
 gymnasium.register("Guess-v0", Guess, max_episode_steps=LENGTH)
 gymnasium.register("Echo-v0", Echo, max_episode_steps=2)

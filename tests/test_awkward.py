@@ -211,6 +211,25 @@ def test_a_task_leaves_the_callers_global_generators_alone():
     np.testing.assert_equal((random.getstate(), np.random.get_state(legacy=False)["state"]), before)
 
 
+@pytest.mark.parametrize("from_step", [0, 3])
+@pytest.mark.parametrize("source", ["gauss", "randn", "space"])
+def test_a_tasks_draws_are_fresh_and_the_same_beside_another_copy(source, from_step):
+    kwargs = {"source": source, "from_step": from_step}
+    spec = tiny_settings(
+        "ppo2", env="tests.awkward:SharedDraws-v0", env_kwargs=kwargs
+    ).environment()
+
+    def draws(*seeds):
+        with contextlib.ExitStack() as stack:
+            envs = [stack.enter_context(contextlib.closing(spec.make(seed))) for seed in seeds]
+            for env in envs:
+                env.reset()
+            return [[env.step(0).observation[0] for env in envs][0] for _ in range(10)][3:]
+
+    assert len(set(draws(1))) == 7
+    assert draws(1) == draws(1, 2)
+
+
 def test_workers_draw_as_the_trainer_does_and_their_tasks_processes_end_with_them():
     kwargs = {"draw": 0, "actions": "discrete", "habits": awkward.HABITS}
     spec = tiny_settings("ppo2", env=AWKWARD, env_kwargs=kwargs).environment()

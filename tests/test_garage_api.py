@@ -147,3 +147,29 @@ def test_layers_that_share_an_initialiser_start_apart():
     kernels = [each for each in qf.get_weights() if each.shape == (4, 4)]
     assert len(np.unique(kernels, axis=0)) == 4
     assert np.std(kernels) > 3
+
+
+def wide_ddpg(logdir, own_policy):
+    env = garage.GymEnv("tests.awkward:Echo-v0", env_kwargs={"low": [-100], "high": [100]})
+    np.testing.assert_equal(env.spec.action_space.high, [100])
+    policy = garage.ContinuousMLPPolicy(env.spec, hidden_sizes=(4,))
+    if own_policy:
+        policy = keras.Sequential([policy, keras.layers.Rescaling(env.spec.action_space.high)])
+    buffer, trainer = garage.PathBuffer(capacity_in_transitions=100), garage.Trainer(logdir)
+    trainer.setup(garage.DDPG(env.spec, policy, Critic(4), buffer, **SMALL), env)
+    return trainer, policy
+
+
+@pytest.mark.parametrize("own_policy", [False, True])
+def test_actions_span_wide_bounds_whoever_made_the_networks(own_policy, tmp_path):
+    trainer, policy = wide_ddpg(tmp_path / "run", own_policy)
+    trainer.train(n_epochs=1, batch_size=8)
+    model, seen = tf.saved_model.load(trainer.export(tmp_path / "export")), np.ones((1, 1))
+    action = model.signatures["serving_default"](observation=seen)["action"]
+    np.testing.assert_allclose(action, policy(seen) * (1 if own_policy else 100), rtol=1e-5)
+
+
+def test_a_script_chooses_its_atari_frames():
+    assert garage.GymEnv("ALE/Pong-v5").spec.observation_space.shape == (84, 84, 4)
+    raw = garage.GymEnv("ALE/Pong-v5", env_kwargs={"frameskip": 2}, atari_frames="raw")
+    assert raw.spec.observation_space.shape == (210, 160, 3)

@@ -90,3 +90,29 @@ def test_an_old_runs_flags_repeat_it(name, tmp_path):
     old = Path(__file__).parent / "stored/format_1" / name / "run"
     run = tf_curiosity.train(name, config=old / "flags.cfg", logdir=tmp_path)
     assert_rows_as_recorded(read_rows(run / "progress.csv"), read_rows(old / "progress.csv"))
+
+
+def test_an_old_script_resumes_with_a_keyword_that_had_no_effect_then(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "stored/format_1/td3/run", tmp_path / "run")
+    env = garage.normalize(garage.GymEnv("Pendulum-v1", max_episode_length=10))
+    policy = garage.ContinuousMLPPolicy(env.spec)
+    critics = [garage.ContinuousMLPQFunction(env.spec) for _ in range(2)]
+    algo = garage.TD3(
+        env.spec,
+        policy,
+        *critics,
+        garage.PathBuffer(capacity_in_transitions=100),
+        exploration_policy=garage.AddGaussianNoise(env.spec, policy),
+        policy_weight_decay=1e-3,
+        steps_per_epoch=2,
+        n_train_steps=3,
+        n_envs=4,
+        evaluation_episodes=3,
+        min_buffer_size=16,
+        buffer_batch_size=8,
+    )
+    trainer = garage.Trainer(run)
+    trainer.setup(algo, env)
+    trainer.resume(n_epochs=21)
+    trainer.export(tmp_path / "export")  # By now the run has today's format.
+    assert commands.read_settings(RunFolder(run)).policy_weight_decay == 0

@@ -7,7 +7,10 @@ from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 
 class GlobalGenerators:
-    """In force within `with`. Many tasks draw from the globals, and ignore the seed of `reset`."""
+    """In force within `with`. Many tasks draw from the globals, and ignore the seed of `reset`.
+
+    NumPy makes normals in pairs, and a spare one is dropped, as keeping it is slow.
+    """
 
     def __init__(self, seed: int) -> None:
         self._callers_python = random.getstate()
@@ -21,7 +24,8 @@ class GlobalGenerators:
         np.random.seed(seed % 2**32)
         set_bit_generator(callers)
         random.seed(seed)
-        self._keep_python()
+        self._python = self._untouched = random.getstate()
+        self._first_draw: float | None = None  # of Python's, while the task leaves that alone
 
     def close(self) -> None:
         """Give the caller its own Python generator back. After each step, that would be slow."""
@@ -35,8 +39,6 @@ class GlobalGenerators:
     def __exit__(self, *exception: object) -> None:
         set_bit_generator(self._callers_numpy)
         # Reading the state takes longer than a small task's step. A draw tells if it has moved.
-        if random.random() != self._next_draw:
-            self._keep_python()
-
-    def _keep_python(self) -> None:
-        self._python, self._next_draw = random.getstate(), random.random()
+        if self._first_draw is None or random.random() != self._first_draw:
+            self._python = random.getstate()
+            self._first_draw = random.random() if self._python == self._untouched else None

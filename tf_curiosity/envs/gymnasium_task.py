@@ -1,6 +1,7 @@
 """Any Gymnasium environment, as training needs it."""
 
 import contextlib
+import copy
 import math
 import zlib
 from typing import Any
@@ -50,6 +51,8 @@ class GymnasiumTask:
                 self._env = registry.make(env_id, kwargs)
         finally:
             self._return_globals()
+        if self._globals:
+            _unshare_spaces(self._env.unwrapped)
         self.observation_space: Any = getattr(self._env, "observation_space", None)
         self._task_actions: Any = getattr(self._env, "action_space", None)
         try:
@@ -169,6 +172,13 @@ class GymnasiumTask:
             raise NotRestoredError from error
         if ended or self._checksum != state["checksum"]:
             raise NotRestoredError
+
+
+def _unshare_spaces(env: Any) -> None:
+    """Spaces that a class declares would give all of its copies one generator."""
+    for name in "observation_space", "action_space":
+        if hasattr(env, name):
+            vars(env)[name] = copy.deepcopy(getattr(env, name))
 
 
 def _parts(result: Any, method: str, count: int) -> Any:

@@ -60,6 +60,13 @@ class _OffPolicy(Algo):
             described = SCRIPT_NETWORKS
         super().__init__(**parts | {**described, **flags})
 
+    def _settings(self, flags: dict[str, object]) -> Any:
+        if "policy" in self._networks and not flags.get("normalize"):
+            options = as_flag_values(self._networks["policy"]) or {}
+            if options.get("output_nonlinearity") != "tanh":  # It gives the task's own actions.
+                flags = {"action_scaling": self._flags.get("action_scaling", "original")} | flags
+        return super()._settings(flags)
+
     def _build_agent(self, settings: OffPolicySettings, spaces: Spaces) -> GreedyAgent:
         agent = self._agent_class(spaces, settings.normalization(spaces), self._networks)
         try_out(agent, uses_xla(settings, agent))

@@ -48,16 +48,20 @@ class GymEnv(Part):
         *,
         max_episode_length: float | None = None,
         env_kwargs: Mapping[str, object] | None = None,
+        atari_frames: str | None = None,
     ) -> None:
         if not isinstance(env, str):
             raise UserError("GymEnv takes an id; give your class one with gymnasium.register.")
         start_tensorflow()  # Its threads are fixed once the script has made a network.
         limit = max_episode_length and min(max_episode_length, MAX_STEPS)  # It may be infinite.
-        super().__init__(env=env, max_episode_length=limit, env_kwargs=env_kwargs)
+        super().__init__(
+            env=env, max_episode_length=limit, env_kwargs=env_kwargs, atari_frames=atari_frames
+        )
         self._read_spaces()
 
     def _read_spaces(self) -> None:
-        settings = Flags(GarageSettings).parse(from_keywords(self._flags))
+        in_task_units = self._flags | {"action_scaling": "original"}
+        settings = Flags(GarageSettings).parse(from_keywords(in_task_units))
         spaces = settings.environment().spaces()
         self.observation_space, self.action_space = spaces.observation_space, spaces.action_space
         limit = min(settings.max_episode_steps, spaces.time_limit or MAX_STEPS)

@@ -63,9 +63,14 @@ class RunFolder:
         """That of its flags.cfg. Each checkpoint has its own."""
         return int(self._read_record()["format_version"])
 
+    def first_format_version(self) -> int:
+        return int(self._read_record().get("first_format_version", self.format_version()))
+
     def write_flags(self, flags: str) -> None:
         write_text(self.flags, flags)
-        self._write_record(self._read_record() | {"format_version": FORMAT_VERSION})
+        first = self.first_format_version()
+        versions = {"format_version": FORMAT_VERSION, "first_format_version": first}
+        self._write_record(self._read_record() | versions)
 
     def onednn(self) -> str | None:
         """The value of `ONEDNN` that it began with, if it has begun. That decides how it rounds."""

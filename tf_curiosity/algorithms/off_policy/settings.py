@@ -91,8 +91,7 @@ class DdpgSettings(OffPolicySettings):
         if self.normalize or self.action_scaling == "original":
             return super().action_options()
         # Any other policy may well give the task's own actions.
-        is_squashed = self.policy.output_nonlinearity == "tanh" and not self.script_networks
-        return {"scaled": "all" if is_squashed else "none"}
+        return {"scaled": "all" if self.policy.output_nonlinearity == "tanh" else "none"}
 
     def environment(self) -> EnvironmentSpec:
         spec = super().environment()
