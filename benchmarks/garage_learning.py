@@ -9,8 +9,6 @@ import numpy as np
 RUNS = {
     "ddpg": ("ddpg", {}),
     "td3": ("td3", {}),
-    "ddpg_corrected": ("ddpg", {"legacy": False}),
-    "td3_corrected": ("td3", {"legacy": False}),
     "dqn": ("dqn", {}),
     "dqn_broadcast": ("dqn", {"loss": "broadcast"}),
     "ppo": ("ppo", {}),
@@ -35,9 +33,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=KEPT_SEEDS, help="how many")
     options = parser.parse_args()
     for name in options.runs:
-        originals = marks.original("garage", [name.removesuffix("_corrected")], "return")[
-            :, -3:
-        ].mean(axis=1)
+        originals = marks.original("garage", [name], "return")[:, -3:].mean(axis=1)
         results = [mean_of_last_three_returns(name, seed + 1) for seed in range(options.seeds)]
         print(
             f"{'met   ' if np.median(results) >= min(originals) else 'MISSED'} {name}: median "

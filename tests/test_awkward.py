@@ -195,7 +195,14 @@ def test_an_export_standardises_observations_far_from_zero_as_training_did(algor
     settings = tiny_settings(algorithm, env=ECHO, env_kwargs=kwargs, **flags)
     agent = ALGORITHMS[algorithm].assembly().build_agent(settings, settings.environment().spaces())
     offsets = np.random.default_rng(0).normal(size=(50, 1))
-    for mean, std in (1e7 + 0.3, 1), (-3e9, 2), (1.0, 1e-3), (2.0**24, 1), (0.0, 1):
+    for mean, std in (
+        (1e7 + 0.3, 1),
+        (-3e9, 2),
+        (1.0, 1e-3),
+        (2.0**24, 1),
+        (-(2.0**30), 1),
+        (0.0, 1),
+    ):
         for name, variable in agent.variables().items():
             if name.endswith(("/mean", "/var")):
                 variable.assign(np.array([mean if name.endswith("mean") else std**2], float))

@@ -39,6 +39,7 @@ SMALLER = {
 
 
 def run_smaller(line):
+    line = line.replace(" --cluster=slurm", "")  # test_ranks.py has that.
     command, subject, *_ = shlex.split(line)
     if command in ("train", "import"):
         line += f" {SMALLER[subject]} --num_timesteps=1 --device=auto --num_ranks=1"

@@ -102,7 +102,9 @@ def _rounded_and_rest(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     # Neighbouring floats have neighbouring bits, so this counts the units in the last place.
     bits = tf.bitcast(tf.cast(values, tf.float64), tf.int64)
     units = tf.cast(bits - tf.bitcast(tf.cast(rounded, tf.float64), tf.int64), tf.float32)
-    exponent = tf.cast(bits // 2**52 % 2**11, tf.float32) - 1023
+    # TFLite divides no int64. What was rounded up to a power of 2 has the exponent below it.
+    below = tf.bitcast(tf.abs(rounded), tf.int32) - tf.cast(units < 0, tf.int32)
+    exponent = tf.cast(below // 2**23, tf.float32) - 127
     return rounded, tf.sign(rounded) * units * 2.0 ** (exponent - 52)
 
 
