@@ -231,7 +231,8 @@ def test_a_tasks_draws_are_fresh_and_the_same_beside_another_copy(source, from_s
             envs = [stack.enter_context(contextlib.closing(spec.make(seed))) for seed in seeds]
             for env in envs:
                 env.reset()
-            return [[env.step(0).observation[0] for env in envs][0] for _ in range(10)][3:]
+            shown = np.array([[env.step(0).observation[0] for env in envs] for _ in range(10)])
+        return shown[3:, 0].tolist()
 
     assert len(set(draws(1))) == 7
     assert draws(1) == draws(1, 2)
