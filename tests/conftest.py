@@ -1,5 +1,6 @@
 import functools
 import gc
+import signal
 import shutil
 
 import pytest
@@ -11,6 +12,8 @@ from tf_curiosity.machine import start_tensorflow
 
 # Before any test uses TensorFlow, so that tests run with the threads that training has.
 start_tensorflow()
+# In a script's background job Ctrl-C is ignored, and the runs that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -49,12 +49,20 @@ def test_evaluation_feeds_back_the_action_and_reward():
     settings = tiny_settings("rnd", env="CartPole-v1", reward_scale=0.5, max_episode_steps=3)
     fed = []
 
-    def act(previous_action, previous_reward):
-        fed.append((int(previous_action[0]), float(previous_reward[0])))
-        return {"action": tf.constant([len(fed) % 2])}
+    def note(action, reward):
+        fed.append((int(action[0]), float(reward[0])))
+        return np.int32([len(fed) % 2])
 
-    specs = {"previous_action": tf.int32, "previous_reward": tf.float32}
-    act.structured_input_signature = (), {k: tf.TensorSpec([None], v) for k, v in specs.items()}
+    @tf.function
+    def act(observation, previous_action, previous_reward):
+        return {"action": tf.numpy_function(note, [previous_action, previous_reward], tf.int32)}
+
+    act = act.get_concrete_function(
+        observation=tf.TensorSpec([None, 4]),
+        previous_action=tf.TensorSpec([None], tf.int32),
+        previous_reward=tf.TensorSpec([None]),
+    )
+    act.structured_input_signature = (), {x.name: x for x in act.structured_input_signature[0]}
     play({"sample": act}, settings.environment(), EvaluateSettings(episodes=1), None)
     assert fed == [(0, 0.0), (1, 0.5), (0, 0.5)]
 
