@@ -1,7 +1,7 @@
 import functools
 import gc
-import signal
 import shutil
+import signal
 
 import pytest
 

@@ -54,7 +54,7 @@ def test_evaluation_feeds_back_the_action_and_reward():
         return np.int32([len(fed) % 2])
 
     @tf.function
-    def act(observation, previous_action, previous_reward):
+    def act(*, observation, previous_action, previous_reward):
         return {"action": tf.numpy_function(note, [previous_action, previous_reward], tf.int32)}
 
     act = act.get_concrete_function(
@@ -62,7 +62,6 @@ def test_evaluation_feeds_back_the_action_and_reward():
         previous_action=tf.TensorSpec([None], tf.int32),
         previous_reward=tf.TensorSpec([None]),
     )
-    act.structured_input_signature = (), {x.name: x for x in act.structured_input_signature[0]}
     play({"sample": act}, settings.environment(), EvaluateSettings(episodes=1), None)
     assert fed == [(0, 0.0), (1, 0.5), (0, 0.5)]
 
