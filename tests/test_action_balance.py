@@ -27,7 +27,7 @@ def test_the_corrected_predictor_trains_on_the_action_taken():
 @pytest.mark.slow
 def test_with_running_statistics_and_no_action_bonus_it_is_rnd(tmp_path):
     flags = {"config": "rnd_tiny", "env": "CartPole-v1", "policy": "cnn", "gamma_ext": 0.99}
-    fork = tf_curiosity.train("action_balance", **flags, ob_stats="running", logdir=tmp_path / "a")
+    fork = tf_curiosity.train("action_balance", **flags, abc="none", logdir=tmp_path / "a")
     rnd = tf_curiosity.train("rnd", **flags, logdir=tmp_path / "b")
     for ours, theirs in zip(results(fork)[0], results(rnd)[0], strict=True):
         assert ours == {k.replace("opt_", "loss/"): v for k, v in theirs.items() if k != "rooms"}
