@@ -11,6 +11,7 @@ from tf_curiosity.errors import UserError
 _MAX_CHOICES = 65_536  # Each becomes an input or an output of the networks.
 _NO_BOUND = 1e6  # Tasks write float32's largest value for "none".
 LARGEST = np.float32(1e18)  # of a reward or an observation; a loss squares it, in float32
+_SAFE_SQUARE = float(LARGEST) ** 2 / 2
 
 
 class Spaces(Protocol):
@@ -75,6 +76,8 @@ def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
         with np.errstate(invalid="ignore", over="ignore"):
             converted = given.astype(dtype)
     floating = converted.dtype.kind == "f"
+    if floating and float(np.vdot(converted, converted)) < _SAFE_SQUARE:  # one call, not three
+        return converted
     kept = np.abs(converted) < LARGEST if floating else converted == given
     if np.count_nonzero(kept) < kept.size:  # `all` takes several times as long.
         # Such as pixels scaled to [0, 1], which would all become 0.

@@ -47,11 +47,14 @@ class ActionMap:
             if scaled != "none":
                 self._fit_bounds(_SCALED[scaled], reach)
         moves = np.any(self.factor != 1) or np.any(self.shift)
-        self.is_identity = not moves and self.space.shape == task_space.shape
+        self._keeps_shape = self.space.shape == task_space.shape
+        self.is_identity = self._keeps_shape and not moves
 
     def to_task(self, actions: Any) -> Any:
         """One action or a batch, not yet clipped."""
         mapped = self.factor * np.asarray(actions) + self.shift
+        if self._keeps_shape:  # A small task's step is over sooner.
+            return mapped
         leading = mapped.shape[: mapped.ndim - len(self.space.shape)]
         return mapped.reshape(leading + self.task_space.shape)
 
