@@ -128,13 +128,15 @@ def test_a_run_of_our_networks_needs_no_script_afterwards(build, env_id, tmp_pat
 @pytest.mark.slow
 def test_a_td3_run_that_starts_again_still_starts_with_equal_critics(tmp_path):
     def trainer():
-        env, made = garage.GymEnv("Pendulum-v1", max_episode_length=5), garage.Trainer(tmp_path)
+        env = garage.GymEnv("Pendulum-v1", max_episode_length=5)
+        made = garage.Trainer(tmp_path, start_critics="equal")
         made.setup(td3(env)[0], env)
         return made
 
     trainer().train(n_epochs=1, batch_size=8)
-    shutil.rmtree(tmp_path / "checkpoints")  # as if it had been killed before the first
-    (tmp_path / "progress.csv").unlink()
+    for path in tmp_path.iterdir():  # as if it had been killed before its first checkpoint
+        if path.name not in ("flags.cfg", "run.json"):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
     trainer().resume()
     start = weights(tmp_path, 0)
     for name in (name for name in start if name.startswith("qf/")):
