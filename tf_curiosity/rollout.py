@@ -3,6 +3,15 @@
 from typing import Any, NamedTuple
 
 
+class Steps(NamedTuple):
+    """T raw transitions of E environments, in time order."""
+
+    observations: Any  # [E, T, ...]
+    actions: Any  # [E, T, ...]
+    next_observations: Any  # [E, T, ...]; at an episode's end, its final observation
+    starts: Any  # [E, T]; true where the observation starts an episode
+
+
 class Rollout(NamedTuple):
     """T steps of E environments: NumPy arrays on the host, tensors in a compiled step.
 
@@ -21,6 +30,17 @@ class Rollout(NamedTuple):
     @property
     def steps(self) -> int:
         return self.rewards.shape[1]
+
+    @property
+    def next_observations(self) -> Any:
+        """[E, T, ...]. At an episode's end its final one if that was kept, else the next's first."""
+        kept = self.extras.get("next_observations")
+        return self.observations[:, 1:] if kept is None else kept
+
+    def in_time_order(self) -> Steps:
+        return Steps(
+            self.observations[:, :-1], self.actions, self.next_observations, self.news[:, :-1] > 0
+        )
 
     def with_extras(self, extras: dict[str, Any]) -> "Rollout":
         return self._replace(extras=self.extras | extras)

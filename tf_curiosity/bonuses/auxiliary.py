@@ -31,6 +31,7 @@ class WithAuxiliary(Bonus):
     def __init__(self, main: Bonus, auxiliary: Auxiliary) -> None:
         super().__init__(main.observation_space, main.action_space)
         self.main, self.auxiliary = main, auxiliary
+        self.sees_final_observations = main.sees_final_observations
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor

@@ -1,5 +1,7 @@
 """The interface of an intrinsic reward."""
 
+import inspect
+import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ from tf_curiosity.spaces import check_network_spaces
 
 
 class FlatTransitions(NamedTuple):
-    """A flat batch. After an episode's last action comes the next one's first observation."""
+    """A flat batch."""
 
     observation: tf.Tensor
     action: tf.Tensor
@@ -25,7 +27,7 @@ class FlatTransitions(NamedTuple):
 
 
 def transitions(rollout: Rollout) -> FlatTransitions:
-    sequences = rollout.observations[:, :-1], rollout.actions, rollout.observations[:, 1:]
+    sequences = rollout.observations[:, :-1], rollout.actions, rollout.next_observations
     return FlatTransitions(*map(merge_axes, sequences))
 
 
@@ -58,6 +60,9 @@ class LossPart(NamedTuple):
 class Bonus(Saveable):
     """A reward for novelty. A subclass needs only `call`, which it then learns to minimise.
 
+    One that remembers an episode has `start_episode` and `episodic_reward`, and may do without
+    `call`. Bonuses add and multiply: `first + second` and `first * second` are bonuses too.
+
     In each iteration a learner asks for `rewards` and lets the bonus `observe` and `prepare`, in
     its original's order. Then for each optimiser step it calls `draw` and minimises
     `training_loss`. The learner owns the optimiser. The methods on tensors are compiled, see a few
@@ -66,6 +71,10 @@ class Bonus(Saveable):
 
     # The share of steps that `training_loss` computes on, so that slices get a good size.
     share_trained_on: float = 1.0
+    # If not, `rnd` and `curiosity` show it the next episode's first one, as their originals do.
+    sees_final_observations = True
+    # Trying a user's class out settles these.
+    call_is_reward = runs_under_xla = True
 
     def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
         super().__init__(name="bonus")
@@ -76,11 +85,44 @@ class Bonus(Saveable):
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
     ) -> tf.Tensor:
-        """The raw reward [N] of N transitions, from raw observations."""
-        raise NotImplementedError
+        """The raw reward [N] of N transitions, from raw observations.
+
+        An episodic bonus gives a score [N, ...] of any shape instead, such as an embedding.
+        """
+        if not self.is_episodic:
+            raise NotImplementedError("a bonus needs `call` or `episodic_reward`")
+        return tf.zeros(tf.shape(action)[:1])
+
+    def start_episode(self, observation: np.ndarray) -> Any:
+        """A new memory, for an episode with this first observation. Each environment has one."""
+        return None
+
+    def episodic_reward(
+        self, memory: Any, observation: Any, action: Any, next_observation: Any, score: Any
+    ) -> float:
+        """The raw reward of one transition, in NumPy, with its row of `call` as the `score`.
+
+        An episode's transitions come in time order, and this changes its `memory` in place.
+        """
+        return score
+
+    @property
+    def is_episodic(self) -> bool:
+        return type(self).episodic_reward is not Bonus.episodic_reward
+
+    def __add__(self, other: "Bonus") -> "Bonus":
+        return self._combined("+", other)
+
+    def __mul__(self, other: "Bonus") -> "Bonus":
+        return self._combined("*", other)
+
+    def _combined(self, sign: str, other: "Bonus") -> "Bonus":
+        from tf_curiosity.bonuses.combined import Combined  # It is a subclass.
+
+        return Combined(sign, self, other) if isinstance(other, Bonus) else NotImplemented
 
     def rewards(self, rollout: Rollout) -> tf.Tensor:
-        """The raw rewards, [E, T]."""
+        """What `call` gives, as [E, T, ...]."""
         return by_step(self(*transitions(rollout)), rollout.steps)
 
     def observe(self, observations: np.ndarray) -> None:
@@ -108,6 +150,20 @@ class Bonus(Saveable):
         for observations in rollout.observations:
             self.observe(observations[:-1])
 
+    def describe(self) -> dict[str, Any]:
+        """Its class and the arguments that shape what it computes, as far as JSON holds them."""
+        made = self._made_with
+        given = inspect.signature(type(self).__init__).bind(self, *made.args, **made.keywords)
+        given.apply_defaults()
+        arguments = given.arguments | given.kwargs
+        plain = {
+            k: x
+            for k, x in arguments.items()
+            if isinstance(x, bool | int | float | str | list | tuple)
+        }
+        described = {k: json.dumps(x, default=_described) for k, x in plain.items() if k != "seed"}
+        return {"its class": type(self).__name__} | described
+
     def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
         return [LossPart("auxloss", self, self.training_loss, self.share_trained_on)]
 
@@ -131,7 +187,9 @@ class Bonus(Saveable):
         """Keras makes them at the first call, and some layers serve only the loss."""
         blank, action, _ = doubled(self.blank_transition())
         reward, rows = self(blank, action, blank), len(blank)
-        if reward.shape != (rows,) or reward.dtype != tf.float32:
+        if (reward.shape[:1] if self.is_episodic else reward.shape) != (
+            rows,
+        ) or reward.dtype != tf.float32:
             raise ValueError(
                 f"`call` gives {reward.dtype.name} {reward.shape} for a batch of {rows}, not "
                 f"float32 ({rows},)"
@@ -140,3 +198,7 @@ class Bonus(Saveable):
         draws = self.draw(np.random.default_rng(0), (rows, 1))
         extras = self.prepare(rollout) | tf.nest.map_structure(tf.constant, draws)
         self.training_loss(rollout.with_extras(extras))
+
+
+def _described(value: Any) -> Any:
+    return value.describe() if isinstance(value, Bonus) else type(value).__name__

@@ -15,7 +15,7 @@ from tf_curiosity.features.options import VAES, check_feature_options
 from tf_curiosity.features.space import Encoded, FeatureSpace, Pixels
 from tf_curiosity.features.vae import Vae
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
-from tf_curiosity.networks.layers import GlorotLayers, leaky_relu
+from tf_curiosity.networks.layers import Encoder, GlorotLayers, leaky_relu
 from tf_curiosity.networks.normaliser import FixedNormaliser
 from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
 from tf_curiosity.networks.trunk import trunk
@@ -27,8 +27,11 @@ class CuriosityBonus(Bonus):
 
     Observations are normalised by the first `statistics_from` that the bonus observes. With
     `dyn_from_pixels` the dynamics reads them through a trunk of its own. A `shared_trunk`, from
-    normalised observations to `feat_dim` features, replaces that of the feature space.
+    normalised observations to `feat_dim` features, replaces that of the feature space. An
+    `encoder` makes the layers of each trunk, up to its last.
     """
+
+    sees_final_observations = False
 
     def __init__(
         self,
@@ -42,6 +45,7 @@ class CuriosityBonus(Bonus):
         dyn_from_pixels: bool = False,
         statistics_from: int = 10_001,
         shared_trunk: keras.Layer | None = None,
+        encoder: Encoder | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__(observation_space, action_space)
@@ -53,22 +57,27 @@ class CuriosityBonus(Bonus):
         observations, layers = ObservationFormat(observation_space), GlorotLayers(seed)
         self.normaliser = FixedNormaliser(observations, statistics_from)
 
-        def encoder(outputs: int) -> keras.Layer:
+        def features(outputs: int) -> keras.Layer:
             if shared_trunk is not None:
                 return shared_trunk
             return trunk(
-                layers, observations, hidden_size=hidsize, outputs=outputs, layernorm=layernorm
+                layers,
+                observations,
+                hidden_size=hidsize,
+                outputs=outputs,
+                layernorm=layernorm,
+                encoder=encoder,
             )
 
         size = feat_dim
         if feat_learning == "none":
-            self.space = FeatureSpace(encoder(size))
+            self.space = FeatureSpace(features(size))
         elif feat_learning == "idf":
-            self.space = InverseDynamics(encoder(size), layers, action_space, hidsize)
+            self.space = InverseDynamics(features(size), layers, action_space, hidsize)
         elif feat_learning in VAES:
             size = feat_dim // 2 if shared else feat_dim
             self.space = Vae(
-                encoder(2 * size),
+                features(2 * size),
                 layers,
                 observations,
                 latent_size=size,
@@ -84,7 +93,9 @@ class CuriosityBonus(Bonus):
             self.dynamics = ResidualDynamics(layers, hidsize, size)
         self.dynamics_trunk = None
         if dyn_from_pixels:
-            self.dynamics_trunk = trunk(layers, observations, hidden_size=hidsize, outputs=feat_dim)
+            self.dynamics_trunk = trunk(
+                layers, observations, hidden_size=hidsize, outputs=feat_dim, encoder=encoder
+            )
 
         self.codes_are_fixed = feat_learning == "none" and not shared
         self.make_variables()

@@ -13,7 +13,7 @@ from tf_curiosity.bonuses.networks import (
 )
 from tf_curiosity.errors import check_range
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Encoder, OrthogonalLayers
 from tf_curiosity.networks.normaliser import FrameNormaliser
 from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
@@ -25,7 +25,10 @@ class RndBonus(Bonus):
 
     `width` multiplies the sizes of the hidden layers. The predictor trains on a random
     `proportion` of the steps. With `stacked_frames`, only the newest channel counts as the frame.
+    An `encoder` makes the layers through which the target and the predictor read a frame.
     """
+
+    sees_final_observations = False
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class RndBonus(Bonus):
         width: int = 2,
         proportion: float = 1.0,
         stacked_frames: bool = False,
+        encoder: Encoder | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__(observation_space, action_space)
@@ -43,8 +47,8 @@ class RndBonus(Bonus):
         self.share_trained_on, self.format = proportion, ObservationFormat(observation_space)
         self.normaliser = FrameNormaliser(self.format, stacked_frames)
         layers = OrthogonalLayers(seed)
-        self.target = target_network(layers, self.format, width)
-        self.predictor = Predictor(layers, self.format, width)
+        self.target = target_network(layers, self.format, width, encoder)
+        self.predictor = Predictor(layers, self.format, width, own=encoder)
         self.predictor_layers = self.predictor.layers
         self.make_variables()
 

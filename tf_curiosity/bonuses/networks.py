@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import OrthogonalLayers, leaky_relu
+from tf_curiosity.networks.layers import Encoder, OrthogonalLayers, leaky_relu
 from tf_curiosity.networks.stack import Stack
 
 FEATURES = 512
@@ -19,9 +19,15 @@ _PREDICTOR_NAMES = (
 
 
 def encoder(
-    layers: OrthogonalLayers, observations: ObservationFormat, names: Sequence[str], width: int
+    layers: OrthogonalLayers,
+    observations: ObservationFormat,
+    names: Sequence[str],
+    width: int,
+    own: Encoder | None = None,
 ) -> list[keras.Layer]:
     """Its last layer gives flat features."""
+    if own:
+        return [own(), keras.layers.Flatten()]
     if observations.is_picture:
         filters = 16 * width, 32 * width, 32 * width
         return layers.convolutions(observations.shape, names, filters, leaky_relu)
@@ -29,9 +35,12 @@ def encoder(
 
 
 def target_network(
-    layers: OrthogonalLayers, observations: ObservationFormat, width: int
+    layers: OrthogonalLayers,
+    observations: ObservationFormat,
+    width: int,
+    own: Encoder | None = None,
 ) -> keras.Sequential:
-    body = encoder(layers, observations, TARGET_NAMES, width)
+    body = encoder(layers, observations, TARGET_NAMES, width, own)
     target = Stack([*body, layers.dense("fc1r", FEATURES)], name="target")
     target.trainable = False  # As an argument, it would not reach the layers.
     return target
@@ -46,8 +55,9 @@ class Predictor:
         observations: ObservationFormat,
         width: int,
         names: Sequence[str] = _PREDICTOR_NAMES,
+        own: Encoder | None = None,
     ) -> None:
-        body = encoder(layers, observations, names[:3], width)
+        body = encoder(layers, observations, names[:3], width, own)
         self.trunk = Stack(body, name="predictor")
         self.head = [
             *(layers.dense(name, 256 * width, tf.nn.relu) for name in names[3:5]),

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 
+from tf_curiosity.config.bonuses import AddedBonusSettings
 from tf_curiosity.config.on_policy import RolloutSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS
@@ -15,7 +16,7 @@ ATARI_STEPS = 100_000  # the old gym's limit of 400,000 frames
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ActorCriticBase(RolloutSettings):
+class ActorCriticBase(RolloutSettings, AddedBonusSettings):
     """A flag whose default is None takes one that depends on the others."""
 
     free_to_change = RolloutSettings.free_to_change | {"env_workers"}

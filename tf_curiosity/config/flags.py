@@ -47,7 +47,7 @@ def from_keywords(keywords: Mapping[str, object]) -> list[Assignment]:
 
 
 def _as_text(name: str, value: object) -> str:
-    if isinstance(value, type):
+    if isinstance(value, type) or (name == "encoder" and isinstance(value, types.FunctionType)):
         # This is stored, and only the package's own names last.
         ours = value.__module__.startswith("tf_curiosity.")
         return f"{'tf_curiosity' if ours else value.__module__}:{value.__qualname__}"

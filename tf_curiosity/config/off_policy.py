@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from gymnasium.spaces import Box
 
+from tf_curiosity.config.bonuses import AddedBonusSettings
 from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.errors import UserError
@@ -16,7 +17,7 @@ _MAX_BATCHED = 10**8  # transitions of one cycle's batches
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OffPolicySettings(GarageSettings):
+class OffPolicySettings(GarageSettings, AddedBonusSettings):
     retired: ClassVar[Mapping[str, str]] = {
         **GarageSettings.retired,
         **dict.fromkeys(("policy_optimizer", "qf_optimizer"), "it is always Adam; leave it out."),

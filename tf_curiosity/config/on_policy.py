@@ -4,6 +4,7 @@ import dataclasses
 import math
 from typing import Any, ClassVar
 
+from tf_curiosity.config.bonuses import BonusSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
@@ -42,13 +43,16 @@ class RolloutSettings(TrainSettings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OnPolicySettings(RolloutSettings):
-    """Of an algorithm with a bonus."""
+class OnPolicySettings(RolloutSettings, BonusSettings):
+    """Of an algorithm with a bonus of its own, which --bonus replaces."""
 
     scales = True
 
-    bonus: str = setting(
-        "", "A subclass of tf_curiosity.Bonus, as module:Class, in place of the algorithm's own."
+    bonus_sees: str = setting(
+        "final",
+        "After an episode's last action, a bonus of your own sees its final observation, or as the "
+        "originals' do the next episode's first.",
+        choices=("final", "next_start"),
     )
     precision: str = setting(
         "float32",
@@ -56,16 +60,17 @@ class OnPolicySettings(RolloutSettings):
         choices=("float32", "bfloat16"),
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.bonus and not all(self.bonus.partition(":")):
-            raise UserError(f"--bonus={self.bonus!r} is not valid; write module:Class.")
-
     def action_options(self) -> dict[str, Any]:
         return {"scaled": "huge" if self.action_scaling == "auto" else "none"}
 
+    def idle_flags(self, spaces: Spaces) -> dict[str, str]:
+        own = {} if self.bonus else {"bonus_sees": "without --bonus"}
+        return super().idle_flags(spaces) | own
+
     def idle_with_own_bonus(self, *names: str) -> dict[str, str]:
-        return dict.fromkeys(names if self.bonus else (), "with a --bonus of your own")
+        return dict.fromkeys(
+            names if self.bonus else (), "with --bonus, whose options are in --bonus_kwargs"
+        )
 
     def warnings(self, spaces: Spaces) -> list[str]:
         in_vain = self.precision == "bfloat16" and not has_bfloat16()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Container, Mapping
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,8 @@ MAX_SEED = 2**31 - 1
 MAX_WEIGHTS = 250_000_000
 _BYTES_OF_A_WEIGHT = 40  # with its gradients, its optimiser's moments and a checkpoint's copies
 ENV_HELP = "An Atari game, any other Gymnasium id, or module:Id for one of your own."
+NAMING_MODULES = "env", "bonus", "encoder"
+MODULE = re.compile(r"([^:+*\s]*):")  # in the value of such a flag
 DEVICES = "auto", "cpu", "gpu"
 DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
@@ -240,7 +243,7 @@ class TrainSettings(Settings):
             if name not in self.free_to_change
         }
         # The user's own code may move to another module.
-        return values | {k: values[k].rpartition(":")[2] for k in ("env", "bonus") if k in values}
+        return values | {k: MODULE.sub("", values[k]) for k in NAMING_MODULES if k in values}
 
 
 def dense_weights(*sizes: int) -> int:

@@ -20,7 +20,8 @@ from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.state import State
 
-Outcome = tuple[float, bool, Episode | None, tuple[int, ...]]  # those parts of a `Step`
+# A `Step`'s reward, `done`, episode and position, and its observation if a reset replaced that.
+Outcome = tuple[float, bool, Episode | None, tuple[int, ...], np.ndarray | None]
 
 
 class Slot:
@@ -36,8 +37,9 @@ class Slot:
     def step(self, action: Any) -> Outcome:
         """Resets within the step that ends an episode, so that every transition is a real one."""
         step = self._env.step(action)
-        self._observation[...] = self._env.reset() if step.done else step.observation
-        return step.reward, step.done, step.episode, step.position
+        done = step.done
+        self._observation[...] = self._env.reset() if done else step.observation
+        return step.reward, done, step.episode, step.position, step.observation if done else None
 
     def get_state(self) -> State:
         return self._env.get_state()

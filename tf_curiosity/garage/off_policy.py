@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import keras
 
+from tf_curiosity.algorithms.added_bonus import with_bonus
 from tf_curiosity.algorithms.off_policy.parts import uses_xla
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.errors import UserError
@@ -70,7 +71,7 @@ class _OffPolicy(Algo):
     def _build_agent(self, settings: OffPolicySettings, spaces: Spaces) -> GreedyAgent:
         agent = self._agent_class(spaces, settings.normalization(spaces), self._networks)
         try_out(agent, uses_xla(settings, agent))
-        return agent
+        return with_bonus(settings, agent)
 
 
 class DDPG(_OffPolicy):

@@ -42,7 +42,7 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         batch = tf.nest.map_structure(as_tensor, rollout)
         batch = batch.with_extras(self._bonus_extras(batch))
 
-        estimates = self.advantages.estimate(rollout, self._bonus_rewards(batch).numpy())
+        estimates = self.advantages.estimate(rollout, self._raw_bonus(rollout, [batch]))
         targets = {"advantages": estimates.for_loss, "returns": estimates.returns[..., None]}
         batch = batch.with_extras(tf.nest.map_structure(as_tensor, targets))
 

@@ -1,11 +1,14 @@
 """What the originals' PPOs share: the clipped loss, and one Adam step for policy and bonus."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
+from tf_curiosity.bonuses.memory import Memories
 from tf_curiosity.learners.minibatches import finite_arrays
 from tf_curiosity.networks.compiling import Tensors, compile_once, xla_on_gpu
 from tf_curiosity.networks.precision import products_in
@@ -59,9 +62,9 @@ class Ppo(Generic[Advantages]):
         self.optimizer = Adam(trainable(named_variables(policy) | named_variables(bonus)), lr)
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
         self._max_grad_norm, self._precision = max_grad_norm, precision
-        # A user's bonus may have ops that XLA lacks.
-        fused = xla_on_gpu if type(bonus).__module__.startswith("tf_curiosity.") else lambda f: f
-        self._bonus_rewards = compile_once(fused(lambda x: map_rollout(bonus.rewards, x)))
+        self._memories = Memories(bonus)
+        fused = xla_on_gpu if bonus.runs_under_xla else lambda function: function
+        self._bonus_scores = compile_once(fused(lambda x: map_rollout(bonus.rewards, x)))
         self._bonus_extras = compile_once(fused(lambda x: map_rollout(bonus.prepare, x)))
         self._own_gradients, self._apply = fused(self._backward), fused(self._clip_and_apply)
 
@@ -70,6 +73,13 @@ class Ppo(Generic[Advantages]):
         gradients, losses = self._own_gradients(minibatch)
         gradients = ranks().average(gradients)
         return gradients, self._report(minibatch, losses, gradients)
+
+    def _raw_bonus(self, rollout: Rollout, parts: Sequence[Rollout]) -> np.ndarray:
+        """[E, T], of a rollout whose environments are dealt out to `parts`, in their order."""
+        scores = tf.nest.map_structure(
+            lambda *each: np.concatenate(each), *map(self._bonus_scores, parts)
+        )
+        return self._memories.rewards(rollout.in_time_order(), scores)
 
     def _backward(self, minibatch: Rollout) -> tuple[list[tf.Tensor], Losses]:
         gradients: dict[int, list[tf.Tensor]] = {id(v): [] for v in self.optimizer.variables}
@@ -131,11 +141,15 @@ class Ppo(Generic[Advantages]):
         return loss, {name: own * term for name, term in by_step.items()}
 
     def get_state(self) -> State:
-        return {"optimizer": self.optimizer.get_state(), "advantages": self.advantages.get_state()}
+        return {name: part.get_state() for name, part in self._stateful_parts().items()}
 
     def set_state(self, state: State) -> None:
-        self.optimizer.set_state(state["optimizer"])
-        self.advantages.set_state(state["advantages"])
+        for name, part in self._stateful_parts().items():
+            part.set_state(state[name])
+
+    def _stateful_parts(self) -> dict[str, Stateful]:
+        parts: dict[str, Stateful] = {"optimizer": self.optimizer, "advantages": self.advantages}
+        return parts | {"memories": self._memories} if self.bonus.is_episodic else parts
 
 
 def fraction(flags: tf.Tensor) -> tf.Tensor:

@@ -46,12 +46,12 @@ class RndPpo(Ppo[DualAdvantages]):
 
         # The rewards always use the statistics from before this rollout.
         if self._observes_first:
-            raw_bonus = self._rewards(minibatches)
+            raw_bonus = self._raw_bonus(rollout, minibatches)
             self._observe(rollout)
             minibatches = self._prepared(minibatches)
         else:  # The rewards can then use what is prepared for the loss.
             minibatches = self._prepared(minibatches)
-            raw_bonus = self._rewards(minibatches)
+            raw_bonus = self._raw_bonus(rollout, minibatches)
 
         prepared = {
             name: np.concatenate([each.extras[name] for each in minibatches])
@@ -75,9 +75,6 @@ class RndPpo(Ppo[DualAdvantages]):
     def _observe(self, rollout: Rollout) -> None:
         with pooling(self._pooled):
             self.bonus.observe_rollout(rollout)
-
-    def _rewards(self, minibatches: list[Rollout]) -> np.ndarray:
-        return np.concatenate([self._bonus_rewards(minibatch) for minibatch in minibatches])
 
     def _prepared(self, minibatches: list[Rollout]) -> list[Rollout]:
         return [minibatch.with_extras(self._bonus_extras(minibatch)) for minibatch in minibatches]

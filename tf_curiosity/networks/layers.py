@@ -11,6 +11,7 @@ import tensorflow as tf
 from tf_curiosity.networks.convolution import Conv2D, Convolution, fitting_windows
 from tf_curiosity.networks.precision import product
 
+Encoder = Callable[[], keras.Layer]  # a user's, which makes a new layer at each call
 Activation = Callable[[tf.Tensor], tf.Tensor] | None
 _RELU_GAIN = math.sqrt(2)
 _NARROWEST_HIDDEN = 64

@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import GlorotLayers, leaky_relu
+from tf_curiosity.networks.layers import Encoder, GlorotLayers, leaky_relu
 from tf_curiosity.networks.stack import Stack
 
 
@@ -15,9 +15,12 @@ def trunk(
     hidden_size: int,
     outputs: int,
     layernorm: bool = False,
+    encoder: Encoder | None = None,
 ) -> keras.Sequential:
     """From normalised observations to linear features. Only vectors need `hidden_size`."""
-    if observations.is_picture:
+    if encoder:
+        body = [encoder(), keras.layers.Flatten()]
+    elif observations.is_picture:
         names, filters = ("conv", "conv_1", "conv_2"), (32, 64, 64)
         body = layers.convolutions(observations.shape, names, filters, leaky_relu)
     else:

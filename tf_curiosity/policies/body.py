@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Encoder, OrthogonalLayers
 from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.stack import run_layers
 
@@ -21,6 +21,7 @@ class Architecture(NamedTuple):
     extra_hidden: bool
     gate_bias: float
     pixel_range: float  # what pictures of bytes are divided by
+    encoder: Encoder | None = None  # in place of the convolutions
 
 
 class Hidden(NamedTuple):
@@ -40,7 +41,12 @@ class Body:
     ) -> None:
         self.architecture, self._observations = architecture, observations
         self._reads_pixels = observations.is_picture and observations.is_bytes
-        if observations.is_picture:
+        if architecture.encoder:
+            rescale = keras.layers.Rescaling(
+                1 / architecture.pixel_range if self._reads_pixels else 1
+            )
+            self.encoder, self._flatten = [rescale, architecture.encoder()], keras.layers.Flatten()
+        elif observations.is_picture:
             *self.encoder, self._flatten = layers.convolutions(
                 observations.shape,
                 names=("c1", "c2", "c3"),

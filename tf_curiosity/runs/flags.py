@@ -7,11 +7,10 @@ from typing import Any
 
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Assignment
+from tf_curiosity.config.training import MODULE, NAMING_MODULES
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.migrations import flag_changes
 from tf_curiosity.runs.progress import say
-
-_NAMING_MODULES = "env", "eval_env", "bonus"
 
 
 def read_flags(run: RunFolder) -> list[Assignment]:
@@ -26,9 +25,8 @@ def read_flags(run: RunFolder) -> list[Assignment]:
 
 def announce_modules(run: RunFolder, values: Mapping[str, Any]) -> None:
     """Whoever opens a stranger's run sees what it is about to import."""
-    for flag in _NAMING_MODULES:
-        module = str(values.get(flag) or "").rpartition(":")[0]
-        if module and module not in sys.modules:
+    for flag in (*NAMING_MODULES, "eval_env"):
+        for module in sorted(set(MODULE.findall(values.get(flag) or "")) - sys.modules.keys()):
             say(f"Importing the module {module!r}, which --{flag} names in {run.flags}")
 
 

@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from tf_curiosity.maths.returns import RewardScaler
 from tf_curiosity.state import State
 
 _RND_AND_FORKS = "rnd", "bottleneck", "action_balance", "multi_head"
@@ -29,6 +30,8 @@ def flag_changes(version: int, algorithm: str, flags: Mapping[str, Any]) -> Flag
     reset: dict[str, Any] = {}
     if algorithm in _RND_AND_FORKS:
         reset["max_grad_norm"] = 0.0
+    if algorithm in (*_RND_AND_FORKS, "curiosity") and flags.get("bonus"):
+        added["bonus_sees"] = "next_start"
     if algorithm in _GARAGE:
         added["atari_episodes"] = "lives"
     if algorithm in _POLICY_GRADIENTS:
@@ -65,5 +68,17 @@ def upgraded_snapshot(version: int, algorithm: str, state: State) -> State:
         state["logs"] = {
             "progress": {"rows": 0, "step": state.pop("logged_step"), "last": None},
             "episodes": {"rows": len(state["recent_returns"]), "step": 0, "last": None},
+        }
+    return state
+
+
+def upgraded_bonus(version: int, state: State) -> State:
+    """What `BonusTrainer.save` wrote. It had no memories or scale, and did not note its options."""
+    if version < 2 and "bonus" in state:
+        scaling = RewardScaler(0, gamma=0).get_state()
+        state["bonus"] |= {
+            "options": {},
+            "memories": {"memories": ["dict", []]},
+            "scaling": scaling,
         }
     return state

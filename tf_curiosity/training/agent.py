@@ -19,6 +19,7 @@ Signatures = Mapping[str, Any]  # concrete functions from named tensors to named
 
 class Agent:
     num_agents: int | None = None  # if its signatures take an `agent` to choose among several
+    bonus: Any = None  # the `Bonus` that it trains with, if any
 
     def __init__(self, spaces: Spaces) -> None:
         self.spaces = spaces
@@ -26,11 +27,22 @@ class Agent:
 
     def variables(self) -> dict[str, keras.Variable]:
         """The weights and the observation statistics, by the names that checkpoints use."""
-        raise NotImplementedError
+        return {} if self.bonus is None else weights.named_variables(self.bonus)
 
     def signatures(self) -> Signatures:
         """Those of its export."""
         raise NotImplementedError
+
+    def reward_signatures(self) -> Signatures:
+        """The bonus that training used, or none: a memory cannot go into an export."""
+        if self.bonus is None or self.bonus.is_episodic or not self.bonus.call_is_reward:
+            return {}
+        specs = self.bonus.transition_specs()._asdict()
+
+        def reward(**given: tf.Tensor) -> Tensors:
+            return {"intrinsic_reward": self.bonus(*(given[name] for name in specs))}
+
+        return {"intrinsic_reward": signature(reward, **shapes_and_dtypes(specs))}
 
     def get_weights(self) -> dict[str, np.ndarray]:
         return weights.read(self.variables())
@@ -46,6 +58,10 @@ class Agent:
                 "environment, bonus or networks back as it was."
             )
         weights.write(self.variables(), values)
+
+
+def shapes_and_dtypes(specs: dict[str, tf.TensorSpec]) -> dict[str, tuple[Any, Any]]:
+    return {name: (spec.shape, spec.dtype) for name, spec in specs.items()}
 
 
 def signature(function: Callable[..., Tensors], **inputs: tuple[Any, Any]) -> Any:

@@ -35,7 +35,7 @@ class NormalizedAgent(Agent):
         variables: dict[str, keras.Variable] = {}
         for role, network in self.networks.items():
             variables |= named_variables(network, role)
-        return variables | self._moments
+        return variables | self._moments | super().variables()
 
     def seen(self, observation: tf.Tensor) -> tf.Tensor:
         """From the task's own observations."""

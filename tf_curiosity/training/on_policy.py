@@ -94,8 +94,8 @@ class OnPolicyLoop:
         }
 
     def set_state(self, state: State) -> None:
-        self.collector.set_state(state["collector"])
         self.learner.set_state(state["learner"])
+        self.collector.set_state(state["collector"])
         self._columns.set_state(state["columns"])
         self._rng.bit_generator.state = state["rng"]
         self._steps_of_others = state["steps_of_others"]

@@ -1,7 +1,5 @@
 """An agent of the on-policy loop."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
@@ -9,7 +7,7 @@ from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.policy import Policy, PolicyOutput
 from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.agent import Agent, Signatures, signature
+from tf_curiosity.training.agent import Agent, Signatures, shapes_and_dtypes, signature
 
 
 class PolicyAgent(Agent):
@@ -20,7 +18,7 @@ class PolicyAgent(Agent):
         self.observation_spec = tf.TensorSpec((None, *seen.shape), seen.dtype)
 
     def variables(self) -> dict[str, keras.Variable]:
-        return named_variables(self.policy)
+        return named_variables(self.policy) | super().variables()
 
     def seen(self, observation: tf.Tensor) -> tf.Tensor:
         """What a wrapper of the environments makes of an observation in training."""
@@ -59,8 +57,5 @@ class PolicyAgent(Agent):
         return {
             "serving_default": signature(greedy, **acting),
             "sample": signature(sampled, **acting, seed=((2,), tf.int32)),
+            **self.reward_signatures(),
         }
-
-
-def shapes_and_dtypes(specs: dict[str, tf.TensorSpec]) -> dict[str, tuple[Any, Any]]:
-    return {name: (spec.shape, spec.dtype) for name, spec in specs.items()}

@@ -1,6 +1,7 @@
 """A bonus with an optimiser of its own, for loops that are not ours."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,21 @@ import numpy.typing as npt
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, as_rollout
-from tf_curiosity.bonuses.custom import check_variables
+from tf_curiosity.bonuses.memory import Memories
+from tf_curiosity.bonuses.scaling import Scaling
+from tf_curiosity.bonuses.try_out import check_variables
 from tf_curiosity.errors import RunError, UserError, check_range
 from tf_curiosity.machine import set_up_gpus
 from tf_curiosity.networks import weights
 from tf_curiosity.networks.convolution import doubled, on_doubled_batches
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.optimizers.adam import Adam
+from tf_curiosity.ranks import ranks
+from tf_curiosity.rollout import Steps
 from tf_curiosity.runs.archives import read_state, write_state
+from tf_curiosity.runs.migrations import upgraded_bonus
 from tf_curiosity.spaces import conform
+from tf_curiosity.state import State, Stateful
 
 _ROWS_AT_ONCE = 256  # for `rewards`, so that its memory does not grow with the batch
 
@@ -25,15 +32,27 @@ _ROWS_AT_ONCE = 256  # for `rewards`, so that its memory does not grow with the 
 class BonusTrainer:
     """Takes NumPy arrays of raw observations and actions, with any leading axes of any size."""
 
-    def __init__(self, bonus: Bonus, *, lr: float = 1e-4, seed: int = 0) -> None:
+    def __init__(
+        self,
+        bonus: Bonus,
+        *,
+        lr: float = 1e-4,
+        scaling: str = "discounted_std",
+        gamma: float = 0.99,
+        seed: int = 0,
+    ) -> None:
+        """`scaling` and its `gamma` are for `scale`. `seed` is for the draws of `update`."""
         if not isinstance(bonus, Bonus):
             raise UserError(f"{bonus!r} is no bonus; build one from the two spaces, and give that.")
         check_range("lr", lr, 0)
+        check_range("gamma", gamma, 0, 1)
         set_up_gpus()
         bonus.make_variables()
         self.bonus = bonus
+        self._options = bonus.describe() | {"scaling": scaling, "gamma": gamma}
         self._variables = weights.named_variables(bonus)
         self._optimizer = Adam(weights.trainable(self._variables), lr)
+        self._memories, self._scaling = Memories(bonus), Scaling(scaling, gamma)
         self._rng = np.random.default_rng(seed)
 
         inputs = list(bonus.transition_specs())
@@ -50,14 +69,44 @@ class BonusTrainer:
         self.bonus.observe(_flatten("observations", observations, self.bonus.observation_space)[0])
 
     def rewards(
-        self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
+        self,
+        observations: npt.ArrayLike,
+        actions: npt.ArrayLike,
+        next_observations: npt.ArrayLike,
+        starts: npt.ArrayLike | None = None,
     ) -> np.ndarray:
-        """The raw bonus of each transition. This changes nothing."""
+        """The raw bonus of each transition. This changes nothing but an episodic bonus's memory.
+
+        Such a bonus needs each transition once, in time order, with the leading axes [environments]
+        or [environments, steps]. `starts` has those too, and is true where an episode starts.
+        """
         batch, shape = self._batch(observations, actions, next_observations)
-        starts = range(0, len(batch[0]), _ROWS_AT_ONCE)
-        parts = ([x[start : start + _ROWS_AT_ONCE] for x in batch] for start in starts)
-        rewards = np.concatenate([self._rewards(*doubled(part)) for part in parts])
-        return rewards[: len(batch[0])].reshape(shape)
+        firsts = range(0, len(batch[0]), _ROWS_AT_ONCE)
+        parts = (self._rewards(*doubled([x[i : i + _ROWS_AT_ONCE] for x in batch])) for i in firsts)
+        scores = tf.nest.map_structure(lambda *each: np.concatenate(each)[: len(batch[0])], *parts)
+        if not self.bonus.is_episodic:
+            return scores.reshape(shape)
+        if starts is None or np.shape(starts) != shape or len(shape) > 2:
+            raise UserError(
+                "an episodic bonus needs `starts`; give it and the transitions the leading axes "
+                "[environments] or [environments, steps]."
+            )
+        by_env = (*shape, 1, 1)[:2]
+        *arrays, scores = tf.nest.map_structure(
+            lambda x: x.reshape(by_env + x.shape[1:]), (*batch, scores)
+        )
+        steps = Steps._make([*arrays, np.reshape(starts, by_env)])
+        return self._memories.rewards(steps, scores).reshape(shape)
+
+    def scale(self, rewards: npt.ArrayLike) -> np.ndarray:
+        """Raw rewards [environments] or [environments, steps], in time order, as learners use them.
+
+        They also join the statistics by which they are scaled.
+        """
+        raw = np.asarray(rewards, np.float32)
+        if raw.ndim > 2 or not raw.size:
+            raise UserError(f"rewards has shape {raw.shape}; give [environments, steps].")
+        return self._scaling(raw.reshape((*raw.shape, 1, 1)[:2])).reshape(raw.shape)
 
     def update(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
@@ -65,31 +114,64 @@ class BonusTrainer:
         """Observe `next_observations` and take one Adam step. Returns the loss before it."""
         batch, _ = self._batch(observations, actions, next_observations)
         self.bonus.observe(batch[2])
+        return self._take_step(batch)
+
+    def fit(
+        self,
+        observations: npt.ArrayLike,
+        actions: npt.ArrayLike,
+        next_observations: npt.ArrayLike,
+        epochs: int = 1,
+        batch_size: int = 256,
+    ) -> list[float]:
+        """Adam steps on shuffled minibatches, with nothing observed. Returns each step's loss."""
+        check_range("batch_size", batch_size, 1)
+        batch, _ = self._batch(observations, actions, next_observations)
+        count = len(batch[0])
+        return [
+            self._take_step([x[rows] for x in batch])
+            for _ in range(epochs if self._optimizer.variables else 0)
+            for rows in np.array_split(self._rng.permutation(count), -(-count // batch_size))
+        ]
+
+    def _take_step(self, batch: Sequence[np.ndarray]) -> float:
         draws = self.bonus.draw(self._rng, (len(batch[0]), 1))
         loss = float(self._step(*doubled([*batch, draws])))
         if not np.isfinite(loss):
-            raise RunError("the bonus's loss is no longer finite; restore it, and lower lr.")
+            raise RunError("the bonus's loss is no longer finite; restore it, and lower its lr")
         return loss
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights, statistics, optimiser and generator to one file, atomically."""
-        state = {
-            "weights": weights.read(self._variables),
-            "optimizer": self._optimizer.get_state(),
-            "rng": self._rng.bit_generator.state,
-        }
-        write_state(Path(path), {"bonus": state})
+        """Write the weights, statistics, memories, optimiser and generator to one file, atomically."""
+        own = {"weights": weights.read(self._variables), "options": self._options}
+        write_state(Path(path), {"bonus": own | self.get_state()})
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Go on from what `save` wrote, for a bonus that was built in the same way."""
-        state = read_state(Path(path)).get("bonus")
+        state = read_state(Path(path), upgraded_bonus).get("bonus")
         if state is None:
             raise UserError(f"{path} holds no bonus; give a file that BonusTrainer.save wrote.")
-        if problem := weights.misfit(self._variables, state["weights"]):
+        problem = weights.misfit(self._variables, state["weights"])
+        for name, value in state["options"].items():
+            if (own := self._options.get(name)) != value:
+                problem = f"{name} was {value!r} but is now {own!r}"
+        if problem:
             raise UserError(f"{path} holds another bonus ({problem}); build it as it was built.")
         weights.write(self._variables, state["weights"])
-        self._optimizer.set_state(state["optimizer"])
+        self.set_state(state)
+
+    def get_state(self) -> State:
+        """All but the bonus's weights."""
+        parts = {name: part.get_state() for name, part in self._stateful_parts().items()}
+        return parts | {"rng": self._rng.bit_generator.state}
+
+    def set_state(self, state: State) -> None:
+        for name, part in self._stateful_parts().items():
+            part.set_state(state[name])
         self._rng.bit_generator.state = state["rng"]
+
+    def _stateful_parts(self) -> dict[str, Stateful]:
+        return {"optimizer": self._optimizer, "memories": self._memories, "scaling": self._scaling}
 
     @on_doubled_batches()
     def _score(self, *batch: tf.Tensor) -> tf.Tensor:
@@ -103,8 +185,9 @@ class BonusTrainer:
         rollout = rollout.with_extras(self.bonus.prepare(rollout) | draws)
         with tf.GradientTape() as tape:
             loss = self.bonus.training_loss(rollout)
-        gradients = tape.gradient(loss, self._optimizer.variables, unconnected_gradients="zero")
-        self._optimizer.apply(list(map(tf.convert_to_tensor, gradients)))
+        if variables := self._optimizer.variables:
+            gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+            self._optimizer.apply(ranks().average(list(map(tf.convert_to_tensor, gradients))))
         return loss
 
     def _batch(

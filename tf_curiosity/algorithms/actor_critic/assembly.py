@@ -14,6 +14,7 @@ from tf_curiosity.algorithms.actor_critic.columns import (
     LastEpisodes,
 )
 from tf_curiosity.algorithms.actor_critic.settings import ActorCriticSettings
+from tf_curiosity.algorithms.added_bonus import on_policy_parts, with_bonus
 from tf_curiosity.algorithms.environments import open_envs
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.envs.copies import open_copies
@@ -28,10 +29,10 @@ from tf_curiosity.policies import pixel_actor_critic as pixels
 from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicy, MlpPolicySeparate
 from tf_curiosity.rollout import Rollout
 from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.agent import Signatures, signature
+from tf_curiosity.training.agent import Signatures, shapes_and_dtypes, signature
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
-from tf_curiosity.training.policy_agent import PolicyAgent, shapes_and_dtypes
+from tf_curiosity.training.policy_agent import PolicyAgent
 from tf_curiosity.training.tracker import Arrays, Tracker
 
 _POLICIES: dict[str, Callable[..., ActorCritic]] = {
@@ -69,7 +70,7 @@ def build_agent(settings: ActorCriticSettings, spaces: Spaces) -> ActorCriticAge
     layers = TorchLayers(split_seed(settings.seed).policy, settings.orthogonal == "square")
     policy = _POLICIES[settings.policy](spaces, layers, settings.clips_actions)
     policy.pixel_range = settings.pixel_range(spaces.observation_space)
-    return ActorCriticAgent(spaces, policy)
+    return with_bonus(settings, ActorCriticAgent(spaces, policy))
 
 
 def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCriticLearner:
@@ -121,9 +122,11 @@ def build_loop(
         else LastEpisodes(envs.num_envs)
     )
     trackers = [FilterEveryStep(restless)] if restless else []
+    learner = build_learner(settings, policy)
+    envs, with_rewards = on_policy_parts(settings, agent, envs, learner, settings.num_steps)
     collector = Collector(envs, policy, settings.num_steps, trackers, small)
     columns = ActorCriticColumns(episodes, settings.log_interval)
-    return OnPolicyLoop(collector, build_learner(settings, policy), None, columns, rng)
+    return OnPolicyLoop(collector, with_rewards, None, columns, rng)
 
 
 @contextlib.contextmanager

@@ -6,16 +6,15 @@ import numpy as np
 
 from tf_curiosity.algorithms.bottleneck.bonus import BottleneckBonus
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
-from tf_curiosity.algorithms.environments import loop_on_workers
+from tf_curiosity.algorithms.environments import collector_for_bonus, loop_on_workers
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.seeds import split_seed
-from tf_curiosity.bonuses.custom import build_custom_bonus
+from tf_curiosity.bonuses.naming import build_named_bonus
 from tf_curiosity.envs.noise_boxes import NoiseBoxes
 from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.bonus_agent import BonusAgent
-from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
@@ -23,7 +22,7 @@ def build_agent(settings: BottleneckSettings, spaces: Spaces) -> BonusAgent:
     policy = parts.build_policy(settings, spaces)
     if settings.bonus:
         seed = split_seed(settings.seed).bonus
-        return BonusAgent(policy, build_custom_bonus(settings.bonus, spaces, seed))
+        return BonusAgent(policy, build_named_bonus(settings, spaces, seed))
     bonus = BottleneckBonus(
         **parts.bonus_options(settings, spaces),
         beta=settings.beta,
@@ -44,7 +43,7 @@ def build_loop(
     settings: BottleneckSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     return OnPolicyLoop(
-        Collector(with_distractor(settings, envs, rng), agent.policy, settings.nsteps),
+        collector_for_bonus(settings, agent, with_distractor(settings, envs, rng)),
         parts.build_learner(settings, agent),
         parts.build_warm_up(settings, agent, envs),  # with no noise, as in the original
         RndColumns(settings.num_env, settings.nsteps, always_zero=["max_table"]),

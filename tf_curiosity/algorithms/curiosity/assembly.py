@@ -9,10 +9,10 @@ import numpy as np
 from tf_curiosity.algorithms.curiosity.columns import CuriosityColumns
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.curiosity.warm_up import LoneWarmUp
-from tf_curiosity.algorithms.environments import loop_on_workers
+from tf_curiosity.algorithms.environments import collector_for_bonus, loop_on_workers
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.curiosity import CuriosityBonus
-from tf_curiosity.bonuses.custom import build_custom_bonus
+from tf_curiosity.bonuses.naming import build_named_bonus, find_encoder, seeded_encoders
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.curiosity_ppo import CuriosityPpo
@@ -20,7 +20,6 @@ from tf_curiosity.learners.mixed_advantages import MixedAdvantages
 from tf_curiosity.policies.single_value import SingleValuePolicy
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.bonus_agent import BonusAgent
-from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
 
@@ -35,19 +34,21 @@ def build_agent(settings: CuriositySettings, spaces: Spaces) -> BonusAgent:
         seed=seeds.policy,
     )
     if settings.bonus:
-        return BonusAgent(policy, build_custom_bonus(settings.bonus, spaces, seeds.bonus))
-    bonus = CuriosityBonus(
-        spaces.observation_space,
-        spaces.action_space,
-        feat_learning=settings.feat_learning,
-        hidsize=settings.hidsize,
-        feat_dim=settings.feat_dim,
-        layernorm=settings.layernorm,
-        dyn_from_pixels=settings.dyn_from_pixels,
-        statistics_from=settings.warmup_steps + 1,
-        shared_trunk=policy.trunk if settings.features_shared_with_policy else None,
-        seed=seeds.bonus,
-    )
+        return BonusAgent(policy, build_named_bonus(settings, spaces, seeds.bonus))
+    with seeded_encoders(settings, seeds.bonus):
+        bonus = CuriosityBonus(
+            spaces.observation_space,
+            spaces.action_space,
+            feat_learning=settings.feat_learning,
+            hidsize=settings.hidsize,
+            feat_dim=settings.feat_dim,
+            layernorm=settings.layernorm,
+            dyn_from_pixels=settings.dyn_from_pixels,
+            statistics_from=settings.warmup_steps + 1,
+            shared_trunk=policy.trunk if settings.features_shared_with_policy else None,
+            encoder=find_encoder(settings),
+            seed=seeds.bonus,
+        )
     return BonusAgent(policy, bonus)
 
 
@@ -91,7 +92,7 @@ def build_loop(
     spare_seed = split_seed(settings.seed).first_env + envs.num_envs
     has_rooms = settings.plays_atari and "Montezuma" in settings.env
     return OnPolicyLoop(
-        Collector(envs, agent.policy, settings.nsteps_per_seg),
+        collector_for_bonus(settings, agent, envs),
         build_learner(settings, agent),
         build_warm_up(settings, agent, lambda: settings.environment().make(spare_seed)),
         CuriosityColumns(envs.num_envs, settings.nsteps_per_seg, has_rooms),

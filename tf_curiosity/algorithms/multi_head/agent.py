@@ -10,9 +10,8 @@ from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.state import State
-from tf_curiosity.training.agent import Signatures, signature
+from tf_curiosity.training.agent import Signatures, shapes_and_dtypes, signature
 from tf_curiosity.training.bonus_agent import BonusAgent
-from tf_curiosity.training.policy_agent import shapes_and_dtypes
 
 
 class Team(BonusAgent):
@@ -23,7 +22,7 @@ class Team(BonusAgent):
         super().__init__(policy, bonus)
         self.num_agents = len(policy.agents)
 
-    def _reward_signatures(self) -> Signatures:
+    def reward_signatures(self) -> Signatures:
         if isinstance(self.bonus.main, CountBonus):  # Pictures do not tell it.
             return {}
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from gymnasium.spaces import Box
 
+from tf_curiosity.algorithms.added_bonus import with_bonus
 from tf_curiosity.algorithms.off_policy import parts
 from tf_curiosity.algorithms.off_policy.settings import DdpgSettings
 from tf_curiosity.algorithms.seeds import network_seeds
@@ -29,7 +30,9 @@ def build_agent(
     policy = ContinuousMLPPolicy(spaces, seed=seeds, **dataclasses.asdict(settings.policy))
     options = dataclasses.asdict(settings.qf)
     qfs = {role: ContinuousMLPQFunction(spaces, seed=seeds, **options) for role in critics}
-    return ActorAgent(spaces, settings.normalization(spaces), {"policy": policy} | qfs)
+    return with_bonus(
+        settings, ActorAgent(spaces, settings.normalization(spaces), {"policy": policy} | qfs)
+    )
 
 
 def build_learner(settings: DdpgSettings, agent: ActorAgent) -> Ddpg:

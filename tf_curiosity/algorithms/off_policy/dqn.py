@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 import keras
 from gymnasium.spaces import Discrete
 
+from tf_curiosity.algorithms.added_bonus import with_bonus
 from tf_curiosity.algorithms.off_policy import parts
 from tf_curiosity.algorithms.off_policy.settings import DqnSettings
 from tf_curiosity.algorithms.seeds import network_seeds
@@ -23,7 +24,8 @@ _BATCH_WEIGHT = 8  # A batch is small, and still has to be shared between the co
 
 
 def build_agent(settings: DqnSettings, spaces: Spaces) -> QAgent:
-    return QAgent(spaces, settings.normalization(spaces), {"qf": _build_qf(settings, spaces)})
+    networks = {"qf": _build_qf(settings, spaces)}
+    return with_bonus(settings, QAgent(spaces, settings.normalization(spaces), networks))
 
 
 def _build_qf(settings: DqnSettings, spaces: Spaces) -> keras.Model:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tf_curiosity.algorithms.added_bonus import added_bonus
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
+from tf_curiosity.envs.recording import Recording, recorded
 from tf_curiosity.learners.off_policy import OffPolicyLearner
 from tf_curiosity.networks.compiling import suits_xla
 from tf_curiosity.training.off_policy.acting import acting
@@ -43,11 +45,17 @@ def open_loop(
     with contextlib.ExitStack() as stack:
         env_seeds = range(seeds.first_env, seeds.first_env + count)
         envs = open_copies(settings.environment(), env_seeds, stack)
+        sampled, bonus = envs[: settings.n_envs], None
+        if settings.bonus:
+            steps = settings.env_steps_per_cycle // settings.n_envs
+            recording = Recording(agent.spaces, settings.n_envs, steps)
+            sampled, bonus = recorded(sampled, recording), added_bonus(settings, agent, recording)
         sampler = Sampler(
-            Copies(envs[: settings.n_envs], agent.normalization),
+            Copies(sampled, agent.normalization),
             acting(agent, xla),
             exploration,
             build_replay(settings, agent),
+            bonus,
         )
         evaluator = Evaluator(
             envs[settings.n_envs :],

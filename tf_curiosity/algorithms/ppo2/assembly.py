@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tf_curiosity.algorithms.added_bonus import on_policy_parts, with_bonus
 from tf_curiosity.algorithms.environments import open_envs
 from tf_curiosity.algorithms.ppo2.agent import CopyStatistics, Ppo2Agent
 from tf_curiosity.algorithms.ppo2.columns import Ppo2Columns, WithEvaluation
@@ -39,7 +40,7 @@ def build_agent(settings: Ppo2Settings, spaces: Spaces) -> Ppo2Agent:
         raise UserError(
             "with as many observations as actions, baselines' policy needs --num_layers=1."
         )
-    return Ppo2Agent(spaces, policy, settings.vec_normalize)
+    return with_bonus(settings, Ppo2Agent(spaces, policy, settings.vec_normalize))
 
 
 def build_loop(
@@ -59,12 +60,13 @@ def build_loop(
             own, Collector(eval_envs, policy, settings.nsteps, (), small), draws
         )
 
+    options = {name: getattr(settings, name) for name in _LEARNER_OPTIONS}
+    plain = Ppo2(policy, settings.decays_after, **options)
+    envs, learner = on_policy_parts(settings, agent, envs, plain, settings.nsteps)
     trackers = []
     if settings.vec_normalize:
         envs = VecNormalize(envs)
         trackers.append(CopyStatistics(envs, agent))
-    options = {name: getattr(settings, name) for name in _LEARNER_OPTIONS}
-    learner = Ppo2(policy, settings.decays_after, **options)
     collector = Collector(envs, policy, settings.nsteps, trackers, small)
     return OnPolicyLoop(collector, learner, None, columns, rng)
 

@@ -4,19 +4,18 @@ import functools
 
 import numpy as np
 
-from tf_curiosity.algorithms.environments import loop_on_workers
+from tf_curiosity.algorithms.environments import collector_for_bonus, loop_on_workers
 from tf_curiosity.algorithms.rnd import meta_rl, parts, step_prediction
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
-from tf_curiosity.bonuses.custom import build_custom_bonus
+from tf_curiosity.bonuses.naming import build_named_bonus
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.bonus_agent import BonusAgent
-from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 from tf_curiosity.training.tracker import Tracker
 
@@ -33,7 +32,7 @@ def build_agent(settings: RndSettings, spaces: Spaces) -> BonusAgent:
 
 def _bonus(settings: RndSettings, spaces: Spaces) -> Bonus:
     if settings.bonus:
-        return build_custom_bonus(settings.bonus, spaces, split_seed(settings.seed).bonus)
+        return build_named_bonus(settings, spaces, split_seed(settings.seed).bonus)
     if not settings.shifts_target:
         return parts.build_distillation(settings, spaces)
     bonus = step_prediction.ShiftedBonus(**parts.bonus_options(settings, spaces))
@@ -58,7 +57,7 @@ def build_loop(
     settings: RndSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     return OnPolicyLoop(
-        Collector(envs, agent.policy, settings.nsteps, build_trackers(settings, envs)),
+        collector_for_bonus(settings, agent, envs, build_trackers(settings, envs)),
         parts.build_learner(settings, agent),
         parts.build_warm_up(settings, agent, envs),
         RndColumns(settings.num_env, settings.nsteps),

@@ -7,6 +7,7 @@ from tf_curiosity.algorithms.rnd.settings import DistillationSettings, DualValue
 from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
+from tf_curiosity.bonuses.naming import find_encoder, seeded_encoders
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
@@ -27,6 +28,7 @@ def build_body(settings: DualValueSettings, spaces: Spaces, layers: OrthogonalLa
         extra_hidden=settings.extrahid,
         gate_bias=settings.rec_gate_init,
         pixel_range=settings.pixel_range(spaces.observation_space),
+        encoder=find_encoder(settings),
     )
     return Body(ObservationFormat(spaces.observation_space), layers, architecture)
 
@@ -36,8 +38,11 @@ def build_policy(
     spaces: Spaces,
     policy_class: Callable[..., DualValuePolicy] = DualValuePolicy,
 ) -> DualValuePolicy:
-    layers = OrthogonalLayers(split_seed(settings.seed).policy)
-    return policy_class(spaces, build_body(settings, spaces, layers), layers)
+    layers = OrthogonalLayers(seed := split_seed(settings.seed).policy)
+    with seeded_encoders(settings, seed):
+        policy = policy_class(spaces, build_body(settings, spaces, layers), layers)
+        policy.make_variables()
+    return policy
 
 
 def bonus_options(settings: DualValueSettings, spaces: Spaces) -> dict[str, Any]:
@@ -54,7 +59,8 @@ def bonus_options(settings: DualValueSettings, spaces: Spaces) -> dict[str, Any]
 
 def build_distillation(settings: DistillationSettings, spaces: Spaces) -> RndBonus:
     bonus_class = RndDynamicsBonus if settings.dynamics_bonus else RndBonus
-    return bonus_class(**bonus_options(settings, spaces))
+    with seeded_encoders(settings, split_seed(settings.seed).bonus):
+        return bonus_class(**bonus_options(settings, spaces), encoder=find_encoder(settings))
 
 
 def auxiliary_layers(settings: DualValueSettings) -> OrthogonalLayers:

@@ -99,11 +99,16 @@ class DualValueSettings(OnPolicySettings):
                 f"--num_env={self.num_env} is not a multiple of --nminibatches="
                 f"{self.nminibatches}; change one, as a minibatch holds whole environments."
             )
+        if self.encoder and not self.takes_encoder():
+            raise UserError("--encoder is for plain rnd, and not for its forks; leave it out.")
         if self.update_ob_stats_every_step:
             raise UserError(
                 "--update_ob_stats_every_step=1 crashes the original, so there is nothing to "
                 "reproduce; leave it at 0."
             )
+
+    def takes_encoder(self) -> bool:
+        return False
 
     @property
     def width(self) -> int:
@@ -180,6 +185,9 @@ class RndSettings(DistillationSettings):
         "Its network that estimates the count, and changes nothing else. There it is untrained.",
         choices=("none", "untrained", "trained"),
     )
+
+    def takes_encoder(self) -> bool:
+        return not self.step_prediction
 
     @property
     def reads_previous_step(self) -> bool:

@@ -25,6 +25,7 @@ class GreedyAgent(NormalizedAgent):
                 observation=observation,
                 seed=((2,), tf.int32),
             ),
+            **self.reward_signatures(),
         }
 
     def serve(self, observation: tf.Tensor) -> Tensors:

@@ -67,7 +67,7 @@ class OffPolicyLoop:
 
         if self._evaluation is None or place < schedule.cycles_per_epoch - 1:
             return Iteration(self.steps_per_iteration, None, episodes)
-        latest = sampler.exploration.columns() | learner.columns_at_epoch_end()
+        latest = sampler.columns() | learner.columns_at_epoch_end()
         row = {"TotalEnvSteps": sampler.env_steps} | self._evaluation | latest
         return Iteration(self.steps_per_iteration, row, episodes)
 

@@ -67,6 +67,11 @@ class Replay:
         for name, rows in zip(Transitions._fields, transitions, strict=True):
             self._rings[name].extend(rows)
 
+    def add_to_latest_rewards(self, amounts: np.ndarray) -> None:
+        """One for each of the transitions that came last, in their order."""
+        ring, amounts = self._rings["rewards"], amounts[-self._capacity :]
+        ring.array[np.arange(ring.written - len(amounts), ring.written) % self._capacity] += amounts
+
     def draw_rows(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         oldest = self._rings["rewards"].written - len(self)
         return ((oldest + rng.integers(len(self), size=shape)) % self._capacity).astype(np.int32)

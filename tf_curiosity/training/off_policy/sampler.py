@@ -8,6 +8,7 @@ from tf_curiosity.envs.copies import Copies
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import State
+from tf_curiosity.training.added_bonus import AddedBonus
 from tf_curiosity.training.off_policy.acting import Act
 from tf_curiosity.training.off_policy.exploration import Exploration
 from tf_curiosity.training.off_policy.replay import Replay
@@ -22,7 +23,9 @@ class Sampler:
         acting: Callable[[], Act],
         exploration: Exploration,
         replay: Replay,
+        bonus: AddedBonus | None = None,
     ) -> None:
+        self._bonus = bonus
         self.copies, self._acting = copies, acting
         self.exploration, self.replay = exploration, replay
         self.env_steps = 0
@@ -42,7 +45,12 @@ class Sampler:
             if ended:
                 self._note_starts(ended)
                 episodes += [(self.env_steps, step.episode) for step in raw if step.episode]
+        if self._bonus:
+            self.replay.add_to_latest_rewards(self._bonus.rewards().T.ravel())
         return episodes
+
+    def columns(self) -> dict[str, float]:
+        return self.exploration.columns() | (self._bonus.columns if self._bonus else {})
 
     def _note_starts(self, envs: list[int]) -> None:
         self.exploration.end_episodes(envs)
@@ -54,12 +62,14 @@ class Sampler:
             "copies": self.copies.get_state(),
             "exploration": self.exploration.get_state(),
             "replay": self.replay.get_state(),
-        }
+        } | ({"bonus": self._bonus.get_state()} if self._bonus else {})
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
         self.exploration.set_state(state["exploration"])
         self.replay.set_state(state["replay"])
+        if self._bonus:
+            self._bonus.set_state(state["bonus"])
         try:
             self.copies.set_state(state["copies"])
         except NotRestoredError as error:

@@ -1,0 +1,35 @@
+"""Bringing a raw bonus to a size that does not depend on its networks or on the task."""
+
+import numpy as np
+
+from tf_curiosity.config.bonuses import SCALINGS
+from tf_curiosity.errors import UserError
+from tf_curiosity.maths.returns import RewardScaler
+from tf_curiosity.state import State
+
+
+class Scaling:
+    """`kind` is one of `SCALINGS`, and `gamma` discounts the sum of "discounted_std"."""
+
+    def __init__(self, kind: str, gamma: float) -> None:
+        if kind not in SCALINGS:
+            raise UserError(f"there is no scaling {kind!r}; give one of {', '.join(SCALINGS)}.")
+        self._kind = kind
+        # Undiscounted by 0, a sum is its latest reward.
+        self._scaler = RewardScaler(0, gamma if kind == "discounted_std" else 0)
+
+    def __call__(self, raw: np.ndarray) -> np.ndarray:
+        """From the next steps [E, T] of some environments, which also join the statistics."""
+        if self._kind == "none":
+            return raw
+        if self._kind == "min_max":
+            return (raw - raw.min()) / (np.ptp(raw) + np.float32(1e-11))
+        if len(self._scaler.discounted_sum) != len(raw):
+            self._scaler.discounted_sum = np.zeros(len(raw), np.float32)
+        return self._scaler.scale(raw)
+
+    def get_state(self) -> State:
+        return self._scaler.get_state()
+
+    def set_state(self, state: State) -> None:
+        self._scaler.set_state(state)

@@ -1,0 +1,124 @@
+"""Trying a user's bonus out, before a run depends on it."""
+
+import contextlib
+import copy
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.bonuses.bonus import Bonus, as_rollout, transitions
+from tf_curiosity.bonuses.memory import Memories
+from tf_curiosity.errors import UserError, place_of
+from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.networks import weights
+from tf_curiosity.rollout import Rollout, Steps
+
+_ROWS = 3
+
+
+@contextlib.contextmanager
+def blamed_on(flag: str, module: str, culprit: str) -> Iterator[None]:
+    """Whatever a user's code raises within this becomes one line."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, UserError) and str(error).startswith("--"):
+            raise
+        # Keras wraps the cause in a report of many lines, in bold.
+        text = re.sub(r"\x1b\[\d+m|Arguments received.*", "", str(error), flags=re.DOTALL)
+        raise UserError(
+            f"{flag} fails with {type(error).__name__}{place_of(error, within=module)}: "
+            f"{' '.join(text.split())[:400].rstrip('.')}; mend {culprit}."
+        ) from error
+
+
+def check_variables(bonus: Bonus, compiled: tf.types.experimental.ConcreteFunction) -> None:
+    """Keras does not know of a plain `tf.Variable`, so it would be neither trained nor saved."""
+    known = {id(variable.value) for variable in bonus.variables}
+    if any(id(variable) not in known for variable in compiled.variables):
+        raise UserError("the bonus uses a plain tf.Variable; make it with self.add_weight.")
+
+
+def try_out(build: Callable[[], Bonus]) -> dict[str, bool]:
+    """Do once, on instances that are thrown away, what training, resuming and exports will do.
+
+    Gives what that has shown of the attributes `call_is_reward` and `runs_under_xla`.
+    """
+    bonus, restored = build(), build()
+    batch = _random_transitions(bonus, _ROWS)
+    bonus.observe(np.concatenate([batch[0], batch[2]]))
+    weights.write(weights.named_variables(restored), weights.read(weights.named_variables(bonus)))
+    if not np.array_equal(bonus(*batch), restored(*batch), equal_nan=True):
+        raise ValueError("its rewards depend on state that is no Keras weight; use self.add_weight")
+
+    draws = tf.nest.map_structure(tf.constant, bonus.draw(np.random.default_rng(0), (_ROWS, 1)))
+
+    def use(*given: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        rollout = as_rollout(*given)
+        rollout = rollout.with_extras(bonus.prepare(rollout) | draws)
+        return bonus(*given), [bonus.training_loss(rollout)]
+
+    compiled = tf.function(use, autograph=False).get_concrete_function(*bonus.transition_specs())
+    check_variables(bonus, compiled)
+    scores, scalars = compiled(*batch)
+    if (scores.shape[:1] if bonus.is_episodic else scores.shape) != (_ROWS,):
+        raise ValueError(f"`call` gives shape {scores.shape} for {_ROWS} transitions")
+    rollout = as_rollout(*batch)
+    scalars += bonus.diagnostics(rollout.with_extras(bonus.prepare(rollout) | draws)).values()
+    if any(scalar.shape.rank for scalar in scalars):
+        raise ValueError("`training_loss` and `diagnostics` must give scalars")
+    _try_memory(bonus, restored, batch, scores)
+    return {
+        "call_is_reward": _call_is_reward(bonus),
+        "runs_under_xla": not on_gpu_path() or _compiles(use, batch),
+    }
+
+
+def _random_transitions(bonus: Bonus, count: int) -> list[tf.Tensor]:
+    seen, taken = map(copy.deepcopy, (bonus.observation_space, bonus.action_space))
+    seen.seed(0)
+    taken.seed(0)
+    return [
+        tf.constant(np.array([space.sample() for _ in range(count)]), spec.dtype)
+        for space, spec in zip((seen, taken, seen), bonus.transition_specs(), strict=True)
+    ]
+
+
+def _try_memory(bonus: Bonus, restored: Bonus, batch: list[tf.Tensor], scores: tf.Tensor) -> None:
+    """The same steps twice over, once with a checkpoint between."""
+    *arrays, scored = (each.numpy()[None] for each in (*batch, scores))
+    steps = Steps(*arrays, starts=np.zeros((1, _ROWS), bool))
+    first, second = Memories(bonus), Memories(restored)
+    first.rewards(steps, scored)
+    second.set_state(first.get_state())
+    rewards = first.rewards(steps, scored), second.rewards(steps, scored)
+    if not np.array_equal(*rewards, equal_nan=True):
+        raise ValueError("its rewards depend on state outside the memory of `start_episode`")
+
+
+def _call_is_reward(bonus: Bonus) -> bool:
+    """A class may override `rewards`, which training uses, with something else than `call`."""
+    observations, actions, _ = _random_transitions(bonus, _ROWS + 1)
+    alone = as_rollout(observations[:1], actions[:1], observations[:1])
+    ones = tf.ones((1, _ROWS + 1))
+    rollout: Rollout = alone._replace(
+        observations=observations[None],
+        actions=actions[None, :-1],
+        news=ones * tf.one_hot(1, _ROWS + 1),
+        rewards=ones[:, 1:],
+        neglogp=ones[:, 1:],
+        values=ones[..., None],
+    )
+    in_training = bonus.rewards(rollout.with_extras(bonus.prepare(rollout)))[0]
+    return np.allclose(in_training, bonus(*transitions(rollout)), rtol=1e-3, equal_nan=True)
+
+
+def _compiles(function: Callable[..., Any], batch: list[tf.Tensor]) -> bool:
+    try:
+        tf.function(function, autograph=False, jit_compile=True)(*batch)
+    except (tf.errors.OpError, ValueError):
+        return False
+    return True

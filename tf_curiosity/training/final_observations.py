@@ -1,0 +1,23 @@
+"""For a bonus that trains in its learner's own step, and wants an episode's true end."""
+
+import numpy as np
+
+from tf_curiosity.envs.recording import Recording
+from tf_curiosity.rollout import Rollout
+from tf_curiosity.state import State
+from tf_curiosity.training.tracker import Arrays, Tracker
+
+
+class FinalObservations(Tracker):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self._recording = recording
+
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+        return {"next_observations": self._recording.steps.next_observations}
+
+    def get_state(self) -> State:
+        return self._recording.get_state()
+
+    def set_state(self, state: State) -> None:
+        self._recording.set_state(state)
