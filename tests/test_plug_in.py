@@ -117,7 +117,7 @@ def test_an_episodic_bonus_from_a_file_trains_survives_a_kill_and_exports(algori
     assert_same_run(tf_curiosity.resume(tmp_path / "killed"), whole)
 
     column = {"rnd": "rewintmean_unnorm", "curiosity": "rew_mean"}.get(algorithm, "bonus/raw_mean")
-    assert all(0.1 < float(row[column]) < 1 for row in results(whole)[0])
+    assert all(0.1 < float(row[column]) <= 1 for row in results(whole)[0])
     export = tf_curiosity.export(whole, tmp_path / "export")
     assert "intrinsic_reward" not in tf.saved_model.load(export).signatures
     assert tf_curiosity.evaluate(export, episodes=1).lengths

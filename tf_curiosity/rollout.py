@@ -33,7 +33,7 @@ class Rollout(NamedTuple):
 
     @property
     def next_observations(self) -> Any:
-        """[E, T, ...]. At an episode's end its final one if that was kept, else the next's first."""
+        """[E, T, ...]. At an episode's end its final one if kept, else the next's first."""
         kept = self.extras.get("next_observations")
         return self.observations[:, 1:] if kept is None else kept
 

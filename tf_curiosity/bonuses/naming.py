@@ -12,17 +12,13 @@ from tf_curiosity.bonuses.combined import Combined
 from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.bonuses.try_out import blamed_on, try_out
-from tf_curiosity.config.bonuses import AddedBonusSettings, BonusSettings
+from tf_curiosity.config.bonuses import BUILT_IN, AddedBonusSettings, BonusSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.layers import Encoder
 from tf_curiosity.spaces import Spaces
 from tf_curiosity.user_code import import_named
 
-BUILT_IN: dict[str, type[Bonus]] = {
-    "rnd": RndBonus,
-    "rnd_dynamics": RndDynamicsBonus,
-    "curiosity": CuriosityBonus,
-}
+_CLASSES = dict(zip(BUILT_IN, (RndBonus, RndDynamicsBonus, CuriosityBonus), strict=True))
 
 
 def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bonus:
@@ -31,7 +27,7 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
 
     def build(name: str) -> Bonus:
         own_seed = seed + names.index(name)
-        bonus_class = BUILT_IN.get(name) or _find_class(name)
+        bonus_class = _CLASSES.get(name) or _find_class(name)
         # The run knows these. A class gets those that it asks for, unless the user gives them.
         known = {"seed": own_seed, "stacked_frames": settings.plays_atari, "encoder": encoder}
         parameters = inspect.signature(bonus_class.__init__).parameters

@@ -142,7 +142,7 @@ class BonusTrainer:
         return loss
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights, statistics, memories, optimiser and generator to one file, atomically."""
+        """Write weights, statistics, memories, optimiser and generator to one file, atomically."""
         own = {"weights": weights.read(self._variables), "options": self._options}
         write_state(Path(path), {"bonus": own | self.get_state()})
 
