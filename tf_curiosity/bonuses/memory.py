@@ -28,11 +28,12 @@ class Memories:
         rewards = np.empty(steps.starts.shape, np.float32)
         try:
             for at in np.ndindex(rewards.shape):
-                transition = [each[at].copy() for each in steps[:3]]  # A memory may keep them.
+                before, action, after = (x[at].copy() for x in steps[:3])  # A memory may keep them.
                 if steps.starts[at] or at[0] not in self._of_env:
-                    self._of_env[at[0]] = self._bonus.start_episode(transition[0])
+                    self._of_env[at[0]] = self._bonus.start_episode(before)
                 score = tf.nest.map_structure(lambda each, at=at: each[at], scores)
-                rewards[at] = self._bonus.episodic_reward(self._of_env[at[0]], *transition, score)
+                memory = self._of_env[at[0]]
+                rewards[at] = self._bonus.episodic_reward(memory, before, action, after, score)
         except Exception as error:
             raise RunError(f"the bonus raised {error!r}{place_of(error)}") from error
         return rewards

@@ -27,7 +27,7 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
 
     def build(name: str) -> Bonus:
         own_seed = seed + names.index(name)
-        bonus_class = _CLASSES.get(name) or _find_class(name)
+        bonus_class: Any = _CLASSES.get(name) or _find_class(name)
         # The run knows these. A class gets those that it asks for, unless the user gives them.
         known = {"seed": own_seed, "stacked_frames": settings.plays_atari, "encoder": encoder}
         parameters = inspect.signature(bonus_class.__init__).parameters
@@ -45,7 +45,8 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
         with blamed_on(f"--bonus={name!r}", bonus_class.__module__, "the class or --bonus_kwargs"):
             traits = {} if name in BUILT_IN else try_out(instance)
             bonus = instance()
-        vars(bonus).update(traits)
+        for trait, value in traits.items():
+            setattr(bonus, trait, value)
         return bonus
 
     return _joined("+", [_joined("*", list(map(build, term))) for term in settings.bonus_terms()])

@@ -90,7 +90,7 @@ def _random_transitions(bonus: Bonus, count: int) -> list[tf.Tensor]:
 def _try_memory(bonus: Bonus, restored: Bonus, batch: list[tf.Tensor], scores: tf.Tensor) -> None:
     """The same steps twice over, once with a checkpoint between."""
     *arrays, scored = (each.numpy()[None] for each in (*batch, scores))
-    steps = Steps(*arrays, starts=np.zeros((1, _ROWS), bool))
+    steps = Steps._make([*arrays, np.zeros((1, _ROWS), bool)])
     first, second = Memories(bonus), Memories(restored)
     first.rewards(steps, scored)
     second.set_state(first.get_state())

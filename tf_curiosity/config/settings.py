@@ -4,10 +4,14 @@ import dataclasses
 import json
 import math
 import operator
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from tf_curiosity.errors import UserError
+
+NAMING_MODULES = "env", "bonus", "encoder"
+MODULE = re.compile(r"([^:+*\s]*):")  # in the value of such a flag
 
 
 def setting(

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import re
 from collections.abc import Container, Mapping
 from typing import Any, ClassVar, Self
 
@@ -10,7 +9,15 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from tf_curiosity.config.cluster import CLUSTER_HELP, CLUSTERS, MAX_RANKS, RANKS_HELP
-from tf_curiosity.config.settings import Settings, as_text, fields_by_flag, json_object, setting
+from tf_curiosity.config.settings import (
+    MODULE,
+    NAMING_MODULES,
+    Settings,
+    as_text,
+    fields_by_flag,
+    json_object,
+    setting,
+)
 from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
@@ -21,8 +28,6 @@ MAX_SEED = 2**31 - 1
 MAX_WEIGHTS = 250_000_000
 _BYTES_OF_A_WEIGHT = 40  # with its gradients, its optimiser's moments and a checkpoint's copies
 ENV_HELP = "An Atari game, any other Gymnasium id, or module:Id for one of your own."
-NAMING_MODULES = "env", "bonus", "encoder"
-MODULE = re.compile(r"([^:+*\s]*):")  # in the value of such a flag
 DEVICES = "auto", "cpu", "gpu"
 DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."

@@ -7,7 +7,7 @@ from typing import Any
 
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Assignment
-from tf_curiosity.config.training import MODULE, NAMING_MODULES
+from tf_curiosity.config.settings import MODULE, NAMING_MODULES
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.migrations import flag_changes
 from tf_curiosity.runs.progress import say
