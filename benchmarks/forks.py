@@ -10,7 +10,7 @@ from pathlib import Path
 import tf_curiosity
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.process.machine import start_tensorflow
 
 FORKS = {
     "meta_rl": ("rnd", {"meta_rl": 1}),

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import off_policy_speed
 import speed
 
-from tf_curiosity.machine import has_bfloat16, import_tensorflow
+from tf_curiosity.process.machine import has_bfloat16, import_tensorflow
 
 Reading = tuple[str, str, str, float]  # the work, its baseline, its target, and one result
 TIMES_THE_ORIGINAL = {"rnd_cnn": 3.5, "rnd_gru": 3.5, "rnd_bfloat16": 5, "curiosity_none": 2.5}

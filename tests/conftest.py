@@ -8,7 +8,7 @@ import pytest
 import tf_curiosity
 from tests.helpers import tiny
 from tf_curiosity.bin.main import main
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.process.machine import start_tensorflow
 
 # Before any test uses TensorFlow, so that tests run with the threads that training has.
 start_tensorflow()

@@ -11,11 +11,11 @@ from tests.helpers import read_rows, tiny_loop, tiny_settings, warnings_of
 from tf_curiosity.algorithms.actor_critic import assembly
 from tf_curiosity.algorithms.actor_critic.columns import LastEpisodes
 from tf_curiosity.config.kfac import KfacSettings
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.taps import tapped
 from tf_curiosity.networks.torch_layers import TorchLayers
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.kfac import Kfac
-from tf_curiosity.rollout import Rollout
 
 
 @pytest.mark.parametrize("fast_cnn", [False, True])

@@ -26,8 +26,8 @@ from tests.helpers import (
 from tf_curiosity import baselines
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.envs.spaces import random_actions
 from tf_curiosity.envs.vector import VectorEnv
-from tf_curiosity.spaces import random_actions
 
 AWKWARD, GUESS, ECHO = (f"tests.awkward:{name}-v0" for name in ("Awkward", "Guess", "Echo"))
 ONLY = {

@@ -34,9 +34,9 @@ from tf_curiosity.config.flags import Flags
 from tf_curiosity.envs.normalize import Normalizer
 from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
 from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 ONE_FOR_EACH_LOOP = ["rnd_cartpole", "td3", "trpo_soft"]
 # For each algorithm, a form that takes little time to compile and to save.
@@ -311,7 +311,7 @@ LIVE_OUTPUTS = {
     ActorCriticAgent: outputs_of_actor_critic,
     StochasticAgent: outputs_of_stochastic,
     TaskAgent: outputs_of_task_agent,
-    BonusAgent: outputs_of_bonus_agent,
+    PolicyAgent: outputs_of_bonus_agent,
     Team: outputs_of_team,
     ActorAgent: outputs_of_actor,
     QAgent: outputs_of_q_agent,

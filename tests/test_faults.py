@@ -31,7 +31,7 @@ from tests.helpers import (
 from tf_curiosity.config import flagfiles
 from tf_curiosity.envs.faults import hangs_reported
 from tf_curiosity.envs.vector import VectorEnv
-from tf_curiosity.machine import ONEDNN
+from tf_curiosity.process.machine import ONEDNN
 from tf_curiosity.runs import archives
 from tf_curiosity.runs.folder import RunFolder
 

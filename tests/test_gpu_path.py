@@ -14,10 +14,10 @@ from tests.graphs import Calls
 from tests.helpers import VARIANTS, slow, tiny_settings
 from tests.test_every_algorithm import METHODS
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.execution.compiling import take_rows
 from tf_curiosity.learners.padding import discounted
 from tf_curiosity.maths.discounting import discounted_sums
 from tf_curiosity.networks import slices
-from tf_curiosity.networks.compiling import take_rows
 from tf_curiosity.networks.pooling import MaxPooling2D
 
 PICTURES = "curiosity_vaesph", "curiosity_pix2pix", "dqn_breakout", "ppo2_breakout"
@@ -112,7 +112,7 @@ def test_max_pooling_gives_keras_numbers_with_ties_too(window, strides, padding,
 
 ON_ANOTHER_DEVICE = """
 import numpy as np, tensorflow as tf
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.execution.compiling import compile_for_arrays
 with tf.device("/device:XLA_CPU:0"):
     act = compile_for_arrays(lambda x: x * 2, jit_compile=True)
     assert [act(np.float32([n]))[0] for n in (1, 2, 3)] == [2, 4, 6]

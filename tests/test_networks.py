@@ -6,12 +6,12 @@ import pytest
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.networks.buffers import as_tensor, shareable_empty
+from tf_curiosity.execution.buffers import as_tensor, shareable_empty
+from tf_curiosity.execution.patches import convolve_changes
+from tf_curiosity.execution.slices import gradients_in_slices, slice_size
 from tf_curiosity.networks.convolution import Conv2D, Convolution
 from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.patches import convolve_changes
-from tf_curiosity.networks.slices import gradients_in_slices, slice_size
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.heads import action_head
 

@@ -42,7 +42,7 @@ RUNS = {
 
 def kernels_of(function, *arguments, folder):
     """The operations that oneDNN ran, each with its implementation."""
-    start = "from tf_curiosity.machine import start_tensorflow; start_tensorflow()"
+    start = "from tf_curiosity.process.machine import start_tensorflow; start_tensorflow()"
     script = f"{start}; from {__name__} import *; {function.__name__}(*{arguments!r})"
     own = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1", "TF_CURIOSITY_GPU_PATH": "0"}
     own["PYTHONPATH"] = os.pathsep.join([*sys.path, str(Path(__file__).parents[1])])

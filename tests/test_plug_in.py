@@ -27,7 +27,7 @@ from tests.helpers import (
 from tf_curiosity import Bonus, BonusTrainer, RndBonus, RndDynamicsBonus, UserError
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.bonuses.memory import Memories
-from tf_curiosity.rollout import Steps
+from tf_curiosity.experience.rollout import Steps
 from tf_curiosity.runs.archives import read_state, write_state
 
 COUNTS, HERE = "examples.episodic_counts:EpisodicCounts", "tests.test_plug_in"

@@ -30,7 +30,7 @@ from tests.helpers import (
 from tf_curiosity.algorithms.seeds import env_seeds, rank_generator
 from tf_curiosity.errors import RankLostError, RunError, UserError
 from tf_curiosity.maths.moments import Moments, mean_and_variance
-from tf_curiosity.ranks import Ranks, among, ranks
+from tf_curiosity.process.ranks import Ranks, among, ranks
 from tf_curiosity.runs.archives import Archives
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training import local_ranks
@@ -184,7 +184,7 @@ def test_averages_in_one_graph_are_not_mixed_up(tmp_path, monkeypatch):
 def serve_with_threads(*arguments):
     """As on a machine with cores to spare."""
     signal.alarm(200)  # Ranks that are out of step may wait for ever.
-    tf_curiosity.machine.usable_cores = lambda: 4
+    tf_curiosity.process.machine.usable_cores = lambda: 4
     local_ranks._serve(*arguments)
 
 

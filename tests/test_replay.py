@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 
+from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.runs.archives import read_state, write_state
 from tf_curiosity.training.off_policy import replay
 from tf_curiosity.training.off_policy.replay import FrameReplay, Replay
-from tf_curiosity.transitions import Transitions
 
 STACKS = types.SimpleNamespace(
     observation_space=Box(0, 255, (3, 2, 4), np.uint8), action_space=Discrete(5)

@@ -4,7 +4,7 @@ The names below, and those of `tf_curiosity.garage` and `tf_curiosity.baselines`
 interface. Every other module inside the package is free to change.
 """
 
-from tf_curiosity import import_path  # isort: skip
+from tf_curiosity.process import import_path  # isort: skip
 
 # Before anything else is imported: `python -m` searches the current folder first.
 import_path.forget_run_folders()

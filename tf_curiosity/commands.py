@@ -20,9 +20,10 @@ from tf_curiosity.config.commands import EvaluateSettings, ExportSettings, Resum
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.faults import environment_faults, hangs_reported
+from tf_curiosity.envs.spaces import Spaces, summarise
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import ONEDNN, keep_onednn, start_tensorflow
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.machine import ONEDNN, keep_onednn, start_tensorflow
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.files import check_new_folder
 from tf_curiosity.runs.flags import announce_modules, read_flags
 from tf_curiosity.runs.folder import RunFolder
@@ -38,7 +39,6 @@ from tf_curiosity.serving.description import (
 )
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import check_video
-from tf_curiosity.spaces import Spaces, summarise
 from tf_curiosity.state import State
 from tf_curiosity.training.launching import on_ranks
 

@@ -19,7 +19,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.saved import STATISTICS, Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.legacy.weights import read_npz, read_weights
-from tf_curiosity.machine import import_tensorflow, start_tensorflow
+from tf_curiosity.process.machine import import_tensorflow, start_tensorflow
 from tf_curiosity.runs.files import check_new_folder, staged
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn

@@ -19,7 +19,7 @@ from tests.parity.scripted import (
     record_steps,
     watch,
 )
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
 
 
 def settings_of(case, settings_class, **own):

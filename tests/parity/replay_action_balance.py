@@ -10,7 +10,7 @@ from tf_curiosity.algorithms.action_balance.grid_world import SIDE, Run
 from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSettings
 from tf_curiosity.algorithms.action_balance.variable_names import original_variables
 from tf_curiosity.algorithms.rnd import parts
-from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
 def agent_of(case):

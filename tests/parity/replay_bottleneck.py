@@ -9,7 +9,7 @@ from tf_curiosity.algorithms.bottleneck import assembly, grad_cam
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
 from tf_curiosity.algorithms.bottleneck.variable_names import original_variables
 from tf_curiosity.algorithms.rnd import parts
-from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
 def agent_of(case):

@@ -19,8 +19,8 @@ from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
 from tf_curiosity.algorithms.curiosity.variable_names import original_variables
 from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.envs.environment import Episode, Step
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
 def settings_of(case, **more):
@@ -99,7 +99,7 @@ class NoBonus(Bonus):
 def curiosity_policy(case):
     whole, variables = agent_of(case, only="pol/")
     policy, bonus = whole.policy, whole.bonus
-    agent = BonusAgent(policy, NoBonus(bonus.observation_space, bonus.action_space))
+    agent = PolicyAgent(bonus, policy, NoBonus(bonus.observation_space, bonus.action_space))
     learner = assembly.build_learner(settings_of(case), agent)
     batch = rollout_of(case["obs"], case["obs"][:, :1], case["acs"], neglogp=case["oldnlp"])
     targets = {"advantages": case["adv"], "returns": case["ret"][..., None]}

@@ -11,7 +11,7 @@ from tf_curiosity.algorithms.multi_head.columns import ZERO_UNLESS_REPORTED
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
 from tf_curiosity.algorithms.multi_head.variable_names import original_variables
 from tf_curiosity.algorithms.rnd import parts
-from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
 def team_of(case, **own):

@@ -15,8 +15,8 @@ from tf_curiosity.algorithms.garage.variable_names import original_names
 from tf_curiosity.algorithms.off_policy import ddpg, dqn, parts
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.envs.copies import Copies
+from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.networks.target import Target
-from tf_curiosity.transitions import Transitions
 
 EXPLORATIONS = {
     "AddOrnsteinUhlenbeckNoise": "ou",

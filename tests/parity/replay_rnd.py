@@ -19,7 +19,7 @@ from tests.parity.scripted import (
 from tf_curiosity.algorithms.rnd import assembly, parts
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.rnd.variable_names import original_variables
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.training.on_policy import pooled_terms
 
 EMPTY = Rollout(*[None] * 7, extras={})

@@ -8,7 +8,7 @@ import pytest
 
 from tests.parity.case import Case, case_paths
 from tf_curiosity.algorithms.rnd.settings import RndSettings
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.launching import on_ranks
 

@@ -24,9 +24,9 @@ from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
 
 if TYPE_CHECKING:
+    from tf_curiosity.envs.spaces import Spaces
     from tf_curiosity.legacy.saved import Saved
     from tf_curiosity.legacy.transfer import Transfer
-    from tf_curiosity.spaces import Spaces
     from tf_curiosity.training.agent import Agent
     from tf_curiosity.training.loop import Loop
 

@@ -9,14 +9,14 @@ from tf_curiosity.config.on_policy import OnPolicySettings, RolloutSettings
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.local import LocalEnvs
 from tf_curiosity.envs.recording import RecordedEnvs
+from tf_curiosity.envs.spaces import is_picture
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
-from tf_curiosity.spaces import is_picture
 from tf_curiosity.training.agent import Agent
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.final_observations import FinalObservations
 from tf_curiosity.training.on_policy import OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 from tf_curiosity.training.tracker import Tracker
 
 
@@ -32,7 +32,7 @@ def open_envs(
 
 def collector_for_bonus(
     settings: OnPolicySettings,
-    agent: BonusAgent,
+    agent: PolicyAgent,
     envs: SteppedEnvs,
     trackers: Sequence[Tracker] = (),
 ) -> Collector:

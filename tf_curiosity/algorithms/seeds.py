@@ -6,7 +6,7 @@ import numpy as np
 
 from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.errors import UserError
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.ranks import ranks
 
 
 class Seeds(NamedTuple):

@@ -15,17 +15,18 @@ from tf_curiosity import commands
 from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS
 from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.envs.spaces import Spaces, brightest, check_network_spaces, conform, is_picture
 from tf_curiosity.errors import UserError, check_range
-from tf_curiosity.machine import start_tensorflow
-from tf_curiosity.networks.compiling import Tensors, compile_once
+from tf_curiosity.execution.compiling import compile_once
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.mlp import Seed, seed_stream
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.optimizers.optimizer import flatten
 from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
 from tf_curiosity.policies.with_value import NETWORKS, ValuePolicy
+from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.spaces import Spaces, brightest, check_network_spaces, conform, is_picture
 
 _SCORES_AT_ONCE = 2**24  # elements; bounds the memory beside the result
 

@@ -24,9 +24,9 @@ from tf_curiosity.config.flags import Flags, S
 from tf_curiosity.config.settings import setting
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.experiments import gridworld, saliency
+from tf_curiosity.process.stop_signals import handle
 from tf_curiosity.runs.flags import expand
 from tf_curiosity.serving.evaluation import Evaluation
-from tf_curiosity.stop_signals import handle
 from tf_curiosity.version import __version__
 
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}

@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.model import Model
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.networks.tensors import Tensors
 
 
 class Auxiliary(Model):

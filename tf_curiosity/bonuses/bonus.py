@@ -10,12 +10,12 @@ import numpy as np
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
+from tf_curiosity.envs.spaces import check_network_spaces
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.convolution import doubled
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.saveable import Saveable
-from tf_curiosity.networks.slices import by_step, merge_axes
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import check_network_spaces
+from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
 class FlatTransitions(NamedTuple):

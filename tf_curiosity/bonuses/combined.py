@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import UserError
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
 
 _OPERATORS = {"+": operator.add, "*": operator.mul}
 

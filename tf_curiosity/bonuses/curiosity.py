@@ -9,6 +9,8 @@ from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import check_range
+from tf_curiosity.execution.slices import map_rollout
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.features.dynamics import ResidualDynamics, UNet
 from tf_curiosity.features.inverse_dynamics import InverseDynamics
 from tf_curiosity.features.options import VAES, check_feature_options
@@ -17,9 +19,8 @@ from tf_curiosity.features.vae import Vae
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
 from tf_curiosity.networks.layers import Encoder, GlorotLayers, leaky_relu
 from tf_curiosity.networks.normaliser import FixedNormaliser
-from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
+from tf_curiosity.networks.tensors import by_step, merge_axes
 from tf_curiosity.networks.trunk import trunk
-from tf_curiosity.rollout import Rollout
 
 
 class CuriosityBonus(Bonus):

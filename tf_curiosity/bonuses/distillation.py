@@ -12,12 +12,12 @@ from tf_curiosity.bonuses.networks import (
     target_network,
 )
 from tf_curiosity.errors import check_range
+from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
 from tf_curiosity.networks.layers import Encoder, OrthogonalLayers
 from tf_curiosity.networks.normaliser import FrameNormaliser
-from tf_curiosity.networks.slices import by_step, merge_axes
-from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
 class RndBonus(Bonus):

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import RunError, UserError, place_of
-from tf_curiosity.rollout import Steps
+from tf_curiosity.experience.rollout import Steps
 from tf_curiosity.state import State
 
 _COLLECTIONS = {each.__name__: each for each in (list, tuple, set, frozenset)}

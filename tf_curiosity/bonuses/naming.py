@@ -13,10 +13,10 @@ from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.bonuses.try_out import blamed_on, try_out
 from tf_curiosity.config.bonuses import BUILT_IN, AddedBonusSettings, BonusSettings
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.layers import Encoder
-from tf_curiosity.spaces import Spaces
-from tf_curiosity.user_code import import_named
+from tf_curiosity.process.user_code import import_named
 
 _CLASSES = dict(zip(BUILT_IN, (RndBonus, RndDynamicsBonus, CuriosityBonus), strict=True))
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Encoder, OrthogonalLayers, leaky_relu
 from tf_curiosity.networks.stack import Stack
+from tf_curiosity.networks.tensors import Tensors
 
 FEATURES = 512
 TARGET_NAMES = "c1r", "c2r", "c3r"

@@ -12,9 +12,9 @@ import tensorflow as tf
 from tf_curiosity.bonuses.bonus import Bonus, as_rollout, transitions
 from tf_curiosity.bonuses.memory import Memories
 from tf_curiosity.errors import UserError, place_of
-from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.experience.rollout import Rollout, Steps
 from tf_curiosity.networks import weights
-from tf_curiosity.rollout import Rollout, Steps
+from tf_curiosity.process.machine import on_gpu_path
 
 _ROWS = 3
 

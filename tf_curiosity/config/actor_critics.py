@@ -8,8 +8,8 @@ from tf_curiosity.config.bonuses import AddedBonusSettings
 from tf_curiosity.config.on_policy import RolloutSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
 
 STEPS_HELP = "Agent steps over all environments, rounded down to whole updates."
 ATARI_STEPS = 100_000  # the old gym's limit of 400,000 frames

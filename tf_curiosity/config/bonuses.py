@@ -6,8 +6,8 @@ from typing import Any
 
 from tf_curiosity.config.settings import json_object, setting
 from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
 
 BUILT_IN = "rnd", "rnd_dynamics", "curiosity"
 SCALINGS = "discounted_std", "std", "min_max", "none"

@@ -12,9 +12,9 @@ from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS, TrainSettings
 from tf_curiosity.envs.multi_task import MAX_TASKS
 from tf_curiosity.envs.normalize import Normalization
+from tf_curiosity.envs.spaces import Spaces, is_picture, summarise
 from tf_curiosity.envs.spec import GARAGE_ATARI, MULTI_TASK, EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, is_picture, summarise
 
 NORMALIZE_FLAGS = (
     "scale_reward",

@@ -10,8 +10,8 @@ from gymnasium.spaces import Box
 from tf_curiosity.config.bonuses import AddedBonusSettings
 from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.config.settings import setting
+from tf_curiosity.envs.spaces import Spaces, observation_dtype, summarise
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, observation_dtype, summarise
 
 _MAX_BATCHED = 10**8  # transitions of one cycle's batches
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from tf_curiosity.config.bonuses import BonusSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import has_bfloat16
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.process.machine import has_bfloat16
 
 _BYTES_OF_FEATURES = 512 * 4
 _STEPS_OF_OVERHEAD = 100  # An emulator and its frames in a warm-up weigh about this many steps.

@@ -19,9 +19,9 @@ from tf_curiosity.config.settings import (
     setting,
 )
 from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
+from tf_curiosity.envs.spaces import Spaces, brightest, is_picture
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, brightest, is_picture
 
 MAX_STEPS = 10**15
 MAX_SEED = 2**31 - 1

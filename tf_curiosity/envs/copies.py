@@ -14,8 +14,8 @@ from tf_curiosity.envs.environment import Environment, Step
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.normalize import Normalization, Normalizer
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.state import State, get_states, set_states
-from tf_curiosity.transitions import Transitions
+from tf_curiosity.experience.transitions import Transitions
+from tf_curiosity.state import State, restore, state_of
 
 
 class Outcome(NamedTuple):
@@ -65,7 +65,7 @@ class Copies:
 
     def get_state(self) -> State:
         return {
-            "environments": get_states(self._envs),
+            "environments": state_of(self._envs),
             "normalizer": self.normalizer.get_state(),
             "observations": self.observations,
         }
@@ -73,4 +73,4 @@ class Copies:
     def set_state(self, state: State) -> None:
         self.normalizer.set_state(state["normalizer"])
         self.observations = state["observations"]
-        set_states(self._envs, state["environments"])
+        restore(self._envs, state["environments"])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from tf_curiosity.envs.action_map import ActionMap
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.state import Stateful
 
 

@@ -13,10 +13,10 @@ from tf_curiosity.envs import registry
 from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
 from tf_curiosity.envs.global_generators import GlobalGenerators
+from tf_curiosity.envs.spaces import LARGEST, check_spaces, conform
 from tf_curiosity.errors import RunError, UserError
-from tf_curiosity.spaces import LARGEST, check_spaces, conform
+from tf_curiosity.process.user_code import import_named
 from tf_curiosity.state import State
-from tf_curiosity.user_code import import_named
 
 _LARGEST_REWARD = float(LARGEST)
 

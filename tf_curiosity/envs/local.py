@@ -8,7 +8,7 @@ from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.vector import VectorStep
 from tf_curiosity.envs.worker import Slot
-from tf_curiosity.state import State, get_states, set_states
+from tf_curiosity.state import State, restore, state_of
 
 
 class LocalEnvs:
@@ -34,7 +34,7 @@ class LocalEnvs:
         return VectorStep.of(self._observations[rows], outcomes)
 
     def get_state(self) -> State:
-        return {"environments": get_states(self._envs)}
+        return {"environments": state_of(self._envs)}
 
     def set_state(self, state: State) -> None:
-        set_states(self._envs, state["environments"])
+        restore(self._envs, state["environments"])

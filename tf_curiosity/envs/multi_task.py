@@ -8,9 +8,9 @@ from gymnasium.spaces import Box
 
 from tf_curiosity.envs.environment import Step
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
+from tf_curiosity.envs.spaces import summarise
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import summarise
-from tf_curiosity.state import State, get_states, set_states
+from tf_curiosity.state import State, restore, state_of
 
 MAX_TASKS = 256
 
@@ -96,13 +96,13 @@ class MultiTask:
             env.close()
 
     def get_state(self) -> State:
-        envs = get_states(self._envs)
+        envs = state_of(self._envs)
         return {"task": self._task, "order": self.order.get_state(), "environments": envs}
 
     def set_state(self, state: State) -> None:
         self._task = state["task"]
         self.order.set_state(state["order"])
-        set_states(self._envs, state["environments"])
+        restore(self._envs, state["environments"])
 
 
 def _make(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from tf_curiosity.spaces import Spaces, observation_dtype
+from tf_curiosity.envs.spaces import Spaces, observation_dtype
 from tf_curiosity.state import State
 
 EPSILON = 1e-8

@@ -18,8 +18,8 @@ import cloudpickle
 import gymnasium
 
 from tf_curiosity.errors import UserError
-from tf_curiosity.import_path import forget_run_folders
-from tf_curiosity.stop_signals import STOPS, handle
+from tf_curiosity.process.import_path import forget_run_folders
+from tf_curiosity.process.stop_signals import STOPS, handle
 
 _SAFE_PATH = "PYTHONSAFEPATH"
 _SECONDS_BETWEEN_LOOKS = 0.5

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tf_curiosity.envs.environment import Environment, Step
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import SteppedEnvs, VectorStep
-from tf_curiosity.rollout import Steps
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.experience.rollout import Steps
 from tf_curiosity.state import State
 
 

@@ -15,9 +15,9 @@ from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.life_atari import DeepMindAtari
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.rnd_atari import LocatingAtari, RndAtari
+from tf_curiosity.envs.spaces import random_actions
 from tf_curiosity.envs.stacked_task import stacked_task
 from tf_curiosity.errors import RunError, UserError
-from tf_curiosity.spaces import random_actions
 
 GYMNASIUM, MULTI_TASK, STACKED_TASK = "gymnasium", "multi_task", "stacked_task"
 GARAGE_ATARI = "garage_atari"

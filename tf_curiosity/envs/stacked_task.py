@@ -8,8 +8,8 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.envs.atari import small_grey
 from tf_curiosity.envs.environment import Environment, Step
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
+from tf_curiosity.envs.spaces import is_picture, is_stack_of_pictures
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import is_picture, is_stack_of_pictures
 from tf_curiosity.state import State
 
 

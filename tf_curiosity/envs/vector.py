@@ -17,10 +17,10 @@ from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.processes import kill_group, portable_registry, spawning
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
-from tf_curiosity.machine import usable_cores
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.process.machine import usable_cores
 from tf_curiosity.state import State, Stateful
 
 _SECONDS_TO_CLOSE = 3

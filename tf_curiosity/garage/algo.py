@@ -9,9 +9,9 @@ import tensorflow as tf
 from tf_curiosity.algorithms import find_algorithm
 from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
 from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.garage.parts import Part, flags_of
 from tf_curiosity.optimizers.kinds import OPTIMIZERS
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Agent
 
 SCRIPT_NETWORKS: Mapping[str, object] = {"script_networks": True}

@@ -9,6 +9,7 @@ import scipy.optimize
 
 from tf_curiosity.algorithms.episodic.shared_settings import EpisodicSettings
 from tf_curiosity.config.optimizers import plain_options
+from tf_curiosity.envs.spaces import Spaces, summarise
 from tf_curiosity.errors import UserError
 from tf_curiosity.garage.algo import Algo, describe
 from tf_curiosity.garage.parts import require
@@ -21,7 +22,6 @@ from tf_curiosity.policies.stochastic import (
     GaussianMLPTaskEmbeddingPolicy,
     StochasticPolicy,
 )
-from tf_curiosity.spaces import Spaces, summarise
 from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
 from tf_curiosity.value_functions.baseline import Baseline
 

@@ -7,6 +7,7 @@ import keras
 from tf_curiosity.algorithms.added_bonus import with_bonus
 from tf_curiosity.algorithms.off_policy.parts import uses_xla
 from tf_curiosity.config.off_policy import OffPolicySettings
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.garage.algo import SCRIPT_NETWORKS, Algo, as_flag_values, describe
 from tf_curiosity.garage.parts import (
@@ -20,7 +21,6 @@ from tf_curiosity.garage.parts import (
 )
 from tf_curiosity.garage.try_out import try_out
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy, DiscreteQFArgmaxPolicy
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent, QAgent
 from tf_curiosity.value_functions import q_functions
 

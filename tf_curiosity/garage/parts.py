@@ -12,9 +12,9 @@ from gymnasium.spaces import Box
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.garage import NORMALIZE_FLAGS, GarageSettings
 from tf_curiosity.config.training import MAX_STEPS
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import start_tensorflow
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.process.machine import start_tensorflow
 
 
 class Part:

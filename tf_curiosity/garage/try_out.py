@@ -6,10 +6,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_curiosity.envs.spaces import observation_dtype
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.inputs import action_size
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.spaces import observation_dtype
 from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent
 
 _ROWS = 2

@@ -7,15 +7,16 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.config.kfac import KfacSettings
+from tf_curiosity.execution.compiling import compile_once, suits_xla
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.minibatches import finite_arrays, mean_gradients
 from tf_curiosity.maths.returns import generalised_advantages
-from tf_curiosity.networks.compiling import Tensors, compile_once, suits_xla
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.kfac import Kfac
 from tf_curiosity.optimizers.rmsprop import RmsProp
 from tf_curiosity.policies.actor_critic import ActorCritic, Pass
 from tf_curiosity.policies.heads import LogStdHead
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State, Stateful
 
 Arrays = dict[str, np.ndarray]

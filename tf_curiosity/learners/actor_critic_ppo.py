@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.execution.compiling import compile_once
+from tf_curiosity.execution.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.learners.actor_critic import ActorCriticLearner, Arrays
 from tf_curiosity.learners.minibatches import (
     clipped_surrogate,
@@ -14,9 +16,8 @@ from tf_curiosity.learners.minibatches import (
     mean_gradients,
     over_minibatches,
 )
-from tf_curiosity.networks.compiling import Tensors, compile_once
-from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.networks.target import Target
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicySeparate, Pass

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
+from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.learners.off_policy import OffPolicyLearner, RunningSummary
-from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.target import Target
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.state import State
-from tf_curiosity.transitions import Transitions
 
 REPORTS = ["qf_loss", "y", "q", "policy_loss"]
 

@@ -3,13 +3,14 @@
 import keras
 import tensorflow as tf
 
+from tf_curiosity.execution.compiling import compile_once
+from tf_curiosity.execution.slices import gradients_in_slices, map_slices
+from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import Tensors, compile_once
-from tf_curiosity.networks.slices import gradients_in_slices, map_slices
 from tf_curiosity.networks.target import Target
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
-from tf_curiosity.transitions import Transitions
 
 
 class Dqn(OffPolicyLearner):

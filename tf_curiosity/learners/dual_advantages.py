@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
 
 

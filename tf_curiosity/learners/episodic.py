@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import RunError
+from tf_curiosity.experience.episodes import Path
 from tf_curiosity.learners.padding import Minibatch, cells_of, tables_of
 from tf_curiosity.networks.distributions import Distribution, from_parameters, parameters
 from tf_curiosity.optimizers.optimizer import Inputs, Optimizer, compiled
-from tf_curiosity.paths import Path
 from tf_curiosity.policies.heads import CategoricalHead
 from tf_curiosity.policies.stochastic import StochasticPolicy
 from tf_curiosity.state import State

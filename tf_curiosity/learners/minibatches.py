@@ -8,8 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import RunError
-from tf_curiosity.networks.compiling import Tensors, take_rows
-from tf_curiosity.networks.slices import gradients_in_slices, sample_weight, slice_size
+from tf_curiosity.execution.compiling import take_rows
+from tf_curiosity.execution.slices import gradients_in_slices, sample_weight, slice_size
+from tf_curiosity.networks.tensors import Tensors
 
 _BATCH_WEIGHT = 2  # A minibatch of pictures may be small, and still has to be shared between cores.
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.maths.moments import mean_and_variance
 from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
 
 

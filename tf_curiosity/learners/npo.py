@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.experience.episodes import Path
 from tf_curiosity.learners.episodic import Arrays, Columns
 from tf_curiosity.learners.minibatches import clipped_surrogate
 from tf_curiosity.learners.padding import Minibatch
 from tf_curiosity.learners.policy_gradient import PolicyGradient
 from tf_curiosity.optimizers.optimizer import compiled
-from tf_curiosity.paths import Path
 
 
 class Npo(PolicyGradient):

@@ -8,10 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import RunError
-from tf_curiosity.machine import on_gpu_path
-from tf_curiosity.networks.compiling import Tensors, inlining, xla_on_gpu
+from tf_curiosity.execution.compiling import inlining, xla_on_gpu
+from tf_curiosity.experience.transitions import Transitions
+from tf_curiosity.networks.tensors import Tensors
+from tf_curiosity.process.machine import on_gpu_path
 from tf_curiosity.state import State, Stateful
-from tf_curiosity.transitions import Transitions
 
 
 class Replay(Protocol):

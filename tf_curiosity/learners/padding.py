@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.experience.episodes import Path, end_to_end
 from tf_curiosity.maths.discounting import discounted_sums
-from tf_curiosity.paths import Path, end_to_end
+from tf_curiosity.process.machine import on_gpu_path
 
 
 def cells_of(paths: Sequence[Path], horizon: int) -> np.ndarray:

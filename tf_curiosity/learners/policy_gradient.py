@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.experience.episodes import Path, end_to_end
 from tf_curiosity.learners.episodic import Arrays, Columns, EpisodicLearner
 from tf_curiosity.learners.padding import discounted, table
 from tf_curiosity.maths.discounting import discounted_sums
 from tf_curiosity.optimizers.optimizer import Optimizer
-from tf_curiosity.paths import Path, end_to_end
 from tf_curiosity.policies.stochastic import StochasticPolicy
 from tf_curiosity.state import State
 from tf_curiosity.value_functions.baseline import Baseline

@@ -9,16 +9,17 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, LossPart
 from tf_curiosity.bonuses.memory import Memories
+from tf_curiosity.execution.compiling import compile_once, xla_on_gpu
+from tf_curiosity.execution.slices import gradients_in_slices, map_rollout, rollout_slice_size
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.minibatches import finite_arrays
-from tf_curiosity.networks.compiling import Tensors, compile_once, xla_on_gpu
 from tf_curiosity.networks.precision import products_in
-from tf_curiosity.networks.slices import gradients_in_slices, map_rollout, rollout_slice_size
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.policy import Policy
-from tf_curiosity.ranks import ranks
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.state import State, Stateful
 
 Advantages = TypeVar("Advantages", bound=Stateful)

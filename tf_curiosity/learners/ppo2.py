@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.execution.compiling import compile_once, suits_xla
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.minibatches import (
     clipped_surrogate,
     finite_arrays,
@@ -13,13 +15,12 @@ from tf_curiosity.learners.minibatches import (
     over_minibatches,
 )
 from tf_curiosity.maths.returns import explained_variance, generalised_advantages
-from tf_curiosity.networks.compiling import Tensors, compile_once, suits_xla
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.with_value import ValuePolicy
-from tf_curiosity.ranks import ranks
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.state import State
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import scipy.optimize
 import tensorflow as tf
 
+from tf_curiosity.experience.episodes import Path, end_to_end
 from tf_curiosity.learners.episodic import Arrays, Columns, EpisodicLearner
 from tf_curiosity.learners.padding import Minibatch, table
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.optimizers.optimizer import Optimizer, compiled
-from tf_curiosity.paths import Path, end_to_end
 from tf_curiosity.policies.stochastic import StochasticPolicy
 from tf_curiosity.state import State
 

@@ -7,13 +7,14 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.execution.buffers import as_tensor
+from tf_curiosity.execution.compiling import compile_once
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, fraction
-from tf_curiosity.networks.buffers import as_tensor
-from tf_curiosity.networks.compiling import Tensors, compile_once
 from tf_curiosity.networks.normaliser import FrameNormaliser, pooling
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.policy import Policy
-from tf_curiosity.rollout import Rollout
 
 
 class RndPpo(Ppo[DualAdvantages]):

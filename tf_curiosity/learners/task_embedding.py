@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.experience.episodes import Path
 from tf_curiosity.learners.episodic import Arrays, Columns, minimise
 from tf_curiosity.learners.minibatches import clipped_surrogate
 from tf_curiosity.learners.padding import Minibatch
@@ -14,7 +15,6 @@ from tf_curiosity.learners.policy_gradient import PolicyGradient
 from tf_curiosity.maths.discounting import discounted_sums
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal, parameters
 from tf_curiosity.optimizers.optimizer import Optimizer, compiled
-from tf_curiosity.paths import Path
 from tf_curiosity.policies.stochastic import GaussianMLPEncoder, GaussianMLPTaskEmbeddingPolicy
 from tf_curiosity.state import State
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.learners.ddpg import (
     REPORTS,
     Trained,
@@ -14,9 +15,8 @@ from tf_curiosity.learners.ddpg import (
     value,
 )
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.state import State
-from tf_curiosity.transitions import Transitions
 
 
 class Td3(OffPolicyLearner):

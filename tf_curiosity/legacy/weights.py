@@ -15,7 +15,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.legacy import garage_snapshot, other_files, torch_file, torch_model
 from tf_curiosity.legacy.pickles import Inert, Unpickler, UnreadFormError, as_array, attributes
 from tf_curiosity.legacy.saved import FORMATS, MAX_BYTES, Saved, check_declared, listing
-from tf_curiosity.machine import import_tensorflow
+from tf_curiosity.process.machine import import_tensorflow
 
 _MODEL_NAMES = r"\d+|.*\.(index|joblib|npz|pth?)|(params|itr_\d+)\.pkl"
 _OF_A_CHECKPOINT = r"(.*?)(\.(index|meta|data-\d+-of-\d+)|_agent_\d+_\w+)?"

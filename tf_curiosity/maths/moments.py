@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.ranks import ranks
 
 
 class Moments(NamedTuple):

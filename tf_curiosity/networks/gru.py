@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.slices import merge_axes
+from tf_curiosity.networks.tensors import merge_axes
 
 _Kernels = list[tf.Tensor]  # of the gates and of the candidate
 

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
-from tf_curiosity.spaces import centre_and_radius, is_picture, is_stack_of_pictures
+from tf_curiosity.envs.spaces import centre_and_radius, is_picture, is_stack_of_pictures
 
 
 class ObservationFormat:

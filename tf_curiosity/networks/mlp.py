@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import set_up_gpus
 from tf_curiosity.networks.inputs import ObservationFormat
+from tf_curiosity.process.machine import set_up_gpus
 
 Seed = int | np.random.Generator | None  # None follows `keras.utils.set_random_seed`.
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from tf_curiosity.machine import set_up_gpus
+from tf_curiosity.process.machine import set_up_gpus
 
 
 class Model(keras.Model):

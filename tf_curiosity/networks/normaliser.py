@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_curiosity.maths.moments import Moments
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.ranks import ranks
 
 _ROWS_AT_ONCE = 128  # Bounds the float32 copy of the samples; the result is the same.
 _CLIP = 5.0

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path
 from tf_curiosity.networks.convolution import padded
+from tf_curiosity.process.machine import on_gpu_path
 
 
 class MaxPooling2D(keras.layers.MaxPooling2D):

@@ -9,9 +9,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.execution.patches import convolve_changes
 from tf_curiosity.networks.convolution import Convolution
-from tf_curiosity.networks.patches import convolve_changes
+from tf_curiosity.process.machine import on_gpu_path
 
 _pictures_are_similar = contextvars.ContextVar("similar_pictures", default=False)
 

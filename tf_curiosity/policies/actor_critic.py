@@ -7,15 +7,14 @@ import keras
 import tensorflow as tf
 from gymnasium.spaces import Box
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal
 from tf_curiosity.networks.normaliser import ObsNorm
-from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.taps import Tap, tapped
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 from tf_curiosity.networks.torch_layers import TorchLayers
 from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.spaces import Spaces
 
 
 class Pass(NamedTuple):

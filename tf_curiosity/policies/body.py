@@ -8,8 +8,8 @@ import tensorflow as tf
 from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Encoder, OrthogonalLayers
-from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.stack import run_layers
+from tf_curiosity.networks.tensors import by_step, merge_axes
 
 _FEED_FORWARD_UNITS = 448  # The original does not scale this, or the filters, by policy_size.
 

@@ -6,10 +6,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.mlp import Mlp, Seed, as_floats
 from tf_curiosity.networks.saveable import Saveable
-from tf_curiosity.spaces import Spaces
 
 
 class ContinuousMLPPolicy(Saveable):

@@ -2,13 +2,12 @@
 
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.slices import by_step
+from tf_curiosity.networks.tensors import Tensors, by_step
 from tf_curiosity.policies.body import Body, Hidden
 from tf_curiosity.policies.heads import ActionHead
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.spaces import Spaces
 
 
 class DualValuePolicy(Policy):

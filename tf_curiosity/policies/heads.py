@@ -8,9 +8,9 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
+from tf_curiosity.envs.spaces import centre_and_radius
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal
 from tf_curiosity.networks.inputs import action_size, clip_action
-from tf_curiosity.spaces import centre_and_radius
 
 _IMPOSSIBLE = -1e30  # as a logit; -inf would make entropies NaN
 

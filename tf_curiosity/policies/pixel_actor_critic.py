@@ -5,12 +5,12 @@ import math
 import keras
 import tensorflow as tf
 
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.convolution import dqn_windows
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.taps import Tap, tapped
 from tf_curiosity.networks.torch_layers import TorchLayers, flatten_channels_first
 from tf_curiosity.policies.actor_critic import ActorCritic, through
-from tf_curiosity.spaces import Spaces
 
 _RELU_GAIN, _TANH_GAIN = math.sqrt(2), 5 / 3
 

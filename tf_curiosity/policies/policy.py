@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.model import Model
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.heads import ActionHead, action_head
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import Spaces
 
 
 class PolicyOutput(NamedTuple):

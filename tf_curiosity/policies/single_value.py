@@ -2,13 +2,12 @@
 
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.layers import GlorotLayers
 from tf_curiosity.networks.normaliser import FixedNormaliser
-from tf_curiosity.networks.slices import by_step, merge_axes
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 from tf_curiosity.networks.trunk import trunk
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.spaces import Spaces
 
 
 class SingleValuePolicy(Policy):

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
+from tf_curiosity.envs.spaces import Spaces, summarise
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.gaussian_mlp import GaussianMlp
@@ -14,7 +15,6 @@ from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.mlp import Mlp, Seed, as_vectors
 from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.policies.heads import ActionHead, CategoricalHead, NormalHead
-from tf_curiosity.spaces import Spaces, summarise
 
 
 class StochasticPolicy(Saveable):

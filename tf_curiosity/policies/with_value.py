@@ -7,18 +7,17 @@ import keras
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.convolution import dqn_windows
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.normaliser import ObsNorm
-from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.stack import Stack
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 from tf_curiosity.policies.heads import LogStdHead, action_head
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.spaces import Spaces
 
 
 def mlp(

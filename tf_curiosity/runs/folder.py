@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import ONEDNN
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.machine import ONEDNN
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version

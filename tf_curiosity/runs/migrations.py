@@ -23,15 +23,18 @@ class FlagChanges(NamedTuple):
 
 
 def flag_changes(version: int, algorithm: str, flags: Mapping[str, Any]) -> FlagChanges:
-    if version >= 2:
-        return FlagChanges({}, {})
+    added, reset = _flags_of_format_2(algorithm, flags) if version < 2 else FlagChanges({}, {})
+    if version < 3 and algorithm in (*_RND_AND_FORKS, "curiosity") and flags.get("bonus"):
+        added["bonus_sees"] = "next_start"
+    return FlagChanges(added, reset)
+
+
+def _flags_of_format_2(algorithm: str, flags: Mapping[str, Any]) -> FlagChanges:
     added: dict[str, Any] = dict.fromkeys(("action_scaling", "pixel_scaling"), "original")
     added["atari_frames"] = "raw"
     reset: dict[str, Any] = {}
     if algorithm in _RND_AND_FORKS:
         reset["max_grad_norm"] = 0.0
-    if algorithm in (*_RND_AND_FORKS, "curiosity") and flags.get("bonus"):
-        added["bonus_sees"] = "next_start"
     if algorithm in _GARAGE:
         added["atari_episodes"] = "lives"
     if algorithm in _POLICY_GRADIENTS:
@@ -59,7 +62,7 @@ def upgraded_snapshot(version: int, algorithm: str, state: State) -> State:
     """A checkpoint or a snapshot of an earlier version, changed in place."""
     added, reset = flag_changes(version, algorithm, state["settings"])
     state["settings"] = added | state["settings"] | reset
-    if "loop" in state:
+    if version < 2 and "loop" in state:
         state.setdefault("ranks", 1)
         state.setdefault("iterations", 0)  # Runs that lack it end by their steps.
         if "collector" in state["loop"]:
@@ -74,7 +77,7 @@ def upgraded_snapshot(version: int, algorithm: str, state: State) -> State:
 
 def upgraded_bonus(version: int, state: State) -> State:
     """What `BonusTrainer.save` wrote. It had no memories or scale, and did not note its options."""
-    if version < 2 and "bonus" in state:
+    if version < 3 and "bonus" in state:
         scaling = RewardScaler(0, gamma=0).get_state()
         state["bonus"] |= {
             "options": {},

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from tf_curiosity.stop_signals import STOPS, handle
+from tf_curiosity.process.stop_signals import STOPS, handle
 
 # Wrappers such as `timeout` pass one Ctrl-C on twice. Only a later one is the user insisting.
 _ECHO_SECONDS = 1.0

@@ -10,10 +10,10 @@ from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.config.settings import json_object
 from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
 from tf_curiosity.envs.registry import bare_id
+from tf_curiosity.envs.spaces import summarise
 from tf_curiosity.envs.spec import PIPELINES, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
-from tf_curiosity.spaces import summarise
 
 ASSET_NAME = "tf_curiosity.json"
 

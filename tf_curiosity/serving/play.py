@@ -15,7 +15,7 @@ from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.execution.compiling import compile_for_arrays
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import filming
 from tf_curiosity.training.agent import Signatures

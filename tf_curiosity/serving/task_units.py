@@ -7,8 +7,8 @@ import tensorflow as tf
 from gymnasium.spaces import Box
 
 from tf_curiosity.envs.action_map import ActionMap
-from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import clip_action
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.training.agent import Agent, Signatures, signature
 
 _TAKEN, _GIVEN = ("action", "previous_action"), ("action", "mean")

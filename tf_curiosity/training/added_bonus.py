@@ -6,8 +6,8 @@ from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.config.bonuses import AddedBonusSettings
 from tf_curiosity.envs.recording import Recording
 from tf_curiosity.errors import RunError
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.normaliser import frame_normalisers, pooling
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State
 from tf_curiosity.training.on_policy import Learner

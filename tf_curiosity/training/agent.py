@@ -7,12 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks import weights
-from tf_curiosity.networks.compiling import Tensors
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.ranks import ranks
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.networks.tensors import Tensors
+from tf_curiosity.process.ranks import ranks
 
 Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
 

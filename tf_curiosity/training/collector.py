@@ -8,14 +8,14 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.vector import SteppedEnvs
-from tf_curiosity.networks.buffers import shareable_empty
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.execution.buffers import shareable_empty
+from tf_curiosity.execution.compiling import compile_for_arrays
+from tf_curiosity.execution.slices import map_slices, sample_weight, slice_size
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import action_dtype
-from tf_curiosity.networks.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.policies.policy import Policy
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.state import State, get_states, set_states
+from tf_curiosity.state import State, restore, state_of
 from tf_curiosity.training.tracker import Arrays, Tracker
 
 # Acting has few observations to share between the cores, so each counts as this many samples.
@@ -146,14 +146,14 @@ class Collector:
             "observations": self._observations,
             "news": self._news,
             "policy_state": self.policy_state,
-            "trackers": get_states(self.trackers),
+            "trackers": state_of(self.trackers),
         }
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
         self._observations, self._news = state["observations"], state["news"]
         self.policy_state = state["policy_state"]
-        set_states(self.trackers, state["trackers"])
+        restore(self.trackers, state["trackers"])
         try:
             self.envs.set_state(state["envs"])
         except NotRestoredError as error:

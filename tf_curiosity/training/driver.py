@@ -12,7 +12,7 @@ import numpy as np
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.faults import hangs_reported
 from tf_curiosity.errors import RunError, StorageError
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.logs import NO_MARKS, Logs
 from tf_curiosity.runs.progress import Progress, say

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tf_curiosity.envs.recording import Recording
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.state import State
 from tf_curiosity.training.tracker import Arrays, Tracker
 

@@ -10,7 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_curiosity.errors import RankLostError
-from tf_curiosity.ranks import Ranks, among
+from tf_curiosity.process.ranks import Ranks, among
 from tf_curiosity.runs.archives import dump_state, load_state
 
 

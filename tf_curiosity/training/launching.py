@@ -7,7 +7,7 @@ from tf_curiosity.config.cluster import Cluster, from_tf_config
 from tf_curiosity.config.slurm import from_slurm, slurm_tasks
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
 from tf_curiosity.training.local_ranks import on_local_ranks

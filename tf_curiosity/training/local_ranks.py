@@ -18,10 +18,10 @@ import psutil
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.processes import exit_with_parent, kill_group, portable_registry, spawning
 from tf_curiosity.errors import RankLostError, RunError, UserError
-from tf_curiosity.machine import start_tensorflow
+from tf_curiosity.process.machine import start_tensorflow
+from tf_curiosity.process.stop_signals import STOPS
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.signals import deferred_signals
-from tf_curiosity.stop_signals import STOPS
 from tf_curiosity.training.links import Link
 
 T = TypeVar("T")

@@ -5,9 +5,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import EPSILON, MovingMoments, Normalization
+from tf_curiosity.envs.spaces import Spaces, observation_dtype
 from tf_curiosity.networks.normaliser import difference
 from tf_curiosity.networks.weights import named_variables
-from tf_curiosity.spaces import Spaces, observation_dtype
 from tf_curiosity.training.agent import Agent
 
 

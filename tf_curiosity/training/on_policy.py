@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tf_curiosity.ranks import ranks
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State, Stateful
 from tf_curiosity.training.collector import Collected, Collector

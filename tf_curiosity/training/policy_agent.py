@@ -3,16 +3,18 @@
 import keras
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Agent, Signatures, shapes_and_dtypes, signature
 
 
 class PolicyAgent(Agent):
-    def __init__(self, spaces: Spaces, policy: Policy) -> None:
+    def __init__(self, spaces: Spaces, policy: Policy, bonus: Bonus | None = None) -> None:
         super().__init__(spaces)
+        self.bonus = bonus
         policy.make_variables()
         self.policy, seen = policy, spaces.observation_space
         self.observation_spec = tf.TensorSpec((None, *seen.shape), seen.dtype)

@@ -13,17 +13,17 @@ from tf_curiosity.bonuses.bonus import Bonus, as_rollout
 from tf_curiosity.bonuses.memory import Memories
 from tf_curiosity.bonuses.scaling import Scaling
 from tf_curiosity.bonuses.try_out import check_variables
+from tf_curiosity.envs.spaces import conform
 from tf_curiosity.errors import RunError, UserError, check_range
-from tf_curiosity.machine import set_up_gpus
+from tf_curiosity.experience.rollout import Steps
 from tf_curiosity.networks import weights
 from tf_curiosity.networks.convolution import doubled, on_doubled_batches
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.optimizers.adam import Adam
-from tf_curiosity.ranks import ranks
-from tf_curiosity.rollout import Steps
+from tf_curiosity.process.machine import set_up_gpus
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.archives import read_state, write_state
 from tf_curiosity.runs.migrations import upgraded_bonus
-from tf_curiosity.spaces import conform
 from tf_curiosity.state import State, Stateful
 
 _ROWS_AT_ONCE = 256  # for `rewards`, so that its memory does not grow with the batch

@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable
 
 from tf_curiosity.envs.environment import Episode
-from tf_curiosity.ranks import ranks
+from tf_curiosity.process.ranks import ranks
 from tf_curiosity.state import State
 
 _RECENT_EPISODES = 100

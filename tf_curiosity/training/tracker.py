@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.state import State
 
 Arrays = dict[str, np.ndarray]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tf_curiosity.experience.episodes import Path
 from tf_curiosity.networks.mlp import Seed
-from tf_curiosity.paths import Path
 from tf_curiosity.state import State
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.experience.episodes import Path, end_to_end
 from tf_curiosity.networks.mlp import Seed
-from tf_curiosity.paths import Path, end_to_end
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.state import State
 from tf_curiosity.value_functions.baseline import Baseline
 

@@ -9,7 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.config.optimizers import plain_options
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
+from tf_curiosity.experience.episodes import Path, end_to_end
 from tf_curiosity.networks import weights
 from tf_curiosity.networks.distributions import diagonal_normal, parameters
 from tf_curiosity.networks.gaussian_mlp import GaussianMlp
@@ -17,8 +19,6 @@ from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.mlp import Mlp, Seed, seed_stream
 from tf_curiosity.optimizers.lbfgs import LBFGSOptimizer, PenaltyLBFGSOptimizer
 from tf_curiosity.optimizers.optimizer import Optimizer, compiled
-from tf_curiosity.paths import Path, end_to_end
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.state import State
 from tf_curiosity.value_functions.baseline import Baseline
 

@@ -6,13 +6,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.convolution import Conv2D
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.mlp import Mlp, Seed, as_floats, initialiser, seed_stream
 from tf_curiosity.networks.pooling import MaxPooling2D
 from tf_curiosity.networks.saveable import Saveable
-from tf_curiosity.spaces import Spaces
 
 
 class ContinuousMLPQFunction(Saveable):

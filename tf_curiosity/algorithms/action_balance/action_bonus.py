@@ -8,13 +8,12 @@ from tf_curiosity.bonuses import networks
 from tf_curiosity.bonuses.auxiliary import Auxiliary
 from tf_curiosity.bonuses.bonus import LossPart, transitions
 from tf_curiosity.bonuses.distillation import RndBonus
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.model import Model
-from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.stack import run_layers
-from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
 _TARGET_UNITS = 256  # The original does not scale this by policy_size.
 _CHANNEL_VALUE = 0.01

@@ -13,14 +13,14 @@ from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
 from tf_curiosity.bonuses.bonus import transitions
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
-from tf_curiosity.networks.slices import by_step, merge_axes
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks.tensors import by_step, merge_axes
 from tf_curiosity.runs.tables import Row
-from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.collector import Collected, Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop, Seconds
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
 class WithFrozenStatistics(WithAuxiliary):
@@ -44,12 +44,12 @@ class ActionBalanceColumns(RndColumns):
         return row
 
 
-def build_agent(settings: ActionBalanceSettings, spaces: Spaces) -> BonusAgent:
+def build_agent(settings: ActionBalanceSettings, spaces: Spaces) -> PolicyAgent:
     policy = parts.build_policy(settings, spaces)
     state_bonus = parts.build_distillation(settings, spaces)
     both = WithFrozenStatistics if settings.ob_stats == "frozen" else WithAuxiliary
     if settings.action_balance_coef is None:
-        return BonusAgent(policy, both(state_bonus, Auxiliary(name="nothing")))
+        return PolicyAgent(spaces, policy, both(state_bonus, Auxiliary(name="nothing")))
     action_bonus = ActionBonus(
         state_bonus,
         parts.auxiliary_layers(settings),
@@ -59,11 +59,11 @@ def build_agent(settings: ActionBalanceSettings, spaces: Spaces) -> BonusAgent:
         statistics_move=settings.ob_stats == "running",
     )
     balanced = BalancedPolicy(spaces, policy, action_bonus, settings.action_balance_coef)
-    return BonusAgent(balanced, both(state_bonus, action_bonus))
+    return PolicyAgent(spaces, balanced, both(state_bonus, action_bonus))
 
 
 def build_loop(
-    settings: ActionBalanceSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
+    settings: ActionBalanceSettings, agent: PolicyAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     return OnPolicyLoop(
         Collector(envs, agent.policy, settings.nsteps),

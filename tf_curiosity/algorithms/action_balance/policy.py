@@ -3,11 +3,11 @@
 import tensorflow as tf
 
 from tf_curiosity.algorithms.action_balance.action_bonus import ActionBonus
-from tf_curiosity.networks.compiling import Tensors
-from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.execution.slices import map_rollout
+from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import Spaces
 
 
 class BalancedPolicy(Policy):

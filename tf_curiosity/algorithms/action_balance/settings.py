@@ -9,8 +9,8 @@ from gymnasium.spaces import Discrete
 from tf_curiosity.algorithms.rnd import settings as rnd
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS, NUM_TIMESTEPS_HELP
+from tf_curiosity.envs.spaces import Spaces, is_picture, summarise
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, is_picture, summarise
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

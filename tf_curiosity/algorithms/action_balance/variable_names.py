@@ -3,10 +3,10 @@
 import keras
 
 from tf_curiosity.algorithms.rnd.variable_names import in_scope
-from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
-def original_variables(agent: BonusAgent) -> dict[str, keras.Variable]:
+def original_variables(agent: PolicyAgent) -> dict[str, keras.Variable]:
     return (
         in_scope("ppo/pol", agent.policy)
         | in_scope("ppo", agent.bonus.main)

@@ -19,16 +19,17 @@ from tf_curiosity.algorithms.environments import open_envs
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import SteppedEnvs
+from tf_curiosity.execution.compiling import compile_for_arrays
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.actor_critic import A2c, Acktr, ActorCriticLearner
 from tf_curiosity.learners.actor_critic_ppo import ActorCriticPpo, LatentPpo
-from tf_curiosity.networks.compiling import Tensors, compile_for_arrays
 from tf_curiosity.networks.normaliser import ObsNorm
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.torch_layers import TorchLayers
 from tf_curiosity.policies import pixel_actor_critic as pixels
 from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicy, MlpPolicySeparate
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Signatures, shapes_and_dtypes, signature
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop

@@ -6,7 +6,7 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.runs.tables import Row
 from tf_curiosity.state import State
 from tf_curiosity.training.collector import Collected

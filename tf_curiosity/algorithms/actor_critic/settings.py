@@ -10,9 +10,9 @@ from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCrit
 from tf_curiosity.config.kfac import KfacSettings
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS
+from tf_curiosity.envs.spaces import Spaces, flat_size, is_picture, summarise
 from tf_curiosity.envs.spec import STACKED_TASK, EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, flat_size, is_picture, summarise
 
 MLP, CNN, LATENT = "MLPPolicy", "CNNPolicy", "MLPPolicySeparate"
 PIXELS, VOLUMES = "CNNContinuousPolicySeparate", "CNN3ContinuousPolicySeparate"

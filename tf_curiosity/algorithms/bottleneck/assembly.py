@@ -12,24 +12,24 @@ from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.naming import build_named_bonus
 from tf_curiosity.envs.noise_boxes import NoiseBoxes
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
-from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
-def build_agent(settings: BottleneckSettings, spaces: Spaces) -> BonusAgent:
+def build_agent(settings: BottleneckSettings, spaces: Spaces) -> PolicyAgent:
     policy = parts.build_policy(settings, spaces)
     if settings.bonus:
         seed = split_seed(settings.seed).bonus
-        return BonusAgent(policy, build_named_bonus(settings, spaces, seed))
+        return PolicyAgent(spaces, policy, build_named_bonus(settings, spaces, seed))
     bonus = BottleneckBonus(
         **parts.bonus_options(settings, spaces),
         beta=settings.beta,
         use_sched=settings.use_sched,
         trains_counter=settings.counter == "trainable",
     )
-    return BonusAgent(policy, bonus)
+    return PolicyAgent(spaces, policy, bonus)
 
 
 def with_distractor(
@@ -40,7 +40,7 @@ def with_distractor(
 
 
 def build_loop(
-    settings: BottleneckSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
+    settings: BottleneckSettings, agent: PolicyAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     return OnPolicyLoop(
         collector_for_bonus(settings, agent, with_distractor(settings, envs, rng)),

@@ -9,14 +9,14 @@ from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.bonuses.networks import TARGET_NAMES, encoder
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.execution.slices import map_rollout
+from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.normaliser import FrameNormaliser
-from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
 from tf_curiosity.networks.stack import run_layers
-from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
 _CODE_SIZE = 64
 _REWARDS_TO_FADE_IN = 1000

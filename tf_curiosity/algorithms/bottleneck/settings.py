@@ -7,7 +7,7 @@ from typing import ClassVar
 from tf_curiosity.algorithms.rnd import settings as rnd
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.envs.spaces import Spaces
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

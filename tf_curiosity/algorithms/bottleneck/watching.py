@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_curiosity.algorithms.bottleneck import grad_cam
 from tf_curiosity.envs.noise_boxes import draw_boxes, draw_cells
 from tf_curiosity.envs.spec import EnvironmentSpec
-from tf_curiosity.networks.compiling import compile_once
+from tf_curiosity.execution.compiling import compile_once
 
 
 class Moment(NamedTuple):

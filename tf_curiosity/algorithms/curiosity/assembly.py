@@ -14,16 +14,16 @@ from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.naming import build_named_bonus, find_encoder, seeded_encoders
 from tf_curiosity.envs.environment import Environment
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.curiosity_ppo import CuriosityPpo
 from tf_curiosity.learners.mixed_advantages import MixedAdvantages
 from tf_curiosity.policies.single_value import SingleValuePolicy
-from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
-def build_agent(settings: CuriositySettings, spaces: Spaces) -> BonusAgent:
+def build_agent(settings: CuriositySettings, spaces: Spaces) -> PolicyAgent:
     seeds = split_seed(settings.seed)
     policy = SingleValuePolicy(
         spaces,
@@ -34,7 +34,7 @@ def build_agent(settings: CuriositySettings, spaces: Spaces) -> BonusAgent:
         seed=seeds.policy,
     )
     if settings.bonus:
-        return BonusAgent(policy, build_named_bonus(settings, spaces, seeds.bonus))
+        return PolicyAgent(spaces, policy, build_named_bonus(settings, spaces, seeds.bonus))
     with seeded_encoders(settings, seeds.bonus):
         bonus = CuriosityBonus(
             spaces.observation_space,
@@ -49,10 +49,10 @@ def build_agent(settings: CuriositySettings, spaces: Spaces) -> BonusAgent:
             encoder=find_encoder(settings),
             seed=seeds.bonus,
         )
-    return BonusAgent(policy, bonus)
+    return PolicyAgent(spaces, policy, bonus)
 
 
-def build_learner(settings: CuriositySettings, agent: BonusAgent) -> CuriosityPpo:
+def build_learner(settings: CuriositySettings, agent: PolicyAgent) -> CuriosityPpo:
     advantages = MixedAdvantages(
         settings.envs_per_process,
         gamma=settings.gamma,
@@ -79,7 +79,7 @@ def build_learner(settings: CuriositySettings, agent: BonusAgent) -> CuriosityPp
 
 
 def build_warm_up(
-    settings: CuriositySettings, agent: BonusAgent, make_env: Callable[[], Environment]
+    settings: CuriositySettings, agent: PolicyAgent, make_env: Callable[[], Environment]
 ) -> LoneWarmUp:
     observers = agent.policy.normaliser.update, agent.bonus.observe
     # As in the original, the statistics of rank 0 serve all.
@@ -87,7 +87,7 @@ def build_warm_up(
 
 
 def build_loop(
-    settings: CuriositySettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
+    settings: CuriositySettings, agent: PolicyAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     spare_seed = split_seed(settings.seed).first_env + envs.num_envs
     has_rooms = settings.plays_atari and "Montezuma" in settings.env

@@ -7,8 +7,8 @@ from tf_curiosity.algorithms.curiosity.variable_names import original_variables
 from tf_curiosity.algorithms.rnd import importing as rnd
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 # By a name that only that space has.
 _SPACES = {
@@ -33,7 +33,7 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
     return flags
 
 
-def load_agent(transfer: Transfer, settings: Any, agent: BonusAgent) -> None:
+def load_agent(transfer: Transfer, settings: Any, agent: PolicyAgent) -> None:
     rnd.load_networks(transfer, original_variables(agent, settings.feat_learning), "pol/")
     transfer.report.append(
         "Not in the file: --layernorm, and the observation statistics. Those are estimated again "
@@ -41,5 +41,5 @@ def load_agent(transfer: Transfer, settings: Any, agent: BonusAgent) -> None:
     )
 
 
-def load_loop(transfer: Transfer, settings: Any, agent: BonusAgent, loop: OnPolicyLoop) -> None:
+def load_loop(transfer: Transfer, settings: Any, agent: PolicyAgent, loop: OnPolicyLoop) -> None:
     rnd.load_optimizer(transfer, original_variables(agent, settings.feat_learning), loop)

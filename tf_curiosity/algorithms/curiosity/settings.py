@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from tf_curiosity.config.on_policy import OnPolicySettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS, NUM_TIMESTEPS_HELP
+from tf_curiosity.envs.spaces import Spaces, flat_size, is_picture
 from tf_curiosity.errors import UserError
 from tf_curiosity.features.options import FEATURE_SPACES, check_feature_options
-from tf_curiosity.spaces import Spaces, flat_size, is_picture
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -2,13 +2,13 @@
 
 import keras
 
-from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 _SPACES = {"none": "feature_extractor", "idf": "inverse_dynamics"}
 _LAYERS = {"conv": "conv2d", "deconv": "conv2d_transpose"}
 
 
-def original_variables(agent: BonusAgent, feat_learning: str) -> dict[str, keras.Variable]:
+def original_variables(agent: PolicyAgent, feat_learning: str) -> dict[str, keras.Variable]:
     """The observation statistics are left out, as the original holds them as constants."""
     space = _SPACES.get(feat_learning, "vae")
     scopes = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.spaces import random_actions
+from tf_curiosity.envs.spaces import random_actions
 
 _BATCH = 128
 

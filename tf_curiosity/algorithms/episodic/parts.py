@@ -17,11 +17,11 @@ from tf_curiosity.algorithms.seeds import network_seeds, split_seed
 from tf_curiosity.config.optimizers import OptimizerSettings
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.multi_task import MultiTask
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.learners.episodic import EpisodicLearner
 from tf_curiosity.optimizers.kinds import OPTIMIZERS
 from tf_curiosity.optimizers.optimizer import Optimizer
 from tf_curiosity.policies.stochastic import CategoricalMLPPolicy, GaussianMLPPolicy
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.episodic.agent import StochasticAgent
 from tf_curiosity.training.episodic.loop import EpisodicLoop
 from tf_curiosity.training.episodic.sampler import EpisodeSampler

@@ -15,9 +15,9 @@ from tf_curiosity.config.garage import TASKS_HELP
 from tf_curiosity.config.optimizers import OptimizerSettings
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP
+from tf_curiosity.envs.spaces import Spaces, flat_size, summarise
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, flat_size, summarise
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -18,9 +18,9 @@ from tf_curiosity.config.garage import EPOCHS_HELP, GarageSettings
 from tf_curiosity.config.optimizers import BASE_EPS, CONSTRAINED, OptimizerSettings
 from tf_curiosity.config.settings import as_text, setting
 from tf_curiosity.config.training import ENV_HELP, dense_weights
+from tf_curiosity.envs.spaces import Spaces, flat_size
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, flat_size
 
 MAX_HORIZON = 100_000
 _MAX_LINEAR_INPUTS = 2048  # A fit takes time that is cubic in them.

@@ -6,13 +6,13 @@ from tf_curiosity.algorithms.episodic import parts
 from tf_curiosity.algorithms.episodic.parts import options_of
 from tf_curiosity.algorithms.episodic.settings import TePpoSettings
 from tf_curiosity.algorithms.seeds import network_seeds
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.learners.task_embedding import TaskEmbedding
 from tf_curiosity.policies.stochastic import (
     EmbeddingSpec,
     GaussianMLPEncoder,
     GaussianMLPTaskEmbeddingPolicy,
 )
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.episodic.agent import TaskAgent
 from tf_curiosity.training.episodic.loop import EpisodicLoop
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.dual_advantages import DualAdvantages, Estimates, describe_bonus
 from tf_curiosity.maths.returns import RewardScaler
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
 
 

@@ -8,18 +8,18 @@ from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
 from tf_curiosity.algorithms.multi_head.policy import TeamPolicy
 from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import FlatTransitions
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.state import State
 from tf_curiosity.training.agent import Signatures, shapes_and_dtypes, signature
-from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
-class Team(BonusAgent):
+class Team(PolicyAgent):
     policy: TeamPolicy
     inherited_scale: State | None = None  # of the bonus, in a run that is being forked
 
     def __init__(self, policy: TeamPolicy, bonus: WithAuxiliary) -> None:
-        super().__init__(policy, bonus)
+        super().__init__(bonus, policy, bonus)
         self.num_agents = len(policy.agents)
 
     def reward_signatures(self) -> Signatures:

@@ -15,11 +15,11 @@ from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.policies.heads import action_head
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 from tf_curiosity.training.tracker import Tracker

@@ -12,13 +12,12 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.bonuses import networks
 from tf_curiosity.bonuses.bonus import Bonus, FlatTransitions, LossPart, transitions
 from tf_curiosity.bonuses.distillation import RndDynamicsBonus
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.execution.subsets import averaging_weights, draw_mask, route, weighted_mean
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.normaliser import FrameNormaliser, standardise
-from tf_curiosity.networks.slices import by_step, merge_axes
-from tf_curiosity.networks.subsets import averaging_weights, draw_mask, route, weighted_mean
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
 # From the head mask [E, T, K] and a fresh mask of steps [E, T] to weights [E, T, pairs].
 Weighing = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]

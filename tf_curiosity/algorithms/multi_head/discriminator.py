@@ -5,14 +5,13 @@ import tensorflow as tf
 from tf_curiosity.bonuses import networks
 from tf_curiosity.bonuses.auxiliary import Auxiliary
 from tf_curiosity.bonuses.bonus import LossPart
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.execution.subsets import averaging_weights, weighted_mean, where_needed
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import ObservationFormat, action_dtype, encode_action
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.slices import by_step, merge_axes
 from tf_curiosity.networks.stack import run_layers
-from tf_curiosity.networks.subsets import averaging_weights, weighted_mean, where_needed
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import Spaces
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
 _UNITS = 512  # The original does not scale this by policy_size.
 

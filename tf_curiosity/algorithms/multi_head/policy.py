@@ -6,14 +6,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.execution.subsets import route, run_all_and_pick
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.subsets import route, run_all_and_pick
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.body import Body, Hidden
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.policies.policy import Policy, PolicyOutput
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import Spaces
 
 
 class HeadedPolicy(DualValuePolicy):

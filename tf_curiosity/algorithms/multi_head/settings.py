@@ -10,8 +10,8 @@ from tf_curiosity.algorithms.rnd import settings as rnd
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import MAX_STEPS, NUM_TIMESTEPS_HELP
 from tf_curiosity.envs.rnd_atari import room_address
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces
 
 _ALWAYS_OPEN = -1e30  # as a gate's score
 _NO_EFFECT = "No effect, as in the original."

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tf_curiosity.execution.subsets import draw_mask
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.subsets import draw_mask
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.state import State
 from tf_curiosity.training.tracker import Arrays, Tracker
 

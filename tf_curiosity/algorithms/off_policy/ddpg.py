@@ -9,9 +9,9 @@ from tf_curiosity.algorithms.added_bonus import with_bonus
 from tf_curiosity.algorithms.off_policy import parts
 from tf_curiosity.algorithms.off_policy.settings import DdpgSettings
 from tf_curiosity.algorithms.seeds import network_seeds
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.learners.ddpg import Ddpg, Trained
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.off_policy.agent import ActorAgent
 from tf_curiosity.training.off_policy.exploration import (
     Exploration,

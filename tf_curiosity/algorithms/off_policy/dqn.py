@@ -10,10 +10,10 @@ from tf_curiosity.algorithms.added_bonus import with_bonus
 from tf_curiosity.algorithms.off_policy import parts
 from tf_curiosity.algorithms.off_policy.settings import DqnSettings
 from tf_curiosity.algorithms.seeds import network_seeds
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.execution.slices import sample_weight, slice_size
 from tf_curiosity.learners.dqn import Dqn
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.slices import sample_weight, slice_size
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.off_policy.agent import QAgent
 from tf_curiosity.training.off_policy.exploration import EpsilonGreedy, Exploration, linear_decay
 from tf_curiosity.training.off_policy.loop import OffPolicyLoop

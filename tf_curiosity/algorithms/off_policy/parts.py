@@ -10,8 +10,8 @@ from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.envs.copies import Copies, open_copies
 from tf_curiosity.envs.recording import Recording, recorded
+from tf_curiosity.execution.compiling import suits_xla
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.networks.compiling import suits_xla
 from tf_curiosity.training.off_policy.acting import acting
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.off_policy.evaluator import Evaluator

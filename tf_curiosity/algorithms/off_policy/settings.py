@@ -15,9 +15,9 @@ from tf_curiosity.algorithms.garage.network_settings import (
 from tf_curiosity.config.off_policy import OffPolicySettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP, dense_weights
+from tf_curiosity.envs.spaces import Spaces, flat_size, is_picture, picture_sides
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.spaces import Spaces, flat_size, is_picture, picture_sides
 
 _NOISE = "The noise on actions: Ornstein-Uhlenbeck, Gaussian or none."
 _NOISE_FLAGS = {

@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager
 
 from tf_curiosity.algorithms.off_policy import ddpg, parts
 from tf_curiosity.algorithms.off_policy.settings import Td3Settings
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ddpg import Trained
 from tf_curiosity.learners.td3 import Td3
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent
 from tf_curiosity.training.off_policy.loop import OffPolicyLoop
 

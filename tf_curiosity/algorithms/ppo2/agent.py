@@ -5,11 +5,11 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.algorithms.ppo2.vec_normalize import CLIP, EPSILON, VecNormalize
+from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.maths.moments import Moments
 from tf_curiosity.networks.normaliser import difference
 from tf_curiosity.policies.with_value import ValuePolicy
-from tf_curiosity.rollout import Rollout
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.policy_agent import PolicyAgent
 from tf_curiosity.training.tracker import Arrays, Tracker
 

@@ -12,11 +12,11 @@ from tf_curiosity.algorithms.ppo2.columns import Ppo2Columns, WithEvaluation
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS, Ppo2Settings
 from tf_curiosity.algorithms.ppo2.vec_normalize import VecNormalize
 from tf_curiosity.algorithms.seeds import rank_generator, split_seed
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.errors import UserError
 from tf_curiosity.learners.ppo2 import Ppo2
 from tf_curiosity.policies.with_value import ValuePolicy
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import Columns, OnPolicyLoop
 

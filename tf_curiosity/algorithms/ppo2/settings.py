@@ -12,10 +12,10 @@ from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCrit
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS, dense_weights
 from tf_curiosity.envs.registry import bare_id
+from tf_curiosity.envs.spaces import Spaces, flat_size, is_picture, picture_sides, summarise
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
-from tf_curiosity.machine import usable_cores
-from tf_curiosity.spaces import Spaces, flat_size, is_picture, picture_sides, summarise
+from tf_curiosity.process.machine import usable_cores
 
 # As in the launcher, the kind of task picks the defaults.
 _PLAIN = {

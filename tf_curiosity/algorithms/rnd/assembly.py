@@ -12,11 +12,11 @@ from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.bonuses.naming import build_named_bonus
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.policies.dual_value import DualValuePolicy
-from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 from tf_curiosity.training.tracker import Tracker
 
 _META_POLICIES = {"aligned": meta_rl.AlignedPolicy, "legacy": meta_rl.LegacyPolicy}
@@ -24,10 +24,12 @@ _PREVIOUS_STEPS = {"aligned": meta_rl.PreviousStep, "legacy": meta_rl.LegacyPrev
 _STEP_COUNTS = {"exact": step_prediction.StepCounts, "legacy": step_prediction.LegacyStepCounts}
 
 
-def build_agent(settings: RndSettings, spaces: Spaces) -> BonusAgent:
+def build_agent(settings: RndSettings, spaces: Spaces) -> PolicyAgent:
     meta_policy = _META_POLICIES[settings.meta_rl_timing]
     policy_class = meta_policy if settings.reads_previous_step else DualValuePolicy
-    return BonusAgent(parts.build_policy(settings, spaces, policy_class), _bonus(settings, spaces))
+    return PolicyAgent(
+        spaces, parts.build_policy(settings, spaces, policy_class), _bonus(settings, spaces)
+    )
 
 
 def _bonus(settings: RndSettings, spaces: Spaces) -> Bonus:
@@ -54,7 +56,7 @@ def build_trackers(settings: RndSettings, spaces: Spaces) -> list[Tracker]:
 
 
 def build_loop(
-    settings: RndSettings, agent: BonusAgent, envs: VectorEnv, rng: np.random.Generator
+    settings: RndSettings, agent: PolicyAgent, envs: VectorEnv, rng: np.random.Generator
 ) -> OnPolicyLoop:
     return OnPolicyLoop(
         collector_for_bonus(settings, agent, envs, build_trackers(settings, envs)),

@@ -11,8 +11,8 @@ from tf_curiosity.algorithms.rnd.variable_names import original_variables
 from tf_curiosity.legacy.saved import STATISTICS, Saved
 from tf_curiosity.legacy.transfer import SLOT, Transfer
 from tf_curiosity.networks.normaliser import FrameNormaliser, frame_normalisers
-from tf_curiosity.training.bonus_agent import BonusAgent
 from tf_curiosity.training.on_policy import OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 Variables = Mapping[str, keras.Variable]
 
@@ -55,12 +55,12 @@ def describe_bonus(saved: Saved) -> dict[str, Any]:
     return {"dynamics_bonus": bool(layer) and saved.size(layer[0], 0) > saved.size(layer[0], 1)}
 
 
-def load_agent(transfer: Transfer, settings: RndSettings, agent: BonusAgent) -> None:
+def load_agent(transfer: Transfer, settings: RndSettings, agent: PolicyAgent) -> None:
     load_networks(transfer, original_variables(agent))
     load_statistics(transfer, frame_normalisers(agent.bonus))
 
 
-def load_loop(transfer: Transfer, settings: Any, agent: BonusAgent, loop: OnPolicyLoop) -> None:
+def load_loop(transfer: Transfer, settings: Any, agent: PolicyAgent, loop: OnPolicyLoop) -> None:
     load_optimizer(transfer, original_variables(agent), loop)
 
 

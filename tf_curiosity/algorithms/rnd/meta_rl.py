@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import action_dtype, encode_action
-from tf_curiosity.networks.slices import merge_axes
+from tf_curiosity.networks.tensors import Tensors, merge_axes
 from tf_curiosity.policies.dual_value import DualValuePolicy
-from tf_curiosity.rollout import Rollout
 from tf_curiosity.training.tracker import Arrays, Tracker
 
 

@@ -8,6 +8,7 @@ from tf_curiosity.algorithms.rnd.warm_up import RandomWarmUp
 from tf_curiosity.algorithms.seeds import split_seed
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.bonuses.naming import find_encoder, seeded_encoders
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
@@ -16,8 +17,7 @@ from tf_curiosity.networks.layers import OrthogonalLayers
 from tf_curiosity.networks.normaliser import FrameNormaliser, frame_normalisers
 from tf_curiosity.policies.body import Architecture, Body
 from tf_curiosity.policies.dual_value import DualValuePolicy
-from tf_curiosity.spaces import Spaces
-from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 
 def build_body(settings: DualValueSettings, spaces: Spaces, layers: OrthogonalLayers) -> Body:
@@ -76,17 +76,17 @@ def build_advantages(settings: DualValueSettings) -> DualAdvantages:
     return DualAdvantages(settings.num_env, **advantage_options(settings))
 
 
-def _pooled(settings: DualValueSettings, agent: BonusAgent) -> list[FrameNormaliser]:
+def _pooled(settings: DualValueSettings, agent: PolicyAgent) -> list[FrameNormaliser]:
     return [] if settings.update_ob_stats_independently_per_gpu else frame_normalisers(agent.bonus)
 
 
-def build_warm_up(settings: DualValueSettings, agent: BonusAgent, envs: VectorEnv) -> RandomWarmUp:
+def build_warm_up(settings: DualValueSettings, agent: PolicyAgent, envs: VectorEnv) -> RandomWarmUp:
     return RandomWarmUp(envs, agent.bonus, settings.random_steps, _pooled(settings, agent))
 
 
 def build_learner(
     settings: DualValueSettings,
-    agent: BonusAgent,
+    agent: PolicyAgent,
     advantages: DualAdvantages | None = None,
     observes_first: bool = True,
 ) -> RndPpo:

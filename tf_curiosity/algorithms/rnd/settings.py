@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from tf_curiosity.config.on_policy import OnPolicySettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP
+from tf_curiosity.envs.spaces import Spaces, flat_size, is_picture
 from tf_curiosity.errors import UserError
-from tf_curiosity.ranks import ranks
-from tf_curiosity.spaces import Spaces, flat_size, is_picture
+from tf_curiosity.process.ranks import ranks
 
 WARM_UP_BATCH = 128
 

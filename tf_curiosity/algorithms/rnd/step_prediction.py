@@ -7,11 +7,11 @@ from tf_curiosity.bonuses.auxiliary import Auxiliary
 from tf_curiosity.bonuses.bonus import LossPart, transitions
 from tf_curiosity.bonuses.distillation import RndBonus
 from tf_curiosity.bonuses.networks import FEATURES, Predictor, squared_error
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.execution.slices import map_rollout
+from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.layers import OrthogonalLayers
-from tf_curiosity.networks.slices import by_step, map_rollout, merge_axes
-from tf_curiosity.networks.subsets import averaging_weights, draw_mask, weighted_mean
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 from tf_curiosity.training.tracker import Arrays, Tracker
 
 _HORIZON = 4500  # In the original it does not follow the time limit.

@@ -3,12 +3,12 @@
 import keras
 
 from tf_curiosity.networks.weights import named_variables
-from tf_curiosity.training.bonus_agent import BonusAgent
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 _KINDS = {"kernel": "w", "bias": "b"}
 
 
-def original_variables(agent: BonusAgent) -> dict[str, keras.Variable]:
+def original_variables(agent: PolicyAgent) -> dict[str, keras.Variable]:
     return in_scope("ppo/pol", agent.policy) | in_scope("ppo", agent.bonus)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from tf_curiosity.algorithms.rnd.settings import WARM_UP_BATCH
 from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.envs.spaces import random_actions
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.networks.normaliser import FrameNormaliser, pooling
-from tf_curiosity.spaces import random_actions
 
 
 class RandomWarmUp:

@@ -9,10 +9,11 @@ import tensorflow as tf
 from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.normalize import Normalization
-from tf_curiosity.networks.compiling import Tensors, compile_for_arrays
+from tf_curiosity.envs.spaces import Spaces, observation_dtype
+from tf_curiosity.execution.compiling import compile_for_arrays
 from tf_curiosity.networks.distributions import Distribution, parameters
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.stochastic import GaussianMLPTaskEmbeddingPolicy, StochasticPolicy
-from tf_curiosity.spaces import Spaces, observation_dtype
 from tf_curiosity.training.agent import Signatures, signature
 from tf_curiosity.training.normalized_agent import NormalizedAgent
 from tf_curiosity.value_functions.baseline import Baseline

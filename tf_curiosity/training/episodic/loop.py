@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tf_curiosity.execution.compiling import inlining
 from tf_curiosity.learners.episodic import EpisodicLearner
-from tf_curiosity.networks.compiling import inlining
 from tf_curiosity.state import State
 from tf_curiosity.training.episodic.sampler import EpisodeSampler
 from tf_curiosity.training.loop import Iteration

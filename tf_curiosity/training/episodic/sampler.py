@@ -9,8 +9,8 @@ import numpy as np
 from tf_curiosity.envs.environment import Environment, Episode
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.normalize import Normalizer
-from tf_curiosity.paths import Path
-from tf_curiosity.state import State, get_states, set_states
+from tf_curiosity.experience.episodes import Path
+from tf_curiosity.state import State, restore, state_of
 from tf_curiosity.training.episodic.agent import StochasticAgent
 from tf_curiosity.training.performance import Performance
 
@@ -106,11 +106,11 @@ class EpisodeSampler:
     def get_state(self) -> State:
         return {
             "env_steps": self.env_steps,
-            "environments": get_states(self._envs),
+            "environments": state_of(self._envs),
             "normalizer": self.normalizer.get_state(),
         }
 
     def set_state(self, state: State) -> None:
         self.env_steps = state["env_steps"]
         self.normalizer.set_state(state["normalizer"])
-        set_states(self._envs, state["environments"])
+        restore(self._envs, state["environments"])

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.compiling import compile_for_arrays
+from tf_curiosity.execution.compiling import compile_for_arrays
 from tf_curiosity.networks.convolution import doubled
 from tf_curiosity.networks.mlp import Mlp
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy

@@ -4,10 +4,10 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import Normalization
-from tf_curiosity.networks.compiling import Tensors
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.inputs import clip_action
+from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
-from tf_curiosity.spaces import Spaces
 from tf_curiosity.training.agent import Signatures, signature
 from tf_curiosity.training.normalized_agent import NormalizedAgent
 

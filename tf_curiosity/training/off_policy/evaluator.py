@@ -6,8 +6,8 @@ import numpy as np
 
 from tf_curiosity.envs.environment import Environment, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.networks.compiling import compile_for_arrays
-from tf_curiosity.state import State, get_states, set_states
+from tf_curiosity.execution.compiling import compile_for_arrays
+from tf_curiosity.state import State, restore, state_of
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.performance import Performance, evaluation_columns
 
@@ -60,12 +60,12 @@ class Evaluator:
         return played
 
     def get_state(self) -> State:
-        envs = get_states(self._envs)
+        envs = state_of(self._envs)
         return {"environments": envs, "observations": self._observations}
 
     def set_state(self, state: State) -> None:
         self._observations = state["observations"]
         try:
-            set_states(self._envs, state["environments"])
+            restore(self._envs, state["environments"])
         except NotRestoredError:  # The sampler warns of it.
             self.start_episodes()

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.buffers import share, shareable_empty
+from tf_curiosity.envs.spaces import Spaces, observation_dtype
+from tf_curiosity.execution.buffers import share, shareable_empty
+from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.networks.inputs import action_dtype
-from tf_curiosity.spaces import Spaces, observation_dtype
 from tf_curiosity.state import State
-from tf_curiosity.transitions import Transitions
 
 _BLOCK_BYTES = 2**25 + 2**20  # Over 32 MiB, glibc returns a freed block to the system at once.
 _SHORTEST_MEAN_EPISODE = 8

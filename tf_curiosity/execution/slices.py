@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path, usable_cores
+from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.stack import similar_pictures
-from tf_curiosity.rollout import Rollout
+from tf_curiosity.process.machine import on_gpu_path, usable_cores
 
 Batch = TypeVar("Batch")
 
@@ -38,16 +38,6 @@ def rollout_slice_size(rollout: Rollout, share_of_steps: float = 1.0) -> int:
     steps = max(math.ceil(rollout.steps * share_of_steps), 1)
     envs, _, *observation_shape = rollout.observations.shape
     return slice_size(envs, steps * sample_weight(observation_shape))
-
-
-def merge_axes(x: tf.Tensor) -> tf.Tensor:
-    """[A, B, ...] to [A·B, ...]."""
-    return tf.reshape(x, (-1, *x.shape[2:]))
-
-
-def by_step(rows: tf.Tensor, steps: int) -> tf.Tensor:
-    """[E·T, ...] to [E, T, ...]."""
-    return tf.reshape(rows, (-1, steps, *rows.shape[1:]))
 
 
 def map_slices(function: Callable[[Batch], Any], batch: Batch, size: int) -> Any:

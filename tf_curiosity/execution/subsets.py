@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.process.machine import on_gpu_path
 
 # oneDNN compiles and keeps kernels for every batch size that it meets, so let it meet few.
 _BATCH_MULTIPLE = 8

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from types import ModuleType
 
 from tf_curiosity.errors import UserError
-from tf_curiosity.import_path import enclosing_run, forget_run_folders
+from tf_curiosity.process.import_path import enclosing_run, forget_run_folders
 
 
 def import_named(module: str, flag: str) -> ModuleType:

@@ -78,7 +78,7 @@ def start_tensorflow(
                 "CUDA_VISIBLE_DEVICES set to nothing."
             ) from None
 
-    # Each core works through its own slice of a batch (see networks/slices.py). That is faster
+    # Each core works through its own slice of a batch (see execution/slices.py). That is faster
     # than sharing every op between the cores, and gives the same bits on any number of them.
     threads = tf.config.threading
     if not threads.get_intra_op_parallelism_threads():

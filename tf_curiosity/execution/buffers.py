@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path
+from tf_curiosity.process.machine import on_gpu_path
 
 _ALIGNMENT = 64  # bytes; TensorFlow's kernels require it
 

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.machine import on_gpu_path
-from tf_curiosity.networks.buffers import share, shareable_empty
+from tf_curiosity.execution.buffers import share, shareable_empty
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.ranks import ranks
-
-Tensors = dict[str, tf.Tensor]
+from tf_curiosity.process.machine import on_gpu_path
+from tf_curiosity.process.ranks import ranks
 
 
 def compile_once(

@@ -1,0 +1,1 @@
+"""How a batch is run fast. Nothing here changes a result by more than rounding."""

@@ -1,0 +1,1 @@
+"""What each loop hands its learner: rollouts, transitions, or whole episodes."""
