@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tf_curiosity.legacy.curves import Curve, read_curve
-from tf_curiosity.plotting import draw_lines
+from tf_curiosity.studies.plots import draw_lines
 
 DOCS = marks.HERE.parent / "docs"
 GARAGE = {"ddpg": "Pendulum", "td3": "Pendulum"} | dict.fromkeys(

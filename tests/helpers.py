@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 import pytest
 
-from tf_curiosity import commands
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.commands.agents import read_settings, restore_agent
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.runs.folder import RunFolder
@@ -237,7 +237,5 @@ def files_under(folder):
 
 def imported_agent(run):
     folder = RunFolder(run)
-    settings = commands.read_settings(folder)
-    return commands.restore_agent(
-        folder, settings, settings.environment().spaces(), folder.snapshot(0)
-    )
+    settings = read_settings(folder)
+    return restore_agent(folder, settings, settings.environment().spaces(), folder.snapshot(0))

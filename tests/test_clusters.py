@@ -12,7 +12,7 @@ from tf_curiosity.config import flagfiles
 from tf_curiosity.config.cluster import Cluster, from_tf_config
 from tf_curiosity.config.slurm import from_slurm, host_names
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.training import launching
+from tf_curiosity.training.distributed import launching
 
 WORKERS = json.dumps(
     {"cluster": {"worker": ["a:1", "b:1"]}, "task": {"type": "worker", "index": 0}}
@@ -24,7 +24,7 @@ def nothing_starts(monkeypatch):
     """`train` and `resume` give the cluster, or the number of local ranks."""
     monkeypatch.setattr(launching, "_in_cluster", lambda cluster, *_: cluster)
     monkeypatch.setattr(launching, "on_local_ranks", lambda settings, *_: settings.num_ranks)
-    monkeypatch.setattr("tf_curiosity.commands._train", lambda *_: 1)
+    monkeypatch.setattr("tf_curiosity.commands.train._train", lambda *_: 1)
     for name in "TF_CONFIG", "SLURM_STEP_NUM_TASKS":
         monkeypatch.delenv(name, raising=False)
 

@@ -8,7 +8,6 @@ import pytest
 
 import tf_curiosity
 from tests.helpers import NOISE, read_rows, results, slow, tiny, tiny_settings, warnings_of, weights
-from tf_curiosity import commands
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
@@ -185,7 +184,7 @@ def test_the_later_of_two_lengths_counts():
     ],
 )
 def test_none_means_what_it_does_in_the_original(algorithm, flags, name, expected, monkeypatch):
-    monkeypatch.setattr(commands, "train", lambda algorithm, settings: settings)
+    monkeypatch.setattr("tf_curiosity.commands.train.train", lambda algorithm, settings: settings)
     assert tf_curiosity.train(algorithm, **flags, **{name: None}).by_flag()[name] == expected
 
 

@@ -17,7 +17,7 @@ from tests.old_files import write_checkpoint as checkpoint
 from tests.old_files import write_joblib as joblib
 from tests.old_files import write_npz as npz
 from tests.old_files import write_torch as torch
-from tf_curiosity import commands
+from tf_curiosity.commands.agents import read_settings
 from tf_curiosity.runs.folder import RunFolder
 
 STORED = CASES.parents[1] / "stored" / "format_1"
@@ -36,7 +36,7 @@ def sized(*shape, actions, box=False, **flags):
 
 
 def settings_of(run):
-    return commands.read_settings(RunFolder(run)).by_flag()
+    return read_settings(RunFolder(run)).by_flag()
 
 
 def contents(array):

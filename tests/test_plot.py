@@ -11,7 +11,7 @@ import tf_curiosity
 from tests.helpers import read_rows
 from tf_curiosity import UserError
 from tf_curiosity.legacy.curves import Curve, read_curve
-from tf_curiosity.plotting import on_common_steps
+from tf_curiosity.studies.plots import on_common_steps
 
 LOGS = Path(__file__).parent / "logs"  # as the originals wrote them
 

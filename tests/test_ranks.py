@@ -33,9 +33,9 @@ from tf_curiosity.maths.moments import Moments, mean_and_variance
 from tf_curiosity.process.ranks import Ranks, among, ranks
 from tf_curiosity.runs.archives import Archives
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.training import local_ranks
-from tf_curiosity.training.launching import on_ranks
-from tf_curiosity.training.links import Link
+from tf_curiosity.training.distributed import local_ranks
+from tf_curiosity.training.distributed.launching import on_ranks
+from tf_curiosity.training.distributed.links import Link
 
 TWO = {"num_ranks": 2, "max_episode_steps": 11}
 
@@ -175,7 +175,7 @@ def averages_that_race():
 
 @pytest.mark.slow
 def test_averages_in_one_graph_are_not_mixed_up(tmp_path, monkeypatch):
-    monkeypatch.setattr("tf_curiosity.training.local_ranks._serve", serve_with_threads)
+    monkeypatch.setattr("tf_curiosity.training.distributed.local_ranks._serve", serve_with_threads)
     found = on_ranks(tiny_settings("ppo2", num_ranks=3), RunFolder(tmp_path), averages_that_race)
     expected = 2 * np.multiply.outer([1, 10], [[1, 1], [2, 2], [3, 3]])
     np.testing.assert_array_equal(found, [expected] * 3)

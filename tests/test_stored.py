@@ -15,8 +15,9 @@ import tensorflow as tf
 
 import tf_curiosity
 from tests.helpers import CLOCK_COLUMNS, read_rows
-from tf_curiosity import commands, garage
+from tf_curiosity import garage
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.commands.agents import read_settings
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.formats import FORMAT_VERSION
 
@@ -65,14 +66,14 @@ def test_an_old_run_exports_and_goes_on_as_it_would_have(folder, tmp_path, capsy
     recorded = json.loads((folder / "recorded.json").read_bytes())
     assert_answers_as_recorded(tf_curiosity.export(run, tmp_path / "export"), recorded)
 
-    before, settings = read_rows(run / "progress.csv"), commands.read_settings(RunFolder(run))
+    before, settings = read_rows(run / "progress.csv"), read_settings(RunFolder(run))
     tf_curiosity.resume(run, num_timesteps=2 * int(before[-1]["env_steps"]))
     after = read_rows(run / "progress.csv")
     assert after[: len(before)] == before != after
     assert_rows_as_recorded(after[len(before) :], recorded.get("next_rows", [])[:1])
     assert "lost" not in capsys.readouterr().err
     assert RunFolder(run).format_version() == FORMAT_VERSION
-    assert commands.read_settings(RunFolder(run)).fixed_values() == settings.fixed_values()
+    assert read_settings(RunFolder(run)).fixed_values() == settings.fixed_values()
 
 
 @pytest.mark.parametrize(
@@ -115,4 +116,4 @@ def test_an_old_script_resumes_with_a_keyword_that_had_no_effect_then(tmp_path):
     trainer.setup(algo, env)
     trainer.resume(n_epochs=21)
     trainer.export(tmp_path / "export")  # By now the run has today's format.
-    assert commands.read_settings(RunFolder(run)).policy_weight_decay == 0
+    assert read_settings(RunFolder(run)).policy_weight_decay == 0

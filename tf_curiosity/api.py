@@ -4,8 +4,13 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from tf_curiosity import commands, importing, plotting
 from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.commands import evaluate as evaluate_command
+from tf_curiosity.commands import export as export_command
+from tf_curiosity.commands import import_weights as import_command
+from tf_curiosity.commands import plot as plot_command
+from tf_curiosity.commands import resume as resume_command
+from tf_curiosity.commands import train as train_command
 from tf_curiosity.config.commands import (
     EvaluateSettings,
     ExportSettings,
@@ -26,7 +31,7 @@ def train(algorithm: str, *, config: PathLike | None = None, **flags: object) ->
     run saves, and then the signal has its usual effect.
     """
     parser = Flags(find_algorithm(algorithm).settings_class)
-    return commands.train(
+    return train_command.train(
         algorithm, parser.parse(expand(parser.keywords({"config": config, **flags})))
     )
 
@@ -45,13 +50,13 @@ def resume(
     settings = Flags(ResumeSettings).parse(
         from_keywords(totals | {"device": device, "num_ranks": num_ranks, "cluster": cluster})
     )
-    return commands.resume(Path(run), settings)
+    return resume_command.resume(Path(run), settings)
 
 
 def export(run: PathLike, output: PathLike, *, step: int | None = None) -> Path:
     """Write a run's newest agent, or that of `step`, as a SavedModel in a new folder."""
     settings = Flags(ExportSettings).parse(from_keywords({"output": output, "step": step}))
-    return commands.export(Path(run), settings)
+    return export_command.export(Path(run), settings)
 
 
 def evaluate(
@@ -69,7 +74,7 @@ def evaluate(
     """Play the agent of a run folder or an export, by default where it was trained."""
     flags = {"episodes": episodes, "seed": seed, "greedy": greedy, "video": video, "step": step}
     assignments = from_keywords({**flags, "env": env, "env_kwargs": env_kwargs, "agent": agent})
-    return commands.evaluate(Path(source), Flags(EvaluateSettings).parse(assignments))
+    return evaluate_command.evaluate(Path(source), Flags(EvaluateSettings).parse(assignments))
 
 
 def import_weights(
@@ -78,7 +83,7 @@ def import_weights(
     """Make a new run folder from an original's model file, and return that folder."""
     parser = Flags(find_algorithm(algorithm).settings_class)
     assignments = parser.keywords({"weights": weights, "config": config, **flags})
-    return importing.import_weights(algorithm, assignments)
+    return import_command.import_weights(algorithm, assignments)
 
 
 def plot(
@@ -93,4 +98,4 @@ def plot(
     flags = {"output": output, "x": x, "y": y, "title": title}
     settings = Flags(PlotSettings).parse(from_keywords(flags))
     several = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return plotting.plot([os.fspath(source) for source in several], settings)
+    return plot_command.plot([os.fspath(source) for source in several], settings)

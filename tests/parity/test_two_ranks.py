@@ -10,7 +10,7 @@ from tests.parity.case import Case, case_paths
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.training.launching import on_ranks
+from tf_curiosity.training.distributed.launching import on_ranks
 
 POOLED = "filter_mean", "filter_var", "filter_count", "ob_mean", "ob_var", "ob_count"
 

@@ -11,9 +11,9 @@ import numpy.typing as npt
 import tensorflow as tf
 from gymnasium.spaces import Box
 
-from tf_curiosity import commands
 from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS
+from tf_curiosity.commands.agents import restore_agent, settings_to_run
 from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.spaces import Spaces, brightest, check_network_spaces, conform, is_picture
 from tf_curiosity.errors import UserError, check_range
@@ -225,7 +225,7 @@ def load_policy(
     folder = RunFolder(Path(run).expanduser())
     if folder.algorithm() != "ppo2":
         raise UserError(f"{folder.path} is a run of {folder.algorithm()}; give one of ppo2.")
-    settings = commands.settings_to_run(folder)
+    settings = settings_to_run(folder)
     spaces = settings.environment().spaces()
-    agent = cast(Ppo2Agent, commands.restore_agent(folder, settings, spaces, folder.snapshot(step)))
+    agent = cast(Ppo2Agent, restore_agent(folder, settings, spaces, folder.snapshot(step)))
     return PolicyWithValue(spaces, agent.policy, seed, agent.seen, spaces.action_map)

@@ -8,9 +8,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tf_curiosity import commands, importing, plotting
 from tf_curiosity.algorithms import ALGORITHMS, find_algorithm
 from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
+from tf_curiosity.commands.evaluate import evaluate
+from tf_curiosity.commands.export import export
+from tf_curiosity.commands.gridworld import gridworld
+from tf_curiosity.commands.import_weights import import_weights
+from tf_curiosity.commands.plot import plot
+from tf_curiosity.commands.resume import resume
+from tf_curiosity.commands.saliency import draw_saliency
+from tf_curiosity.commands.train import train
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import (
     EvaluateSettings,
@@ -23,7 +30,6 @@ from tf_curiosity.config.commands import (
 from tf_curiosity.config.flags import Flags, S
 from tf_curiosity.config.settings import setting
 from tf_curiosity.errors import RunError, UserError
-from tf_curiosity.experiments import gridworld, saliency
 from tf_curiosity.process.stop_signals import handle
 from tf_curiosity.runs.flags import expand
 from tf_curiosity.serving.evaluation import Evaluation
@@ -88,23 +94,21 @@ def _dispatch(arguments: list[str]) -> None:
             print(f"tf-curiosity {__version__}")
         case ["train", algorithm, *rest] if not algorithm.startswith("-"):
             name = algorithm.lower()
-            commands.train(
-                name, _configure("train", find_algorithm(name).settings_class, rest, name)
-            )
+            train(name, _configure("train", find_algorithm(name).settings_class, rest, name))
         case ["resume", *rest]:
-            commands.resume(*_parse("resume", ResumeSettings, rest))
+            resume(*_parse("resume", ResumeSettings, rest))
         case ["export", *rest]:
-            commands.export(*_parse("export", ExportSettings, rest))
+            export(*_parse("export", ExportSettings, rest))
         case ["evaluate", *rest]:
             _evaluate(*_parse("evaluate", _EvaluateFlags, rest))
         case ["import", algorithm, *rest] if not algorithm.startswith("-"):
             _import(algorithm.lower(), rest)
         case ["plot", *rest]:
-            plotting.plot(*_parse_many("plot", PlotSettings, rest))
+            plot(*_parse_many("plot", PlotSettings, rest))
         case ["saliency", *rest]:
-            saliency.draw_saliency(*_parse("saliency", SaliencySettings, rest))
+            draw_saliency(*_parse("saliency", SaliencySettings, rest))
         case ["gridworld", *rest]:
-            gridworld.run_experiment(_configure("gridworld", GridSettings, _join_goals(rest)))
+            gridworld(_configure("gridworld", GridSettings, _join_goals(rest)))
         case _ if _HELP.intersection(arguments) or arguments == ["help"]:
             print(_overview())
         case ["train" | "import" as command, *_]:
@@ -146,7 +150,7 @@ def _import(algorithm: str, arguments: list[str]) -> None:
         raise _HelpShown
     positional, assignments = flags.split(arguments)
     _refuse_stray(positional)
-    importing.import_weights(algorithm, assignments)
+    import_weights(algorithm, assignments)
 
 
 def _join_goals(arguments: list[str]) -> list[str]:
@@ -162,7 +166,7 @@ def _join_goals(arguments: list[str]) -> list[str]:
 
 def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # An environment may print.
-        result = commands.evaluate(source, settings)
+        result = evaluate(source, settings)
     if settings.json:
         print(json.dumps(_as_json(result)))
         return

@@ -4,7 +4,10 @@ import os
 import random
 from pathlib import Path
 
-from tf_curiosity import commands
+from tf_curiosity.commands.agents import read_settings
+from tf_curiosity.commands.export import export
+from tf_curiosity.commands.resume import resume
+from tf_curiosity.commands.train import train
 from tf_curiosity.config.commands import ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.garage import GarageSettings
@@ -42,17 +45,17 @@ class Trainer:
                 f"{self._logdir} already holds a run; choose a new folder, or call resume()."
             )
         settings = self._settings(logdir=self._logdir, n_epochs=n_epochs, batch_size=batch_size)
-        self._logdir = commands.train(algo._name, settings, algo._build_agent)
+        self._logdir = train(algo._name, settings, algo._build_agent)
         return self._logdir
 
     def resume(self, n_epochs: int | None = None) -> Path:
         """Go on to the run's end, or to a new total of epochs."""
         options = Flags(ResumeSettings).parse(from_keywords({"n_epochs": n_epochs}))
-        return commands.resume(self._run().path, options, self._parts()[0]._build_agent)
+        return resume(self._run().path, options, self._parts()[0]._build_agent)
 
     def export(self, output: str | os.PathLike[str], *, step: int | None = None) -> Path:
         options = Flags(ExportSettings).parse(from_keywords({"output": output, "step": step}))
-        return commands.export(self._run().path, options, self._parts()[0]._build_agent)
+        return export(self._run().path, options, self._parts()[0]._build_agent)
 
     def _parts(self) -> tuple[Algo, GymEnv]:
         if self._experiment is None:
@@ -69,7 +72,7 @@ class Trainer:
         run, name = RunFolder(Path(self._logdir).expanduser()), self._parts()[0]._name
         if run.algorithm() != name:
             raise UserError(f"{run.path} is a run of {run.algorithm()}; set that up, not {name}.")
-        trained, script = commands.read_settings(run), self._settings()
+        trained, script = read_settings(run), self._settings()
         stored = trained.fixed_values()
         # A run keeps the forms that it began with, whatever the defaults have become.
         forms = {*script.original_forms, *script.corrected_defaults(script.by_flag())}

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Ranks:
-    """A process on its own. `training/joined.py` has the form for several."""
+    """A process on its own. `training/distributed/joined.py` has the form for several."""
 
     index, count = 0, 1
 

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tf_curiosity import commands
 from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.commands.agents import spaces_that_fit
+from tf_curiosity.commands.train import with_logdir
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import ImportSettings
 from tf_curiosity.config.flags import Assignment, Flags, from_keywords
@@ -40,7 +41,7 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
     importer = algorithm.importer()
     parse = functools.partial(_parse, algorithm.settings_class, given, saved)
     described = importer.describe(saved, parse)
-    settings = commands.with_logdir(name, parse(described))
+    settings = with_logdir(name, parse(described))
     run = RunFolder(Path(settings.logdir).expanduser())
     run.check_vacant()
     check_new_folder("--logdir", run.path)
@@ -48,9 +49,7 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
     device = start_tensorflow(settings.device)
     from tf_curiosity.training.driver import Driver
 
-    agent = algorithm.assembly().build_agent(
-        settings, commands.spaces_that_fit(settings, new_run=True)
-    )
+    agent = algorithm.assembly().build_agent(settings, spaces_that_fit(settings, new_run=True))
     transfer = Transfer(saved, settings.env)
     try:
         importer.load_agent(transfer, settings, agent)

@@ -1,8 +1,7 @@
-"""`tf-curiosity saliency`: where a bottleneck agent looks, with boxes of noise and without."""
+"""A bottleneck agent's saliency maps, laid over its frames in a picture or a video."""
 
 import contextlib
 import io
-import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,52 +10,21 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tf_curiosity import commands
-from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
-from tf_curiosity.config.commands import SaliencySettings
 from tf_curiosity.envs.atari import FRAME_SHAPE, Atari
-from tf_curiosity.errors import UserError
-from tf_curiosity.runs.files import check_writable, staged
-from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.runs.progress import say
+from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.video import VIDEO_FORMATS, recording
 
 if TYPE_CHECKING:
     from tf_curiosity.algorithms.bottleneck.watching import Moment
 
-_PICTURE_FORMATS = ".png", ".jpg", ".jpeg"
+PICTURE_FORMATS = ".png", ".jpg", ".jpeg"
 _MOMENTS_IN_A_PICTURE = 6
 _PIXELS_BETWEEN_CELLS = 8  # the product of the convolutions' strides
 _CAPTION_HEIGHT = 18
 
 
-def draw_saliency(path: Path, options: SaliencySettings) -> float:
-    """Gives the distraction ratio."""
-    run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
-    suffixes = *_PICTURE_FORMATS, *VIDEO_FORMATS
-    if output.suffix.lower() not in suffixes or output.is_dir():
-        raise UserError(f"--output must name a file that ends in {' or '.join(suffixes)}.")
-    check_writable("--output", output)
-    settings = commands.settings_to_run(run)
-    if not isinstance(settings, BottleneckSettings) or settings.bonus or not settings.plays_atari:
-        raise UserError(f"{run.path} has no bottleneck on Atari; give a run of `train bottleneck`.")
-    environment = settings.environment()
-    agent = commands.restore_agent(run, settings, environment.spaces(), run.snapshot(options.step))
-    from tf_curiosity.algorithms.bottleneck.watching import watch
-
-    totals = np.zeros(2)
-    with _canvas(output, options.length) as draw:
-        for moment in itertools.islice(watch(agent, environment, options.seed), options.length):
-            totals += moment.bonuses
-            draw(moment)
-    clean, noisy = totals / options.length
-    say(f"Mean bonus: {clean:.4g} on clean frames, {noisy:.4g} on noisy ones")
-    say(f"Distraction ratio: {noisy / clean:.3f}\nMaps: {output}")
-    return noisy / clean
-
-
 @contextlib.contextmanager
-def _canvas(output: Path, steps: int) -> Iterator[Callable[["Moment"], None]]:
+def canvas(output: Path, steps: int) -> Iterator[Callable[["Moment"], None]]:
     """A video has the four panels of every step in a row. A picture has a column for a few."""
     if output.suffix.lower() in VIDEO_FORMATS:
         with recording(str(output), Atari.steps_per_second) as record:

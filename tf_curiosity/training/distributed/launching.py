@@ -10,7 +10,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
-from tf_curiosity.training.local_ranks import on_local_ranks
+from tf_curiosity.training.distributed.local_ranks import on_local_ranks
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ def _in_cluster(cluster: Cluster, settings: TrainSettings, job: Callable[[], T])
         warn(_OPEN_PORTS)
         say(f"Waiting for {len(cluster.addresses)} ranks")
     start_tensorflow(settings.device, settings.deterministic, cluster.place_on_host)
-    from tf_curiosity.training.cluster import StrategyRanks
+    from tf_curiosity.training.distributed.cluster import StrategyRanks
 
     with StrategyRanks(cluster).joined():
         return job()

@@ -1,7 +1,6 @@
-"""`tf-curiosity gridworld`: action balance's tabular experiment, with its tables and plot."""
+"""Action balance's tabular experiment, with its tables and plot."""
 
 import csv
-import datetime
 import itertools
 import statistics
 from collections.abc import Iterable
@@ -12,8 +11,7 @@ import numpy as np
 from tf_curiosity.algorithms.action_balance.grid_settings import Cell, GridSettings
 from tf_curiosity.algorithms.action_balance.grid_world import SIDE, STEPS_BETWEEN_NOTES, Run
 from tf_curiosity.config import flagfiles
-from tf_curiosity.runs.files import check_new_folder, staged
-from tf_curiosity.runs.progress import say, warn
+from tf_curiosity.runs.progress import say
 
 
 class Coverage:
@@ -35,29 +33,18 @@ class Coverage:
         return steps, mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
 
 
-def run_experiment(settings: GridSettings) -> Path:
-    name = settings.save_name or f"logs/default-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
-    output = Path(name).expanduser()
-    check_new_folder("--save_name", output)
-    for flag in "env", "test":
-        if getattr(settings, flag):
-            warn(f"--{flag} has no effect, as in the original.")
-
-    with staged(output) as folder:
-        folder.mkdir()
-        (folder / "flags.cfg").write_text(flagfiles.dumps(settings), encoding="utf-8")
-        rows, coverages = [], {}
-        for label, goal in settings.goals().items():
-            coverages[label] = Coverage()
-            rows += _play_runs(settings, label, goal, coverages[label], folder)
-        _write(folder / "runs.csv", "goal run steps reached_goal cells_seen", rows)
-        series = (
-            (k, *row) for k, each in coverages.items() for row in zip(*each.series(), strict=True)
-        )
-        _write(folder / "coverage.csv", "goal step mean_seen_rate std_seen_rate", series)
-        _plot(coverages, folder / "coverage.png")
-    say(f"The tables and the plot are in {output}")
-    return output
+def run_experiment(settings: GridSettings, folder: Path) -> None:
+    (folder / "flags.cfg").write_text(flagfiles.dumps(settings), encoding="utf-8")
+    rows, coverages = [], {}
+    for label, goal in settings.goals().items():
+        coverages[label] = Coverage()
+        rows += _play_runs(settings, label, goal, coverages[label], folder)
+    _write(folder / "runs.csv", "goal run steps reached_goal cells_seen", rows)
+    series = (
+        (k, *row) for k, each in coverages.items() for row in zip(*each.series(), strict=True)
+    )
+    _write(folder / "coverage.csv", "goal step mean_seen_rate std_seen_rate", series)
+    _plot(coverages, folder / "coverage.png")
 
 
 def _play_runs(

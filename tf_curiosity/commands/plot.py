@@ -2,18 +2,13 @@
 
 import collections
 import contextlib
-import io
 import os
 import re
-import textwrap
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from tf_curiosity import commands
+from tf_curiosity.commands.agents import read_settings
 from tf_curiosity.config.commands import PlotSettings
 from tf_curiosity.config.settings import as_text
 from tf_curiosity.errors import UserError
@@ -22,9 +17,7 @@ from tf_curiosity.legacy.tables import NoColumnError
 from tf_curiosity.runs.files import check_writable, staged
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import say, warn
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from tf_curiosity.studies.plots import draw_figure, with_seeds
 
 _MONITORS = "*monitor.*"
 # A folder's logs, best first. Printed tables come last, as their numbers are rounded.
@@ -33,8 +26,6 @@ _LOGS = (
     *("*monitor.csv", "*monitor.json", "log.txt", "debug.log"),
 )
 _SEED = re.compile(r"(?i)[-_]?seed[-_=]?\d+|_s\d+(?=/|$)|(?<!\de)[-_]\d$|(?<=/)\d+$")
-_MAX_POINTS = 2000
-_MAX_LABEL = 80
 
 
 class _Run(NamedTuple):
@@ -66,11 +57,11 @@ def plot(sources: Sequence[str], settings: PlotSettings) -> Path:
         warn(f"{run.files[0]} has no {settings.y or 'return'} yet, and is left out.")
 
     with staged(output) as draft:
-        _draw(lines, settings, draft)
+        draw_figure(lines, settings, draft)
     for label, curves in lines.items():
         last = max(curve.steps[-1] for curve in curves)
         end = f"{settings.x or 'step'} {last:,.0f}"
-        say(f"{_with_seeds(label, curves)}: {curves[0].column} up to {end}")
+        say(f"{with_seeds(label, curves)}: {curves[0].column} up to {end}")
     say(f"Plot: {output}")
     return output
 
@@ -83,7 +74,7 @@ def _find(source: str, settings: PlotSettings) -> _Run:
     path = Path(os.path.abspath(path))
     folder = RunFolder(path if path.is_dir() else path.parent)
     if folder.exists() and path in (folder.path, folder.progress):
-        fixed = commands.read_settings(folder).fixed_values()
+        fixed = read_settings(folder).fixed_values()
         flags = {name: as_text(value) for name, value in fixed.items() if name != "seed"}
         return _Run([folder.progress], label, folder.algorithm(), flags)
 
@@ -136,53 +127,3 @@ def _labels(runs: list[_Run]) -> list[str]:
         return " ".join([run.name, run.flags["env"], *(f"{k}={run.flags[k]}" for k in differing)])
 
     return [run.label or label(run) for run in runs]
-
-
-def _with_seeds(label: str, curves: list[Curve]) -> str:
-    return f"{label} ({len(curves)} seeds)" if len(curves) > 1 else label
-
-
-def on_common_steps(curves: list[Curve]) -> tuple[np.ndarray, np.ma.MaskedArray]:
-    """The steps, and values [seeds, steps] that are masked outside each seed's own log."""
-    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
-    steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MAX_POINTS).round().astype(int))]
-    values = [np.interp(steps, each.steps, each.values, np.nan, np.nan) for each in curves]
-    return steps, np.ma.masked_invalid(values)
-
-
-def _draw(lines: dict[str, list[Curve]], settings: PlotSettings, path: Path) -> None:
-    import matplotlib as mpl  # It takes a second, which --help should not.
-    from matplotlib.figure import Figure
-
-    # A label is plain text, and may have letters that the font lacks.
-    with mpl.rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
-        figure = Figure((7, 4), dpi=110, layout="constrained")
-        axes = figure.subplots()
-        draw_lines(axes, lines)
-        axes.set(ylabel=settings.y or "return", title=settings.title)
-        if settings.x:
-            axes.set_xlabel(settings.x)
-        # Through memory, as Pillow does not notice when a JPEG's file is cut short.
-        figure.savefig(encoded := io.BytesIO(), format=path.suffix[1:].lower())
-    path.write_bytes(encoded.getvalue())
-
-
-def draw_lines(axes: "Axes", lines: dict[str, list[Curve]]) -> None:
-    """The mean of each line's seeds, in a band from the lowest to the highest."""
-    from matplotlib.ticker import EngFormatter
-
-    handles = []
-    for curves in lines.values():
-        steps, values = on_common_steps(curves)
-        mean, of_fewer = values.mean(axis=0), values.count(axis=0) < len(curves)
-        marker = "o" if len(steps) < 3 else None
-        (line,) = axes.plot(steps, np.ma.masked_where(of_fewer, mean), marker=marker)
-        axes.plot(steps, mean, ":", color=line.get_color(), linewidth=0.8)  # where a seed has ended
-        low, high = values.min(axis=0), values.max(axis=0)
-        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-        handles.append(line)
-    labels = [textwrap.fill(_with_seeds(*line), _MAX_LABEL) for line in lines.items()]
-    axes.legend(handles, labels, fontsize="small")
-    axes.set_xlabel("agent steps")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.3)

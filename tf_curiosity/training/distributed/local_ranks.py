@@ -22,7 +22,7 @@ from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.process.stop_signals import STOPS
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.signals import deferred_signals
-from tf_curiosity.training.links import Link
+from tf_curiosity.training.distributed.links import Link
 
 T = TypeVar("T")
 
@@ -125,7 +125,7 @@ def _serve(pipe: Connection, link: Link, work: bytes) -> None:
     warnings.filterwarnings("ignore", ".*Overriding environment")  # as its module is imported
     try:
         start_tensorflow(settings.device, settings.deterministic, place=link.index)
-        from tf_curiosity.training.linked import LinkedRanks
+        from tf_curiosity.training.distributed.linked import LinkedRanks
 
         with contextlib.closing(link), LinkedRanks(link).joined():
             pipe.send(job())

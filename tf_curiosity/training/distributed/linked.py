@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from tf_curiosity.training.joined import JoinedRanks
-from tf_curiosity.training.links import Link
+from tf_curiosity.training.distributed.joined import JoinedRanks
+from tf_curiosity.training.distributed.links import Link
 
 
 class LinkedRanks(JoinedRanks):

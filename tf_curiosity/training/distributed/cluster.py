@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_curiosity.config.cluster import Cluster
 from tf_curiosity.errors import UserError
-from tf_curiosity.training.joined import JoinedRanks
+from tf_curiosity.training.distributed.joined import JoinedRanks
 
 _PEER_GONE = tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError
 

@@ -1,0 +1,29 @@
+"""The `export` command: a run's agent as a SavedModel."""
+
+from pathlib import Path
+
+from tf_curiosity.commands.agents import AgentBuilder, restore_agent, settings_to_run
+from tf_curiosity.config.commands import ExportSettings
+from tf_curiosity.runs.files import check_new_folder
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import say
+from tf_curiosity.serving.description import (
+    describe,
+)
+
+
+def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) -> Path:
+    run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
+    settings = settings_to_run(run)
+    check_new_folder("--output", output)
+    snapshot, environment = run.snapshot(options.step), settings.environment()
+    spaces = environment.spaces()
+    agent = restore_agent(run, settings, spaces, snapshot, builder)
+    from tf_curiosity.serving import saved_model, task_units
+
+    description = describe(
+        run.algorithm(), snapshot["env_steps"], environment.for_play(), agent.num_agents
+    )
+    saved_model.save(task_units.InTaskUnits(agent, spaces.action_map), description, output)
+    say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
+    return output

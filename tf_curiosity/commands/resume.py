@@ -1,0 +1,65 @@
+"""The `resume` command: training on from a run's last checkpoint."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.commands.agents import (
+    AgentBuilder,
+    build_agent,
+    check_unchanged,
+    read_settings,
+    settings_to_run,
+    spaces_that_fit,
+)
+from tf_curiosity.commands.train import agree_on, drive
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.commands import ResumeSettings
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.process.machine import ONEDNN, keep_onednn
+from tf_curiosity.process.ranks import ranks
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.formats import FORMAT_VERSION
+from tf_curiosity.runs.logs import open_tables
+from tf_curiosity.runs.progress import say, warn
+from tf_curiosity.runs.signals import deferred_signals
+from tf_curiosity.training.distributed.launching import on_ranks
+
+
+def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) -> Path:
+    run = RunFolder(path.expanduser())
+    stored = settings_to_run(run)
+    if not keep_onednn(choice := run.onednn()):
+        warn(f"this process lacks the run's {ONEDNN}={choice!r}, so it may round otherwise.")
+    names = "num_timesteps", "device", "num_ranks"
+    given = {k: getattr(options, k) for k in names if getattr(options, k) is not None}
+    settings = dataclasses.replace(stored, cluster=options.cluster, **given)
+    if options.n_epochs:
+        settings = settings.with_epochs(options.n_epochs)
+    return on_ranks(settings, run, functools.partial(_resume, run, settings, builder))
+
+
+def _resume(run: RunFolder, settings: TrainSettings, builder: AgentBuilder) -> Path:
+    agree_on(settings)
+    with deferred_signals() as should_stop, run.lock():
+        algorithm = run.algorithm()
+        if checkpoint := run.checkpoint_to_resume():
+            check_unchanged(run, settings, checkpoint)
+            done = checkpoint["env_steps"]
+            if not settings.iterations_left(done, checkpoint["iterations"], steps_each=1):
+                if ranks().is_chief:
+                    open_tables(run, done, checkpoint["logs"])
+                say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
+                return run.path
+            run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
+        agent = build_agent(algorithm, settings, spaces_that_fit(settings), builder)
+        if checkpoint:
+            agent.set_weights(checkpoint.pop("weights"))
+        else:
+            find_algorithm(algorithm).start_agent(settings, agent)
+        is_old = run.format_version() < FORMAT_VERSION
+        if ranks().is_chief and (is_old or settings != read_settings(run)):
+            run.write_flags(flagfiles.dumps(settings))
+        drive(run, algorithm, settings, agent, checkpoint, should_stop)
+    return run.path

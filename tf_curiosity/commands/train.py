@@ -1,0 +1,96 @@
+"""The `train` command: a new run folder, and training in it."""
+
+import dataclasses
+import datetime
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.commands.agents import (
+    AgentBuilder,
+    build_agent,
+    spaces_that_fit,
+)
+from tf_curiosity.config import flagfiles
+from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.errors import UserError
+from tf_curiosity.process.machine import start_tensorflow
+from tf_curiosity.process.ranks import ranks
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import say, warn
+from tf_curiosity.runs.signals import deferred_signals
+from tf_curiosity.state import State
+from tf_curiosity.training.distributed.launching import on_ranks
+
+if TYPE_CHECKING:
+    from tf_curiosity.training.agent import Agent
+
+
+def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None) -> Path:
+    settings = with_logdir(algorithm, settings)
+    run = RunFolder(Path(settings.logdir).expanduser())
+    if settings.num_ranks > 1:  # Not after the seconds that it takes to start them.
+        spaces_that_fit(settings, new_run=True)
+        run.check_vacant()
+    return on_ranks(settings, run, functools.partial(_train, algorithm, settings, builder))
+
+
+def _train(algorithm: str, settings: TrainSettings, builder: AgentBuilder) -> Path:
+    settings = agree_on(settings)
+    spaces = spaces_that_fit(settings, new_run=True)
+    run = RunFolder(Path(settings.logdir).expanduser())
+    if ranks().is_chief:
+        run.check_vacant()
+    agent = build_agent(algorithm, settings, spaces, builder)
+    find_algorithm(algorithm).start_agent(settings, agent)
+    made = run.create(algorithm, flagfiles.dumps(settings)) if ranks().is_chief else run.lock()
+    with deferred_signals() as should_stop, made:
+        for line in settings.flags_without_effect(spaces) if ranks().is_chief else []:
+            warn(line)
+        drive(run, algorithm, settings, agent, None, should_stop)
+    return run.path
+
+
+def with_logdir(algorithm: str, settings: TrainSettings) -> TrainSettings:
+    new = f"runs/{algorithm}-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+    logdir = settings.logdir or os.environ.get("OPENAI_LOGDIR") or new
+    return dataclasses.replace(settings, logdir=logdir)
+
+
+def agree_on(settings: TrainSettings) -> TrainSettings:
+    """With the chief's folder, whose default name holds the time."""
+    mine = settings.fixed_values() | {"num_timesteps": settings.num_timesteps}
+    everyone = ranks().gather(mine)
+    if name := next((k for other in everyone for k in mine if other.get(k) != mine[k]), None):
+        raise UserError(
+            f"the ranks differ in --{name}; give all the same flags, or for runs that are to be "
+            "apart, --num_ranks=1."
+        )
+    return dataclasses.replace(settings, logdir=ranks().from_chief(settings.logdir))
+
+
+def drive(
+    run: RunFolder,
+    algorithm: str,
+    settings: TrainSettings,
+    agent: "Agent",
+    checkpoint: State | None,
+    should_stop: Callable[[], bool],
+) -> None:
+    for warning in settings.warnings(agent.spaces) if ranks().is_chief else []:
+        warn(warning)
+    device = start_tensorflow(settings.device)
+    device += f" on each of {ranks().count} ranks" if ranks().count > 1 else ""
+    from tf_curiosity.training.driver import Driver
+
+    say(f"Training {algorithm} on {settings.env} in {run.path}\nDevice: {device}")
+    say(f"Observations: {agent.observations}")
+    if corrections := settings.corrections(agent.spaces):
+        say(f"Corrections in force: {' '.join(corrections)} (--legacy gives the original's forms)")
+    if ranks().is_chief:
+        run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
+    with find_algorithm(algorithm).assembly().open_loop(settings, agent) as loop:
+        Driver(run, settings, agent, loop).train(checkpoint, should_stop)

@@ -1,1 +1,0 @@
-"""The commands that belong to one algorithm."""

@@ -1,0 +1,1 @@
+"""Figures and experiments, made of what runs and agents give."""

@@ -1,0 +1,1 @@
+"""Several ranks that train one agent: how they start, and how their messages travel."""
