@@ -8,6 +8,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gymnasium
 import keras
 import numpy as np
 import pytest
@@ -35,6 +36,22 @@ def test_an_old_keras_file_gives_its_outputs(path):
     inputs, outputs = json.loads(path.with_suffix(".json").read_bytes()).values()
     found = keras.saving.load_model(path)(*map(tf.constant, inputs))
     np.testing.assert_allclose(found, outputs, rtol=1e-5, atol=1e-6)
+
+
+def test_an_old_bonus_trainers_file_gives_its_rewards_and_learns_on():
+    path = Path(__file__).parent / "stored/format_2/BonusTrainer.npz"
+    batch, rewards, loss, rewards_after = json.loads(
+        path.with_suffix(".json").read_bytes()
+    ).values()
+    env = gymnasium.make("Pendulum-v1")
+    bonus = tf_curiosity.CuriosityBonus(
+        env.observation_space, env.action_space, feat_learning="idf", hidsize=8, feat_dim=8
+    )
+    trainer = tf_curiosity.BonusTrainer(bonus, lr=0.01)
+    trainer.restore(path)
+    np.testing.assert_allclose(trainer.rewards(*batch), rewards, rtol=1e-5)
+    assert trainer.update(*batch) == pytest.approx(loss, 1e-5)
+    np.testing.assert_allclose(trainer.rewards(*batch), rewards_after, rtol=1e-4)
 
 
 def test_every_algorithm_has_a_stored_run():
@@ -86,10 +103,10 @@ def test_an_old_export_gives_its_outputs_and_plays(export):
     assert tf_curiosity.evaluate(export, episodes=1).lengths
 
 
-@pytest.mark.parametrize("name", ["dqn", "ppo2"])
+@pytest.mark.parametrize("name", ["format_1/dqn", "format_1/ppo2", "format_2/rnd"])
 def test_an_old_runs_flags_repeat_it(name, tmp_path):
-    old = Path(__file__).parent / "stored/format_1" / name / "run"
-    run = tf_curiosity.train(name, config=old / "flags.cfg", logdir=tmp_path)
+    old = Path(__file__).parent / "stored" / name / "run"
+    run = tf_curiosity.train(old.parent.name, config=old / "flags.cfg", logdir=tmp_path)
     assert_rows_as_recorded(read_rows(run / "progress.csv"), read_rows(old / "progress.csv"))
 
 
