@@ -206,7 +206,7 @@ def test_an_export_standardises_observations_far_from_zero_as_training_did(algor
         for name, variable in agent.variables().items():
             if name.endswith(("/mean", "/var")):
                 variable.assign(np.array([mean if name.endswith("mean") else std**2], float))
-        found = agent.seen(tf.constant(mean + std * offsets))
+        found = agent.wrapper.observations(tf.constant(mean + std * offsets))
         np.testing.assert_allclose(found, offsets, atol=2e-2 if std < 1 else 1e-5)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tf_curiosity import RunError
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
-from tf_curiosity.algorithms.off_policy.settings import DqnSettings
+from tf_curiosity.algorithms.garage.off_policy.settings import DqnSettings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.runs.archives import Archives

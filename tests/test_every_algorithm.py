@@ -24,19 +24,13 @@ from tests.helpers import (
 )
 from tests.serve_exports import random_input
 from tf_curiosity.algorithms import ALGORITHMS
-from tf_curiosity.algorithms.actor_critic.assembly import ActorCriticAgent
-from tf_curiosity.algorithms.multi_head.agent import Team
 from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
-from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
 from tf_curiosity.envs.normalize import Normalizer
 from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
-from tf_curiosity.training.off_policy.agent import ActorAgent, QAgent
-from tf_curiosity.training.policy_agent import PolicyAgent
 
 ONE_FOR_EACH_LOOP = ["rnd_cartpole", "td3", "trpo_soft"]
 # For each algorithm, a form that takes little time to compile and to save.
@@ -307,14 +301,14 @@ def outputs_of_actor_critic(agent, given, batch):
 
 
 LIVE_OUTPUTS = {
-    Ppo2Agent: outputs_of_policy,
-    ActorCriticAgent: outputs_of_actor_critic,
-    StochasticAgent: outputs_of_stochastic,
-    TaskAgent: outputs_of_task_agent,
-    PolicyAgent: outputs_of_bonus_agent,
-    Team: outputs_of_team,
-    ActorAgent: outputs_of_actor,
-    QAgent: outputs_of_q_agent,
+    **dict.fromkeys(("rnd", "curiosity", "bottleneck", "action_balance"), outputs_of_bonus_agent),
+    **dict.fromkeys(("vpg", "ppo", "trpo", "reps"), outputs_of_stochastic),
+    **dict.fromkeys(("ddpg", "td3"), outputs_of_actor),
+    "ppo2": outputs_of_policy,
+    "actor_critic": outputs_of_actor_critic,
+    "te_ppo": outputs_of_task_agent,
+    "multi_head": outputs_of_team,
+    "dqn": outputs_of_q_agent,
 }
 
 
@@ -327,7 +321,7 @@ def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken,
         given = {k.removeprefix("in/"): tf.constant(v) for k, v in archive.items() if "in/" in k}
         answers = {k: v for k, v in archive.items() if "in/" not in k}
 
-    expected = LIVE_OUTPUTS[type(agent)](agent, given, batch)
+    expected = LIVE_OUTPUTS[RunFolder(unbroken(variant)).algorithm()](agent, given, batch)
     assert answers.keys() == expected.keys()
     for name, answer in answers.items():
         assert answer.shape == expected[name].shape, name

@@ -7,8 +7,11 @@ from tf_curiosity import UserError
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
-from tf_curiosity.algorithms.garage.network_settings import DiscreteQSettings
-from tf_curiosity.algorithms.off_policy.settings import DqnSettings, Td3Settings
+from tf_curiosity.algorithms.garage.off_policy.settings import (
+    DiscreteQSettings,
+    DqnSettings,
+    Td3Settings,
+)
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags

@@ -280,7 +280,9 @@ def test_vec_normalize_holds_the_variance_as_std(tmp_path):
     arrays |= {f"ret_rms/{name}": np.array(9.0) for name in statistics}
     flags = sized(size, actions=2, box=True, logdir=tmp_path / "run")
     run = tf_curiosity.import_weights("ppo2", joblib(tmp_path / "00001", arrays), **flags)
-    np.testing.assert_allclose(imported_agent(run).seen(statistics["mean"][None] + 6), 3)
+    np.testing.assert_allclose(
+        imported_agent(run).wrapper.observations(statistics["mean"][None] + 6), 3
+    )
     envs = RunFolder(run).checkpoints.load(0)["loop"]["collector"]["envs"]
     assert envs["ret_rms"] == [9, 9, 9]
     np.testing.assert_allclose(envs["ob_rms"][1], 4, rtol=1e-3)

@@ -8,6 +8,7 @@ import tf_curiosity
 from tests.helpers import imported_agent, slow
 from tests.old_files import thing, variables_of, write_torch
 from tf_curiosity.legacy.torch_names import role
+from tf_curiosity.serving.signatures import build_signatures
 
 _MLP = "a_fc1", "a_fc2", "v_fc1", "v_fc2"
 _CNN = "conv1", "conv2", "conv3", "linear1"
@@ -73,7 +74,7 @@ def outputs_of(algorithm, weights, observations, actions, **flags):
     flags |= {"env": "tests.tasks:Sized-v0", "env_kwargs": kwargs, "env_workers": False}
     run = tf_curiosity.import_weights(algorithm, weights, logdir=weights.parent / "run", **flags)
     agent = imported_agent(run)
-    return agent, agent.signatures()["serving_default"](observation=tf.constant(observations))
+    return agent, build_signatures(agent)["serving_default"](observation=tf.constant(observations))
 
 
 @pytest.mark.parametrize("revisions", [CNNS, {name: own[0] for name, own in MLPS.items()}])

@@ -21,8 +21,12 @@ from tests.helpers import (
     weights,
 )
 from tf_curiosity.algorithms import ALGORITHMS
-from tf_curiosity.algorithms.off_policy import ddpg, td3
-from tf_curiosity.algorithms.off_policy.settings import DdpgSettings, DqnSettings, Td3Settings
+from tf_curiosity.algorithms.garage.off_policy import assembly
+from tf_curiosity.algorithms.garage.off_policy.settings import (
+    DdpgSettings,
+    DqnSettings,
+    Td3Settings,
+)
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.learners.off_policy import RunningSummary
 from tf_curiosity.runs.folder import RunFolder
@@ -46,10 +50,9 @@ def copies_of(settings, count=1):
     return copies
 
 
-def agent_of(assembly, settings):
+def agent_of(settings):
     agent = assembly.build_agent(settings, settings.environment().spaces())
-    if assembly is td3:
-        td3.start_agent(settings, agent)
+    assembly.start_agent(settings, agent)
     return agent
 
 
@@ -126,7 +129,7 @@ def test_environments_are_seeded_apart(unbroken):
 
 @pytest.mark.parametrize(("form", "distinct"), [("shared", 1), ("per_env", 3)])
 def test_the_forms_of_the_ornstein_uhlenbeck_noise(form, distinct):
-    noise = ddpg.build_exploration(DdpgSettings(ou_noise=form, n_envs=3), Box(-1, 1, (2,)))
+    noise = assembly.build_exploration(DdpgSettings(ou_noise=form, n_envs=3), Box(-1, 1, (2,)))
     actions = noise.explore(lambda: np.zeros((3, 2)), 3, np.random.default_rng(0))
     assert len(np.unique(actions, axis=0)) == distinct
     noise.end_episodes([1])
@@ -138,14 +141,14 @@ def test_the_forms_of_the_ornstein_uhlenbeck_noise(form, distinct):
 )
 def test_the_forms_of_td3s_delay(form, moves):
     settings = Td3Settings(delay_by=form)
-    learner = td3.build_learner(settings, agent_of(td3, settings))
+    learner = assembly.build_learner(settings, agent_of(settings))
     draws = [learner.draw(np.random.default_rng(0), cycle, (3, 8)) for cycle in (1, 2, 3, 4)]
     assert " ".join("".join(str(int(x)) for x in each["moves_actor"]) for each in draws) == moves
 
 
 @pytest.mark.parametrize("form", ["equal", "distinct"])
 def test_how_td3s_networks_start(form):
-    start = agent_of(td3, Td3Settings(start_critics=form)).get_weights()
+    start = agent_of(Td3Settings(start_critics=form)).get_weights()
     for name, values in start.items():
         if name.endswith("bias"):
             assert not values.any()
@@ -181,14 +184,14 @@ def test_flags_that_do_not_do_what_they_seem_to_warn(algorithm, flags, warning):
 @pytest.mark.parametrize(("form", "reach"), [("task", 0.1), ("normalized", 1)])
 def test_the_forms_of_the_clip_on_noisy_actions(form, reach):
     settings = Td3Settings(normalize=True, action_scaling="original", noise_bounds=form)
-    noise = ddpg.build_exploration(settings, Box(-0.1, 0.1, (2,)))
+    noise = assembly.build_exploration(settings, Box(-0.1, 0.1, (2,)))
     actions = noise.explore(lambda: np.zeros((99, 2)), 99, np.random.default_rng(0))
     assert (actions.min(), actions.max()) == pytest.approx((-reach, reach))
 
 
 def test_the_evaluation_equals_episodes_played_one_by_one():
     settings = DdpgSettings(env="Pendulum-v1", normalize=True)
-    agent, spec = agent_of(ddpg, settings), settings.environment()
+    agent, spec = agent_of(settings), settings.environment()
     options = {"episodes": 5, "max_length": 7, "discount": 0.5, "jit_compile": False}
     evaluator = Evaluator([spec.make(0), spec.make(1)], agent, **options)
     evaluator.start_episodes()

@@ -270,8 +270,8 @@ def agent_of(algorithm, **flags):
 
 
 def test_an_export_has_no_other_bonus_than_training_used():
-    assert not agent_of("rnd", bonus=OtherRewards).reward_signatures()
-    assert agent_of("rnd", bonus="examples.your_own_bonus:Autoencoder").reward_signatures()
+    assert not agent_of("rnd", bonus=OtherRewards).reward_endpoint()
+    assert agent_of("rnd", bonus="examples.your_own_bonus:Autoencoder").reward_endpoint()
 
 
 @pytest.mark.parametrize(

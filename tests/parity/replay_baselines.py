@@ -15,6 +15,7 @@ from tf_curiosity import baselines
 from tf_curiosity.algorithms.ppo2.variable_names import original_names
 from tf_curiosity.envs.local import LocalEnvs
 from tf_curiosity.policies.heads import LogStdHead, action_head
+from tf_curiosity.serving.signatures import build_signatures
 
 NO_FLAGS = "ob_shape", "action_space", "action_size", "nenvs", "lr_anneal", "network_kwargs"
 OPTIONS = (
@@ -93,7 +94,7 @@ def replay_checkpoint(case):
     saved = joblib.load(case.file)
     for name, variable in original_names(agent.policy, "ppo2_model").items():
         variable.assign(saved[f"{name}:0"].reshape(variable.shape))
-    served = agent.signatures()["serving_default"](observation=tf.constant(case["obs"]))
+    served = build_signatures(agent)["serving_default"](observation=tf.constant(case["obs"]))
     return {"out/logits": served["logits"], "out/values": served["value"]}
 
 

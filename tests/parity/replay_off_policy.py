@@ -11,8 +11,8 @@ from gymnasium.spaces import Box, Discrete
 
 from tests.parity import formula
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.algorithms.garage.off_policy.assembly import build_exploration, build_replay
 from tf_curiosity.algorithms.garage.variable_names import original_names
-from tf_curiosity.algorithms.off_policy import ddpg, dqn, parts
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.experience.transitions import Transitions
@@ -68,7 +68,7 @@ class Training:
         case.assign(self.variables)
         self._start = {name: variable.numpy() for name, variable in self.variables.items()}
 
-        self.replay = parts.build_replay(self.settings, self.agent)
+        self.replay = build_replay(self.settings, self.agent)
         columns = {name: case[name] for name in Transitions._fields}
         for name in "rewards", "terminals":
             columns[name] = columns[name].ravel()
@@ -159,10 +159,10 @@ def replay_exploration(case):
     kind = EXPLORATIONS[settings["exploration"]["class"]]
     flags = {"exploration": kind, "n_envs": settings["n_envs"]} | arguments(settings["exploration"])
     if kind == "epsilon_greedy":
-        exploration = dqn.build_exploration(parse("dqn", **flags)[1], Discrete(size))
+        exploration = build_exploration(parse("dqn", **flags)[1], Discrete(size))
     else:
         space = Box(-settings["action_bound"], settings["action_bound"], (size,))
-        exploration = ddpg.build_exploration(parse("ddpg", **flags)[1], space)
+        exploration = build_exploration(parse("ddpg", **flags)[1], space)
 
     actions = []
     for k in range(settings["steps"]):

@@ -9,15 +9,19 @@ from tf_curiosity.algorithms.action_balance.settings import ActionBalanceSetting
 from tf_curiosity.algorithms.actor_critic.settings import ActorCriticSettings
 from tf_curiosity.algorithms.bottleneck.settings import BottleneckSettings
 from tf_curiosity.algorithms.curiosity.settings import CuriositySettings
-from tf_curiosity.algorithms.episodic.settings import (
+from tf_curiosity.algorithms.garage.episodic.settings import (
     PpoSettings,
     RepsSettings,
     TePpoSettings,
     TrpoSettings,
     VpgSettings,
 )
+from tf_curiosity.algorithms.garage.off_policy.settings import (
+    DdpgSettings,
+    DqnSettings,
+    Td3Settings,
+)
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
-from tf_curiosity.algorithms.off_policy.settings import DdpgSettings, DqnSettings, Td3Settings
 from tf_curiosity.algorithms.ppo2.settings import Ppo2Settings
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.config.training import TrainSettings
@@ -72,6 +76,7 @@ class Algorithm(NamedTuple):
             start(settings, agent)
 
 
+_OFF_POLICY, _EPISODIC = ".garage.off_policy.assembly", ".garage.episodic.assembly"
 ALGORITHMS = {
     "rnd": Algorithm("PPO with a random network distillation bonus", RndSettings, ".rnd.assembly"),
     "curiosity": Algorithm(
@@ -92,16 +97,14 @@ ALGORITHMS = {
     "multi_head": Algorithm(
         "Several RND agents, with a reward for differing", MultiHeadSettings, ".multi_head.assembly"
     ),
-    "ddpg": Algorithm(
-        "garage's deep deterministic policy gradient", DdpgSettings, ".off_policy.ddpg"
-    ),
-    "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, ".off_policy.td3"),
-    "dqn": Algorithm("garage's deep Q-network", DqnSettings, ".off_policy.dqn"),
-    "reps": Algorithm("garage's relative entropy policy search", RepsSettings, ".episodic.reps"),
-    "vpg": Algorithm("garage's vanilla policy gradient", VpgSettings, ".episodic.npo"),
-    "ppo": Algorithm("garage's proximal policy optimisation", PpoSettings, ".episodic.npo"),
-    "trpo": Algorithm("garage's trust region policy optimisation", TrpoSettings, ".episodic.npo"),
-    "te_ppo": Algorithm("garage's PPO with task embedding", TePpoSettings, ".episodic.te_ppo"),
+    "ddpg": Algorithm("garage's deep deterministic policy gradient", DdpgSettings, _OFF_POLICY),
+    "td3": Algorithm("garage's twin delayed DDPG", Td3Settings, _OFF_POLICY),
+    "dqn": Algorithm("garage's deep Q-network", DqnSettings, _OFF_POLICY),
+    "reps": Algorithm("garage's relative entropy policy search", RepsSettings, _EPISODIC),
+    "vpg": Algorithm("garage's vanilla policy gradient", VpgSettings, _EPISODIC),
+    "ppo": Algorithm("garage's proximal policy optimisation", PpoSettings, _EPISODIC),
+    "trpo": Algorithm("garage's trust region policy optimisation", TrpoSettings, _EPISODIC),
+    "te_ppo": Algorithm("garage's PPO with task embedding", TePpoSettings, _EPISODIC),
     "ppo2": Algorithm("baselines' PPO", Ppo2Settings, ".ppo2.assembly"),
     "actor_critic": Algorithm(
         "A2C, PPO or ACKTR, as in PyTorch in 2017", ActorCriticSettings, ".actor_critic.assembly"

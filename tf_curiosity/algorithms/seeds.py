@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_curiosity.config.garage import GarageSettings
-from tf_curiosity.errors import UserError
 from tf_curiosity.process.ranks import ranks
 
 
@@ -33,12 +31,3 @@ def env_seeds(seed: int, count: int, group: int = 0) -> range:
 
 def rank_generator(stream: int) -> np.random.Generator:
     return np.random.default_rng([stream, ranks().index] if ranks().index else stream)
-
-
-def network_seeds(settings: GarageSettings) -> np.random.Generator:
-    if settings.script_networks:
-        raise UserError(
-            "this run's networks came from a script (--script_networks); build them there again, "
-            "and call its Trainer's `train`, `resume` or `export`."
-        )
-    return np.random.default_rng(split_seed(settings.seed).policy)

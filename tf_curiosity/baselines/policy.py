@@ -11,7 +11,6 @@ import numpy.typing as npt
 import tensorflow as tf
 from gymnasium.spaces import Box
 
-from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS
 from tf_curiosity.commands.agents import restore_agent, settings_to_run
 from tf_curiosity.envs.action_map import ActionMap
@@ -27,6 +26,7 @@ from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
 from tf_curiosity.policies.with_value import NETWORKS, ValuePolicy
 from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 _SCORES_AT_ONCE = 2**24  # elements; bounds the memory beside the result
 
@@ -227,5 +227,7 @@ def load_policy(
         raise UserError(f"{folder.path} is a run of {folder.algorithm()}; give one of ppo2.")
     settings = settings_to_run(folder)
     spaces = settings.environment().spaces()
-    agent = cast(Ppo2Agent, restore_agent(folder, settings, spaces, folder.snapshot(step)))
-    return PolicyWithValue(spaces, agent.policy, seed, agent.seen, spaces.action_map)
+    agent = cast(PolicyAgent, restore_agent(folder, settings, spaces, folder.snapshot(step)))
+    return PolicyWithValue(
+        spaces, agent.policy, seed, agent.wrapper.observations, spaces.action_map
+    )

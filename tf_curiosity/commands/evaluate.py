@@ -50,7 +50,8 @@ def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
         trained_in, summarise(trained_in.for_play().spaces()), options
     )
     agent = restore_agent(run, settings, spaces, run.snapshot(options.step))
-    from tf_curiosity.serving import play, task_units
+    from tf_curiosity.serving import play
+    from tf_curiosity.serving.signatures import build_signatures
 
-    signatures = task_units.InTaskUnits(agent, spaces.action_map).signatures()
+    signatures = build_signatures(agent, spaces.action_map)
     return play.play(signatures, environment, options, agent.num_agents)

@@ -19,11 +19,11 @@ def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) ->
     snapshot, environment = run.snapshot(options.step), settings.environment()
     spaces = environment.spaces()
     agent = restore_agent(run, settings, spaces, snapshot, builder)
-    from tf_curiosity.serving import saved_model, task_units
+    from tf_curiosity.serving import saved_model
 
     description = describe(
         run.algorithm(), snapshot["env_steps"], environment.for_play(), agent.num_agents
     )
-    saved_model.save(task_units.InTaskUnits(agent, spaces.action_map), description, output)
+    saved_model.save(agent, spaces.action_map, description, output)
     say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
     return output

@@ -10,6 +10,14 @@ from tf_curiosity.envs.spaces import Spaces, observation_dtype
 from tf_curiosity.state import State
 
 EPSILON = 1e-8
+NORMALIZE_FLAGS = (
+    "scale_reward",
+    "normalize_obs",
+    "normalize_reward",
+    "expected_action_scale",
+    "obs_alpha",
+    "reward_alpha",
+)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.algorithms import find_algorithm
-from tf_curiosity.algorithms.garage.network_settings import NONLINEARITIES
+from tf_curiosity.algorithms.garage.settings import NONLINEARITIES
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.garage.parts import Part, flags_of

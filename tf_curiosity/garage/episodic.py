@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import keras
 import scipy.optimize
 
-from tf_curiosity.algorithms.episodic.shared_settings import EpisodicSettings
+from tf_curiosity.algorithms.garage.episodic.settings import EpisodicSettings
 from tf_curiosity.config.optimizers import plain_options
 from tf_curiosity.envs.spaces import Spaces, summarise
 from tf_curiosity.errors import UserError
@@ -22,7 +22,7 @@ from tf_curiosity.policies.stochastic import (
     GaussianMLPTaskEmbeddingPolicy,
     StochasticPolicy,
 )
-from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
+from tf_curiosity.training.episodic.agent import StochasticAgent
 from tf_curiosity.value_functions.baseline import Baseline
 
 _OPTIMIZERS = "optimizer", "inference_optimizer", "dual_optimizer"
@@ -31,7 +31,6 @@ _OPTIMIZERS = "optimizer", "inference_optimizer", "dual_optimizer"
 class _Episodic(Algo):
     _defaults: ClassVar[Mapping[str, object]] = {}  # where they are not its ALGO's
     _policies: ClassVar[tuple[type, ...]] = CategoricalMLPPolicy, GaussianMLPPolicy
-    _agent_class: ClassVar[type[StochasticAgent]] = StochasticAgent
 
     def __init__(
         self, env_spec: Spaces, policy: StochasticPolicy, baseline: Baseline, **flags: Any
@@ -57,7 +56,7 @@ class _Episodic(Algo):
             )
         if self._baseline.input_size not in (None, self._policy.feature_size):
             raise UserError("the baseline was built for other observations; use the policy's spec.")
-        return self._agent_class(
+        return StochasticAgent(
             spaces, settings.normalization(spaces), self._networks(), self._baseline
         )
 
@@ -84,7 +83,7 @@ class REPS(_Episodic):
 
 
 class TEPPO(_Episodic):
-    _name, _policies, _agent_class = "te_ppo", (GaussianMLPTaskEmbeddingPolicy,), TaskAgent
+    _name, _policies = "te_ppo", (GaussianMLPTaskEmbeddingPolicy,)
     _policy: GaussianMLPTaskEmbeddingPolicy
 
     def __init__(

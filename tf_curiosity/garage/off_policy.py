@@ -4,9 +4,7 @@ from typing import Any, ClassVar
 
 import keras
 
-from tf_curiosity.algorithms.added_bonus import with_bonus
-from tf_curiosity.algorithms.off_policy.parts import uses_xla
-from tf_curiosity.config.off_policy import OffPolicySettings
+from tf_curiosity.algorithms.garage.off_policy.assembly import Settings, build_agent, uses_xla
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.garage.algo import SCRIPT_NETWORKS, Algo, as_flag_values, describe
@@ -21,7 +19,7 @@ from tf_curiosity.garage.parts import (
 )
 from tf_curiosity.garage.try_out import try_out
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy, DiscreteQFArgmaxPolicy
-from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent, QAgent
+from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.value_functions import q_functions
 
 _Q_FUNCTIONS = (
@@ -33,7 +31,6 @@ _Q_FUNCTIONS = (
 
 
 class _OffPolicy(Algo):
-    _agent_class: ClassVar[type[GreedyAgent]] = ActorAgent
     _explorations: ClassVar[tuple[type, ...]] = AddOrnsteinUhlenbeckNoise, AddGaussianNoise
 
     def __init__(
@@ -68,10 +65,9 @@ class _OffPolicy(Algo):
                 flags = {"action_scaling": self._flags.get("action_scaling", "original")} | flags
         return super()._settings(flags)
 
-    def _build_agent(self, settings: OffPolicySettings, spaces: Spaces) -> GreedyAgent:
-        agent = self._agent_class(spaces, settings.normalization(spaces), self._networks)
-        try_out(agent, uses_xla(settings, agent))
-        return with_bonus(settings, agent)
+    def _build_agent(self, settings: Settings, spaces: Spaces) -> GreedyAgent:
+        try_out(self._networks, spaces, uses_xla(settings, spaces))
+        return build_agent(settings, spaces, self._networks)
 
 
 class DDPG(_OffPolicy):
@@ -111,7 +107,7 @@ class TD3(_OffPolicy):
 
 
 class DQN(_OffPolicy):
-    _name, _agent_class, _explorations = "dqn", QAgent, (EpsilonGreedyPolicy,)
+    _name, _explorations = "dqn", (EpsilonGreedyPolicy,)
 
     def __init__(
         self,

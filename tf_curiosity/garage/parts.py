@@ -9,9 +9,10 @@ from typing import Any
 import keras
 from gymnasium.spaces import Box
 
+from tf_curiosity.algorithms.garage.settings import GarageSettings
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.config.garage import NORMALIZE_FLAGS, GarageSettings
 from tf_curiosity.config.training import MAX_STEPS
+from tf_curiosity.envs.normalize import NORMALIZE_FLAGS
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import start_tensorflow

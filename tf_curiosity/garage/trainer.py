@@ -4,13 +4,13 @@ import os
 import random
 from pathlib import Path
 
+from tf_curiosity.algorithms.garage.settings import GarageSettings
 from tf_curiosity.commands.agents import read_settings
 from tf_curiosity.commands.export import export
 from tf_curiosity.commands.resume import resume
 from tf_curiosity.commands.train import train
 from tf_curiosity.config.commands import ExportSettings, ResumeSettings
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.config.garage import GarageSettings
 from tf_curiosity.config.training import MAX_SEED
 from tf_curiosity.errors import UserError
 from tf_curiosity.garage.algo import Algo

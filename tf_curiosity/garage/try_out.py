@@ -6,21 +6,21 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_curiosity.envs.spaces import observation_dtype
+from tf_curiosity.envs.spaces import Spaces, observation_dtype
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.inputs import action_size
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.training.off_policy.agent import ActorAgent, GreedyAgent
+from tf_curiosity.training.agent import Networks
 
 _ROWS = 2
 
 
-def try_out(agent: GreedyAgent, jit_compile: bool) -> None:
+def try_out(networks: Networks, spaces: Spaces, jit_compile: bool) -> None:
     """This also builds them."""
-    seen, size = agent.spaces.observation_space, action_size(agent.spaces.action_space)
+    seen, size = spaces.observation_space, action_size(spaces.action_space)
     observations = tf.zeros((_ROWS, *seen.shape), observation_dtype(seen))
-    for role, network in agent.networks.items():
-        if isinstance(agent, ActorAgent) and role != "policy":
+    for role, network in networks.items():
+        if "policy" in networks and role != "policy":
             inputs = [observations, tf.zeros((_ROWS, size))]
             _check(role, network, inputs, [(_ROWS, 1), (_ROWS,)], jit_compile)
         else:

@@ -1,6 +1,5 @@
 """What garage's on-policy learners share: one optimizer call on a padded batch of episodes."""
 
-import collections
 import math
 import statistics
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from tf_curiosity.networks.distributions import Distribution, from_parameters, p
 from tf_curiosity.optimizers.optimizer import Inputs, Optimizer, compiled
 from tf_curiosity.policies.heads import CategoricalHead
 from tf_curiosity.policies.stochastic import StochasticPolicy
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 Arrays = dict[str, Any]
 Columns = dict[str, float]
@@ -24,12 +23,13 @@ Columns = dict[str, float]
 _RECENT_EPISODES = 100
 
 
-class EpisodicLearner:
+class EpisodicLearner(Checkpointed):
     """An optimizer's rows are the `episodes`: grids [N, T], among them the `cells`.
 
     garage's old policy is the policy at the update's start, so its outputs join the `tables`.
     """
 
+    checkpointed: Sequence[str] = "optimizer", "_returns"
     table_names: tuple[str, ...] = ("observations", "actions")
 
     def __init__(
@@ -44,7 +44,7 @@ class EpisodicLearner:
         optimizer.update_opt(self.loss, policy, constraint)
         self._old_outputs = compiled(self._outputs)
         self._kl_columns = compiled(self._divergences)
-        self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
+        self._returns: list[float] = []  # of the latest episodes
 
     def update(self, paths: Sequence[Path], rng: np.random.Generator) -> Columns:
         raise NotImplementedError
@@ -94,15 +94,9 @@ class EpisodicLearner:
         return {f"{self.policy.name}/{name}": float(value) for name, value in columns.items()}
 
     def _recent_return(self, paths: Sequence[Path]) -> Columns:
-        self._recent_returns.extend(float(path["rewards"].sum()) for path in paths)
-        return {"Extras/EpisodeRewardMean": statistics.fmean(self._recent_returns)}
-
-    def get_state(self) -> State:
-        return {"optimizer": self.optimizer.get_state(), "returns": list(self._recent_returns)}
-
-    def set_state(self, state: State) -> None:
-        self.optimizer.set_state(state["optimizer"])
-        self._recent_returns.extend(state["returns"])
+        returns = self._returns + [float(path["rewards"].sum()) for path in paths]
+        self._returns = returns[-_RECENT_EPISODES:]
+        return {"Extras/EpisodeRewardMean": statistics.fmean(self._returns)}
 
 
 def minimise(

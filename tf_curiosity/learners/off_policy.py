@@ -1,7 +1,7 @@
 """What the off-policy learners share: a cycle's gradient steps as one compiled loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from tf_curiosity.execution.compiling import inlining, xla_on_gpu
 from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.process.machine import on_gpu_path
-from tf_curiosity.state import State, Stateful
+from tf_curiosity.state import Checkpointed, State, Stateful, restore, state_of
 
 
 class Replay(Protocol):
@@ -21,8 +21,10 @@ class Replay(Protocol):
     def gather(self, tables: Any, rows: tf.Tensor) -> Transitions: ...
 
 
-class RunningSummary:
+class RunningSummary(Checkpointed):
     """Of every value since the run's start, as garage logs them."""
+
+    checkpointed = "_sums", "max"
 
     def __init__(self) -> None:
         self._sums = np.zeros(4)  # of 1, x, |x| and x²
@@ -45,18 +47,14 @@ class RunningSummary:
     def std(self) -> float:
         return math.sqrt(max(self._sums[3] / self._sums[0] - self.mean**2, 0))
 
-    def get_state(self) -> State:
-        return {"sums": self._sums, "max": self.max}
 
-    def set_state(self, state: State) -> None:
-        self._sums, self.max = state["sums"], state["max"]
-
-
-class OffPolicyLearner:
-    def __init__(self, parts: dict[str, Stateful], reports: list[str], jit_compile: bool) -> None:
+class OffPolicyLearner(Checkpointed):
+    def __init__(
+        self, parts: Mapping[str, Stateful], reports: list[str], jit_compile: bool
+    ) -> None:
         """`parts` are the optimisers and targets. `reports` names what `step` returns."""
         self.summaries = {name: RunningSummary() for name in reports}
-        self.parts = parts | {f"summary_of_{k}": each for k, each in self.summaries.items()}
+        self.parts = dict(parts) | {f"summary_of_{k}": each for k, each in self.summaries.items()}
         self._jit_compile, self._inline = jit_compile, inlining(jit_compile)
         self._loop: Callable[..., Tensors] | None = None
 
@@ -118,8 +116,8 @@ class OffPolicyLearner:
         return compiled.get_concrete_function(tables, *specs)
 
     def get_state(self) -> State:
-        return {name: part.get_state() for name, part in self.parts.items()}
+        return super().get_state() | state_of(self.parts)
 
     def set_state(self, state: State) -> None:
-        for name, part in self.parts.items():
-            part.set_state(state[name])
+        super().set_state(state)
+        restore(self.parts, state)

@@ -12,11 +12,10 @@ from tf_curiosity.learners.padding import discounted, table
 from tf_curiosity.maths.discounting import discounted_sums
 from tf_curiosity.optimizers.optimizer import Optimizer
 from tf_curiosity.policies.stochastic import StochasticPolicy
-from tf_curiosity.state import State
 from tf_curiosity.value_functions.baseline import Baseline
 
 
-class Estimates(NamedTuple):
+class Gae(NamedTuple):
     """Grids [N, T], from the task's rewards alone."""
 
     rewards: np.ndarray
@@ -25,6 +24,8 @@ class Estimates(NamedTuple):
 
 
 class PolicyGradient(EpisodicLearner):
+    checkpointed: Sequence[str] = *EpisodicLearner.checkpointed, "baseline"
+
     def __init__(
         self,
         policy: StochasticPolicy,
@@ -50,13 +51,13 @@ class PolicyGradient(EpisodicLearner):
         self._clip, self._ent_coeff = lr_clip_range, policy_ent_coeff
         self._softened = tf.nn.softplus if use_softplus_entropy else tf.identity
 
-    def estimate(self, paths: Sequence[Path], cells: np.ndarray) -> Estimates:
+    def estimate(self, paths: Sequence[Path], cells: np.ndarray) -> Gae:
         """GAE. Nothing bootstraps: the value after a last step is 0, at a time limit too."""
         rewards = table(end_to_end(paths, "rewards"))[cells]
         baselines = table(self.baseline.predict_all(paths))[cells]
         errors = rewards + self._discount * np.pad(baselines[:, 1:], [(0, 0), (0, 1)]) - baselines
         advantages = discounted_sums(errors, self._discount * self._gae_lambda)
-        return Estimates(rewards, baselines, advantages.astype(np.float32))
+        return Gae(rewards, baselines, advantages.astype(np.float32))
 
     def advantages(self, episodes: Arrays, added_rewards: tf.Tensor | None) -> tf.Tensor:
         """Of a minibatch, with rewards that depend on the weights. GAE is linear in those."""
@@ -79,7 +80,7 @@ class PolicyGradient(EpisodicLearner):
         self,
         paths: Sequence[Path],
         cells: np.ndarray,
-        estimates: Estimates,
+        estimates: Gae,
         added_rewards: np.ndarray,
         rng: np.random.Generator,
     ) -> Columns:
@@ -93,16 +94,9 @@ class PolicyGradient(EpisodicLearner):
             f"{self.baseline.name}/ExplainedVariance": explained
         }
 
-    def returns(self, estimates: Estimates, added_rewards: np.ndarray) -> np.ndarray:
+    def returns(self, estimates: Gae, added_rewards: np.ndarray) -> np.ndarray:
         """As in garage, what is added on the padding flows back into the real steps."""
         return discounted_sums(estimates.rewards + added_rewards, self._discount)
-
-    def get_state(self) -> State:
-        return super().get_state() | {"baseline": self.baseline.get_state()}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self.baseline.set_state(state["baseline"])
 
 
 def _explained_variance(predictions: np.ndarray, returns: np.ndarray) -> float:

@@ -13,12 +13,13 @@ from tf_curiosity.learners.padding import Minibatch, table
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.optimizers.optimizer import Optimizer, compiled
 from tf_curiosity.policies.stochastic import StochasticPolicy
-from tf_curiosity.state import State
 
 _FIRST_ETA, _LEAST_ETA = 15.0, 1e-12
 
 
 class Reps(EpisodicLearner):
+    checkpointed = *EpisodicLearner.checkpointed, "dual_variables"
+
     def __init__(
         self,
         policy: StochasticPolicy,
@@ -101,13 +102,6 @@ class Reps(EpisodicLearner):
         variables = named_variables(self.policy, "policy").items()
         kernels = [v for name, v in variables if "/hidden" in name and name.endswith("kernel")]
         return sum(tf.reduce_mean(tf.square(kernel)) for kernel in kernels) / max(len(kernels), 1)
-
-    def get_state(self) -> State:
-        return super().get_state() | {"dual_variables": self.dual_variables}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self.dual_variables = state["dual_variables"]
 
 
 def _scaled_errors(variables: tf.Tensor, rewards: tf.Tensor, changes: tf.Tensor) -> tf.Tensor:

@@ -16,7 +16,6 @@ from tf_curiosity.maths.discounting import discounted_sums
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal, parameters
 from tf_curiosity.optimizers.optimizer import Optimizer, compiled
 from tf_curiosity.policies.stochastic import GaussianMLPEncoder, GaussianMLPTaskEmbeddingPolicy
-from tf_curiosity.state import State
 
 _MAX_CROSS_ENTROPY = 3.0
 
@@ -24,6 +23,7 @@ _MAX_CROSS_ENTROPY = 3.0
 class TaskEmbedding(PolicyGradient):
     """The policy is paid for paths from which the inference network can tell its latent."""
 
+    checkpointed = *PolicyGradient.checkpointed, "inference_optimizer"
     table_names = ("observations", "actions", "tasks", "latents")
     policy: GaussianMLPTaskEmbeddingPolicy
 
@@ -156,10 +156,3 @@ class TaskEmbedding(PolicyGradient):
             for name, values in by_episode.items()
             for task, own in enumerate(labels.T > 0)
         }
-
-    def get_state(self) -> State:
-        return super().get_state() | {"inference_optimizer": self.inference_optimizer.get_state()}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self.inference_optimizer.set_state(state["inference_optimizer"])

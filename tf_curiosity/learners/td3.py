@@ -6,53 +6,34 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.experience.transitions import Transitions
-from tf_curiosity.learners.ddpg import (
-    REPORTS,
-    Trained,
-    actor_critic_columns,
-    fit_critic,
-    improve_actor,
-    value,
-)
-from tf_curiosity.learners.off_policy import OffPolicyLearner
+from tf_curiosity.learners.ddpg import Ddpg, NetworkWithTarget
 from tf_curiosity.networks.tensors import Tensors
-from tf_curiosity.state import State
 
 
-class Td3(OffPolicyLearner):
+class Td3(Ddpg):
+    """DDPG with two critics, noise on the target's action, and an actor that moves less often."""
+
+    checkpointed = "_steps", "_policy_loss"
+
     def __init__(
         self,
-        actor: Trained,
-        critics: tuple[Trained, Trained],
-        *,
+        *networks: NetworkWithTarget,
         action_size: int,
-        discount: float,
-        reward_scale: float,
-        target_update_tau: float,
-        return_range: tuple[float, float],
         noise_sigma: float,
         noise_clip: float,
         actor_update_period: int,
         delay_by_step: bool,
-        jit_compile: bool,
+        **options: Any,
     ) -> None:
-        parts: dict[str, Any] = {"policy": actor, "qf": critics[0], "qf2": critics[1]}
-        super().__init__(parts, REPORTS, jit_compile)
-        self.actor, self.critics = actor, critics
-        self._discount, self._reward_scale, self._tau = discount, reward_scale, target_update_tau
-        self._action_size, self._noise_sigma, self._noise_clip = (
-            action_size,
-            noise_sigma,
-            noise_clip,
-        )
+        super().__init__(*networks, **options)
+        self._action_size, self._sigma, self._clip = action_size, noise_sigma, noise_clip
         self._period, self._delay_by_step = actor_update_period, delay_by_step
-        self._return_range = return_range
-        self._steps_planned = 0
-        self._latest_policy_loss = tf.Variable(0.0, trainable=False)
+        self._steps = 0  # that have been drawn for
+        self._policy_loss = tf.Variable(0.0, trainable=False)  # of the actor's latest move
 
     def draw(self, rng: np.random.Generator, cycle: int, shape: tuple[int, ...]) -> dict[str, Any]:
-        steps = self._steps_planned + np.arange(shape[0])
-        self._steps_planned += shape[0]
+        steps = self._steps + np.arange(shape[0])
+        self._steps += shape[0]
         # garage counts cycles, so whole cycles go with and without the actor.
         clock = steps if self._delay_by_step else cycle
         return {
@@ -61,37 +42,17 @@ class Td3(OffPolicyLearner):
         }
 
     def step(self, batch: Transitions, draws: Tensors) -> Tensors:
-        clip = self._noise_clip
-        noise = tf.clip_by_value(self._noise_sigma * draws["noise"], -clip, clip)
-        next_actions = self.actor.target(batch.next_observations) + noise  # not clipped to bounds
-        next_q = tf.minimum(
-            *(value(each.target, batch.next_observations, next_actions) for each in self.critics)
-        )
-        y = self._reward_scale * batch.rewards + self._discount * (1 - batch.terminals) * next_q
-        y = tf.clip_by_value(y, *self._return_range)
+        def move_actor() -> None:
+            self._policy_loss.assign(self._move_actor_and_targets(batch.observations))
 
-        (loss_1, q_1), (loss_2, q_2) = (fit_critic(critic, batch, y) for critic in self.critics)
-        tf.cond(draws["moves_actor"], lambda: self._move_actor(batch.observations), lambda: None)
+        noise = tf.clip_by_value(self._sigma * draws["noise"], -self._clip, self._clip)
+        next_actions = self.actor.target(batch.next_observations) + noise  # not clipped to bounds
+        y = self._targets(batch, next_actions)
+        (loss_1, q_1), (loss_2, q_2) = (self._fit_critic(each, batch, y) for each in self.critics)
+        tf.cond(draws["moves_actor"], move_actor, lambda: None)
         return {
             "qf_loss": tf.minimum(loss_1, loss_2),
             "y": y,
             "q": tf.where(loss_1 < loss_2, q_1, q_2),
-            "policy_loss": self._latest_policy_loss.read_value(),
+            "policy_loss": self._policy_loss.read_value(),
         }
-
-    def _move_actor(self, observations: tf.Tensor) -> None:
-        self._latest_policy_loss.assign(improve_actor(self.actor, self.critics[0], observations))
-        for network in self.actor, *self.critics:
-            network.target.follow(self._tau)
-
-    def columns_at_evaluation(self, epoch: int) -> dict[str, float]:
-        return actor_critic_columns(self.summaries, epoch)
-
-    def get_state(self) -> State:
-        own = {"steps": self._steps_planned, "policy_loss": float(self._latest_policy_loss)}
-        return super().get_state() | own
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._steps_planned = state["steps"]
-        self._latest_policy_loss.assign(state["policy_loss"])

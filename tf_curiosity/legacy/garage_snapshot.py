@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tf_curiosity.config.garage import NORMALIZE_FLAGS
 from tf_curiosity.config.optimizers import OPTIONS
+from tf_curiosity.envs.normalize import NORMALIZE_FLAGS
 from tf_curiosity.legacy.pickles import Inert, as_array, attributes, follow
 from tf_curiosity.legacy.saved import Saved
 

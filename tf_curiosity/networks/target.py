@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.weights import named_variables
-from tf_curiosity.state import State
+from tf_curiosity.state import State, restore, state_of
 
 
 class Target:
@@ -40,8 +40,7 @@ class Target:
             target.assign(tau * online.value + (1 - tau) * target)
 
     def get_state(self) -> State:
-        return {name: variable.numpy() for name, variable in self.variables.items()}
+        return state_of(self.variables)
 
     def set_state(self, state: State) -> None:
-        for name, variable in self.variables.items():
-            variable.assign(state[name])
+        restore(self.variables, state)

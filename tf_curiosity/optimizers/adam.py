@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 _BETA_1, _BETA_2 = 0.9, 0.999
 
 
-class Adam:
+class Adam(Checkpointed):
     """Steps with the fused kernel that `tf.train.AdamOptimizer` ran."""
+
+    checkpointed = "steps", "_m", "_v"
 
     def __init__(
         self,
@@ -53,16 +55,3 @@ class Adam:
         """Its m and v, if it is trained here."""
         slots = zip(self.variables, self._m.values(), self._v.values(), strict=True)
         return next(((m, v) for own, m, v in slots if own is variable), None)
-
-    def get_state(self) -> State:
-        return {
-            "steps": int(self.steps),
-            "m": {name: m.numpy() for name, m in self._m.items()},
-            "v": {name: v.numpy() for name, v in self._v.items()},
-        }
-
-    def set_state(self, state: State) -> None:
-        self.steps.assign(state["steps"])
-        for name in self._m:
-            self._m[name].assign(state["m"][name])
-            self._v[name].assign(state["v"][name])

@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.config.kfac import KfacSettings
 from tf_curiosity.networks.taps import Tap
-from tf_curiosity.state import State
+from tf_curiosity.state import State, restore, state_of
 
 _LEAST_EIGENVALUE = 1e-6
 
@@ -137,11 +136,10 @@ class Kfac:
         return state
 
     def get_state(self) -> State:
-        return {name: np.asarray(variable) for name, variable in self._state().items()}
+        return state_of(self._state())
 
     def set_state(self, state: State) -> None:
-        for name, variable in self._state().items():
-            variable.assign(state[name])
+        restore(self._state(), state)
 
 
 def _patches(tap: Tap) -> tf.Tensor:

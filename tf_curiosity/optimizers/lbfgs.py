@@ -7,7 +7,6 @@ import scipy.optimize
 import tensorflow as tf
 
 from tf_curiosity.optimizers.optimizer import Data, Optimizer, compiled, flatten
-from tf_curiosity.state import State
 
 
 class LBFGSOptimizer(Optimizer):
@@ -45,6 +44,7 @@ class LBFGSOptimizer(Optimizer):
 class PenaltyLBFGSOptimizer(LBFGSOptimizer):
     """Looks for the least penalty that meets the constraint. If none does, nothing changes."""
 
+    checkpointed = ("_penalty",)
     kind, needs_constraint = "PenaltyLBFGSOptimizer", True
 
     def __init__(self, **options: Any) -> None:
@@ -76,9 +76,3 @@ class PenaltyLBFGSOptimizer(LBFGSOptimizer):
 
     def _limited(self, penalty: float) -> float:
         return min(max(penalty, self._options.min_penalty), self._options.max_penalty)
-
-    def get_state(self) -> State:
-        return {"penalty": self._penalty}
-
-    def set_state(self, state: State) -> None:
-        self._penalty = state["penalty"]

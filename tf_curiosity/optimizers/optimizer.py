@@ -12,7 +12,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.execution.compiling import compile_once
 from tf_curiosity.networks.mlp import Seed, seed_stream
 from tf_curiosity.process.machine import set_up_gpus
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 Scalar = Callable[..., tf.Tensor]  # of the inputs, followed by the extra inputs
 # Arrays with one row each for an example. For a loss with noise, a function that draws them anew.
@@ -37,7 +37,7 @@ class Data:
         return *self.rows(), *self.extra
 
 
-class Optimizer:
+class Optimizer(Checkpointed):
     kind: ClassVar[str]  # garage's name of the class
     needs_constraint: ClassVar[bool] = False
 
@@ -76,13 +76,6 @@ class Optimizer:
     def optimize(self, inputs: Inputs, extra_inputs: Sequence[Any] = (), seed: Seed = None) -> None:
         """`seed` is for any shuffles and samples of the rows."""
         self._optimize(self._data(inputs, extra_inputs), seed_stream(seed))
-
-    def get_state(self) -> State:
-        """What it keeps from one call to the next."""
-        return {}
-
-    def set_state(self, state: State) -> None:
-        pass
 
     def _prepare(self) -> None:
         raise NotImplementedError

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
-from tf_curiosity.state import State
+from tf_curiosity.state import State, restore, state_of
 
 
 class RmsProp:
@@ -25,8 +25,7 @@ class RmsProp:
             variable.assign_sub(self._lr * gradient / (tf.sqrt(square) + self._eps))
 
     def get_state(self) -> State:
-        return {name: square.numpy() for name, square in self._squares.items()}
+        return state_of(self._squares)
 
     def set_state(self, state: State) -> None:
-        for name, square in self._squares.items():
-            square.assign(state[name])
+        restore(self._squares, state)

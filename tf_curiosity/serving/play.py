@@ -17,8 +17,8 @@ from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.execution.compiling import compile_for_arrays
 from tf_curiosity.serving.evaluation import Evaluation
+from tf_curiosity.serving.signatures import Signatures
 from tf_curiosity.serving.video import filming
-from tf_curiosity.training.agent import Signatures
 
 # From the inputs of one step, to its action and the next state, if there is one.
 _Act = Callable[..., tuple[np.ndarray, np.ndarray]]

@@ -5,14 +5,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.errors import StorageError, UserError
 from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.description import ASSET_NAME
+from tf_curiosity.serving.signatures import build_signatures
 from tf_curiosity.training.agent import Agent
 
 
-def save(agent: Agent, description: str, output: Path) -> None:
-    module, signatures = tf.Module(), agent.signatures()
+def save(agent: Agent, action_map: ActionMap, description: str, output: Path) -> None:
+    module, signatures = tf.Module(), build_signatures(agent, action_map)
     module.weights = [variable.value for variable in agent.variables().values()]
     try:
         with staged(output) as draft:

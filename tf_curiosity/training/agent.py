@@ -1,7 +1,7 @@
-"""The part of a run that is exported."""
+"""The part of a run that is exported. Each loop has its kind of agent."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -13,36 +13,54 @@ from tf_curiosity.networks import weights
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.process.ranks import ranks
+from tf_curiosity.training.frozen_wrappers import FrozenWrapper
 
-Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
+Networks = dict[str, keras.Model]  # by their roles, which start their variables' names
+Specs = dict[str, tf.TensorSpec]
+
+
+class Endpoint(NamedTuple):
+    """What becomes one signature of an export."""
+
+    function: Callable[[Tensors], Tensors]
+    inputs: Specs
 
 
 class Agent:
-    num_agents: int | None = None  # if its signatures take an `agent` to choose among several
+    num_agents: int | None = None  # if its export takes an `agent` to choose among several
     bonus: Any = None  # the `Bonus` that it trains with, if any
 
-    def __init__(self, spaces: Spaces) -> None:
-        self.spaces = spaces
+    def __init__(self, spaces: Spaces, networks: Networks, wrapper: FrozenWrapper) -> None:
+        self.spaces, self.networks, self.wrapper = spaces, networks, wrapper
         self.observations = ObservationFormat(spaces.observation_space)
+        self.further_endpoints: dict[str, Endpoint] = {}  # beside acting and the bonus
+
+    def input_specs(self) -> Specs:
+        """What `serve` takes, each with a batch of any size first."""
+        space = self.spaces.observation_space
+        return {"observation": tf.TensorSpec((None, *space.shape), space.dtype)}
+
+    def serve(self, inputs: Tensors) -> Tensors:
+        """From raw observations to the `action`, any next `state`, and the networks' outputs.
+
+        The action is greedy, unless there is a `seed` among the inputs to sample with.
+        """
+        raise NotImplementedError
+
+    def reward_endpoint(self) -> Endpoint | None:
+        """The bonus that training used, or none: a memory cannot go into an export."""
+        if self.bonus is None or self.bonus.is_episodic or not self.bonus.call_is_reward:
+            return None
+        specs = self.bonus.transition_specs()._asdict()
+        return Endpoint(lambda x: {"intrinsic_reward": self.bonus(*map(x.get, specs))}, specs)
 
     def variables(self) -> dict[str, keras.Variable]:
         """The weights and the observation statistics, by the names that checkpoints use."""
-        return {} if self.bonus is None else weights.named_variables(self.bonus)
-
-    def signatures(self) -> Signatures:
-        """Those of its export."""
-        raise NotImplementedError
-
-    def reward_signatures(self) -> Signatures:
-        """The bonus that training used, or none: a memory cannot go into an export."""
-        if self.bonus is None or self.bonus.is_episodic or not self.bonus.call_is_reward:
-            return {}
-        specs = self.bonus.transition_specs()._asdict()
-
-        def reward(**given: tf.Tensor) -> Tensors:
-            return {"intrinsic_reward": self.bonus(*(given[name] for name in specs))}
-
-        return {"intrinsic_reward": signature(reward, **shapes_and_dtypes(specs))}
+        variables: dict[str, keras.Variable] = {}
+        for role, network in self.networks.items():
+            variables |= weights.named_variables(network, role)
+        of_bonus = {} if self.bonus is None else weights.named_variables(self.bonus)
+        return variables | self.wrapper.moments | of_bonus
 
     def get_weights(self) -> dict[str, np.ndarray]:
         return weights.read(self.variables())
@@ -58,14 +76,3 @@ class Agent:
                 "environment, bonus or networks back as it was."
             )
         weights.write(self.variables(), values)
-
-
-def shapes_and_dtypes(specs: dict[str, tf.TensorSpec]) -> dict[str, tuple[Any, Any]]:
-    return {name: (spec.shape, spec.dtype) for name, spec in specs.items()}
-
-
-def signature(function: Callable[..., Tensors], **inputs: tuple[Any, Any]) -> Any:
-    """Traced for inputs that are each given as a shape and a dtype."""
-    specs = {name: tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in inputs.items()}
-    by_name = tf.function(lambda **named: function(**named), autograph=False)
-    return by_name.get_concrete_function(**specs)

@@ -7,10 +7,10 @@ import numpy as np
 
 from tf_curiosity.experience.episodes import Path
 from tf_curiosity.networks.mlp import Seed
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 
-class Baseline:
+class Baseline(Checkpointed):
     input_size: int | None = None  # of the observations, if it was built for one
 
     def __init__(self, name: str | None, options: dict[str, Any]) -> None:
@@ -26,10 +26,4 @@ class Baseline:
 
     def predict_all(self, paths: Sequence[Path]) -> np.ndarray:
         """With the paths laid end to end."""
-        raise NotImplementedError
-
-    def get_state(self) -> State:
-        raise NotImplementedError
-
-    def set_state(self, state: State) -> None:
         raise NotImplementedError

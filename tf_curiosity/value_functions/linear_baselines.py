@@ -8,7 +8,6 @@ import numpy as np
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.experience.episodes import Path, end_to_end
 from tf_curiosity.networks.mlp import Seed
-from tf_curiosity.state import State
 from tf_curiosity.value_functions.baseline import Baseline
 
 _CLIP = 10
@@ -16,6 +15,8 @@ _TRIES = 5
 
 
 class _LinearBaseline(Baseline):
+    checkpointed = ("_coefficients",)
+
     def __init__(self, name: str | None, reg_coeff: float, **options: Any) -> None:
         super().__init__(name, {"reg_coeff": reg_coeff} | options)
         self._coefficients: np.ndarray | None = None
@@ -41,12 +42,6 @@ class _LinearBaseline(Baseline):
 
     def _features(self, paths: Sequence[Path]) -> np.ndarray:
         raise NotImplementedError
-
-    def get_state(self) -> State:
-        return {"coefficients": self._coefficients}
-
-    def set_state(self, state: State) -> None:
-        self._coefficients = state["coefficients"]
 
 
 class LinearFeatureBaseline(_LinearBaseline):

@@ -26,11 +26,10 @@ from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.actor_critic import A2c, Acktr, ActorCriticLearner
 from tf_curiosity.learners.actor_critic_ppo import ActorCriticPpo, LatentPpo
 from tf_curiosity.networks.normaliser import ObsNorm
-from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.torch_layers import TorchLayers
 from tf_curiosity.policies import pixel_actor_critic as pixels
 from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicy, MlpPolicySeparate
-from tf_curiosity.training.agent import Signatures, shapes_and_dtypes, signature
+from tf_curiosity.training.agent import Endpoint
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import OnPolicyLoop
 from tf_curiosity.training.policy_agent import PolicyAgent
@@ -45,18 +44,6 @@ _POLICIES: dict[str, Callable[..., ActorCritic]] = {
 }
 
 
-class ActorCriticAgent(PolicyAgent):
-    policy: ActorCritic
-
-    def signatures(self) -> Signatures:
-        def encode(observation: tf.Tensor) -> Tensors:
-            return {"encoding": self.policy.encode(observation)}
-
-        inputs = shapes_and_dtypes({"observation": self.observation_spec})
-        own = {"encode": signature(encode, **inputs)} if self.policy.enc_filter else {}
-        return {**super().signatures(), **own}
-
-
 class FilterEveryStep(Tracker):
     def __init__(self, obs_filter: ObsNorm) -> None:
         super().__init__()
@@ -67,11 +54,16 @@ class FilterEveryStep(Tracker):
         return {}
 
 
-def build_agent(settings: ActorCriticSettings, spaces: Spaces) -> ActorCriticAgent:
+def build_agent(settings: ActorCriticSettings, spaces: Spaces) -> PolicyAgent:
     layers = TorchLayers(split_seed(settings.seed).policy, settings.orthogonal == "square")
     policy = _POLICIES[settings.policy](spaces, layers, settings.clips_actions)
     policy.pixel_range = settings.pixel_range(spaces.observation_space)
-    return with_bonus(settings, ActorCriticAgent(spaces, policy))
+    agent = PolicyAgent(spaces, policy)
+    if policy.enc_filter:
+        agent.further_endpoints["encode"] = Endpoint(
+            lambda inputs: {"encoding": policy.encode(inputs["observation"])}, agent.input_specs()
+        )
+    return with_bonus(settings, agent)
 
 
 def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCriticLearner:
@@ -104,7 +96,7 @@ def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCr
 
 def build_loop(
     settings: ActorCriticSettings,
-    agent: ActorCriticAgent,
+    agent: PolicyAgent,
     envs: SteppedEnvs,
     rng: np.random.Generator,
     greedy_env: Environment | None = None,
@@ -131,7 +123,7 @@ def build_loop(
 
 
 @contextlib.contextmanager
-def open_loop(settings: ActorCriticSettings, agent: ActorCriticAgent) -> Iterator[OnPolicyLoop]:
+def open_loop(settings: ActorCriticSettings, agent: PolicyAgent) -> Iterator[OnPolicyLoop]:
     seeds, spec = split_seed(settings.seed), settings.environment()
     with contextlib.ExitStack() as stack:
         further = [seeds.first_env + settings.num_processes] if settings.is_fork else []

@@ -5,13 +5,13 @@ from typing import Any
 
 from tf_curiosity.algorithms import Parse
 from tf_curiosity.algorithms.actor_critic import settings as names
-from tf_curiosity.algorithms.actor_critic.assembly import ActorCriticAgent
 from tf_curiosity.algorithms.actor_critic.variable_names import from_torch, original_names
 from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.torch_model import note_environment
 from tf_curiosity.legacy.torch_names import role
 from tf_curiosity.legacy.transfer import Transfer
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 _LATENT_UNITS = 32  # of the critic; upstream's has 64
 
@@ -56,7 +56,7 @@ def _describe_pixels(saved: Saved) -> dict[str, Any]:
     }
 
 
-def load_agent(transfer: Transfer, settings: Any, agent: ActorCriticAgent) -> None:
+def load_agent(transfer: Transfer, settings: Any, agent: PolicyAgent) -> None:
     original = original_names(agent.policy, settings.policy)
     variables = {_stored(transfer.saved, name): each for name, each in original.items()}
     transfer.fill("the model", variables, layout=from_torch)
@@ -67,5 +67,5 @@ def load_agent(transfer: Transfer, settings: Any, agent: ActorCriticAgent) -> No
     transfer.leave_out(r"(latent_model\.)?enc_filter\..*", "which this model never uses")
 
 
-def load_loop(transfer: Transfer, settings: Any, agent: ActorCriticAgent, loop: Any) -> None:
+def load_loop(transfer: Transfer, settings: Any, agent: PolicyAgent, loop: Any) -> None:
     transfer.report.append("Not in the file: the optimiser's state. It starts afresh.")

@@ -1,1 +1,1 @@
-"""What the families from garage share: the settings and names of their networks."""
+"""garage's algorithms, by their loops. `tf_curiosity.garage` has their classes for scripts."""

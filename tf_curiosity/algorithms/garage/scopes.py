@@ -6,7 +6,8 @@ from tf_curiosity.envs.normalize import Normalizer
 from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.saved import Saved, listing
 from tf_curiosity.legacy.transfer import Transfer
-from tf_curiosity.training.normalized_agent import NormalizedAgent
+from tf_curiosity.training.episodic.agent import StochasticAgent
+from tf_curiosity.training.off_policy.agent import GreedyAgent
 
 _COPIES = r"(?:target_|old_)[^/]*|[^/]*_old_model"
 
@@ -43,7 +44,9 @@ def hidden_sizes(saved: Saved, mlp: str) -> tuple[int, ...]:
     return tuple(saved.size(name) for name in kernels(saved, mlp)[:-1])
 
 
-def load_normalize(transfer: Transfer, agent: NormalizedAgent, normalizer: Normalizer) -> None:
+def load_normalize(
+    transfer: Transfer, agent: GreedyAgent | StochasticAgent, normalizer: Normalizer
+) -> None:
     if "normalize" not in transfer.saved.flags:
         transfer.report.append(
             "Not in the file: --normalize, nonlinearities and strides. Give any that it was "
@@ -63,4 +66,4 @@ def load_normalize(transfer: Transfer, agent: NormalizedAgent, normalizer: Norma
             "They start afresh, so the actions will differ.",
         ):
             moments.mean[:], moments.var[:] = arrays.values()
-    agent.adopt_moments(normalizer.observation_moments)
+    agent.wrapper.adopt(normalizer.observation_moments)

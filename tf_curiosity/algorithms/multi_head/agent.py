@@ -1,16 +1,12 @@
 """The agents of a run, as one export."""
 
-from typing import Any
-
-import tensorflow as tf
-
 from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
 from tf_curiosity.algorithms.multi_head.policy import TeamPolicy
 from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import FlatTransitions
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.state import State
-from tf_curiosity.training.agent import Signatures, shapes_and_dtypes, signature
+from tf_curiosity.training.agent import Endpoint
 from tf_curiosity.training.policy_agent import PolicyAgent
 
 
@@ -22,12 +18,12 @@ class Team(PolicyAgent):
         super().__init__(bonus, policy, bonus)
         self.num_agents = len(policy.agents)
 
-    def reward_signatures(self) -> Signatures:
+    def reward_endpoint(self) -> Endpoint | None:
         if isinstance(self.bonus.main, CountBonus):  # Pictures do not tell it.
-            return {}
+            return None
 
-        def reward(agent: tf.Tensor, **given: Any) -> Tensors:
-            return {"intrinsic_reward": self.bonus.main.reward_of(agent, FlatTransitions(**given))}
+        def reward(inputs: Tensors) -> Tensors:
+            batch = FlatTransitions(*(inputs[name] for name in FlatTransitions._fields))
+            return {"intrinsic_reward": self.bonus.main.reward_of(inputs["agent"], batch)}
 
-        specs = self.bonus.transition_specs()._asdict() | self.policy.input_specs()
-        return {"intrinsic_reward": signature(reward, **shapes_and_dtypes(specs))}
+        return Endpoint(reward, self.bonus.transition_specs()._asdict() | self.policy.input_specs())

@@ -7,9 +7,9 @@ import numpy as np
 
 from tf_curiosity.algorithms.added_bonus import on_policy_parts, with_bonus
 from tf_curiosity.algorithms.environments import open_envs
-from tf_curiosity.algorithms.ppo2.agent import CopyStatistics, Ppo2Agent
 from tf_curiosity.algorithms.ppo2.columns import Ppo2Columns, WithEvaluation
 from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS, Ppo2Settings
+from tf_curiosity.algorithms.ppo2.statistics import CopyStatistics, FrozenVecNormalize
 from tf_curiosity.algorithms.ppo2.vec_normalize import VecNormalize
 from tf_curiosity.algorithms.seeds import rank_generator, split_seed
 from tf_curiosity.envs.spaces import Spaces
@@ -19,6 +19,7 @@ from tf_curiosity.learners.ppo2 import Ppo2
 from tf_curiosity.policies.with_value import ValuePolicy
 from tf_curiosity.training.collector import Collector
 from tf_curiosity.training.on_policy import Columns, OnPolicyLoop
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 _LEARNER_OPTIONS = (
     *("lr", "cliprange", "gamma", "lam", "ent_coef", "vf_coef", "max_grad_norm"),
@@ -26,7 +27,7 @@ _LEARNER_OPTIONS = (
 )
 
 
-def build_agent(settings: Ppo2Settings, spaces: Spaces) -> Ppo2Agent:
+def build_agent(settings: Ppo2Settings, spaces: Spaces) -> PolicyAgent:
     policy = ValuePolicy(
         spaces,
         settings.network,
@@ -40,12 +41,15 @@ def build_agent(settings: Ppo2Settings, spaces: Spaces) -> Ppo2Agent:
         raise UserError(
             "with as many observations as actions, baselines' policy needs --num_layers=1."
         )
-    return with_bonus(settings, Ppo2Agent(spaces, policy, settings.vec_normalize))
+    agent = PolicyAgent(spaces, policy)
+    if settings.vec_normalize:
+        agent.wrapper = FrozenVecNormalize(spaces, "ob_rms")
+    return with_bonus(settings, agent)
 
 
 def build_loop(
     settings: Ppo2Settings,
-    agent: Ppo2Agent,
+    agent: PolicyAgent,
     envs: SteppedEnvs,
     rng: np.random.Generator,
     eval_envs: SteppedEnvs | None = None,
@@ -66,13 +70,13 @@ def build_loop(
     trackers = []
     if settings.vec_normalize:
         envs = VecNormalize(envs)
-        trackers.append(CopyStatistics(envs, agent))
+        trackers.append(CopyStatistics(envs, agent.wrapper))
     collector = Collector(envs, policy, settings.nsteps, trackers, small)
     return OnPolicyLoop(collector, learner, None, columns, rng)
 
 
 @contextlib.contextmanager
-def open_loop(settings: Ppo2Settings, agent: Ppo2Agent) -> Iterator[OnPolicyLoop]:
+def open_loop(settings: Ppo2Settings, agent: PolicyAgent) -> Iterator[OnPolicyLoop]:
     with contextlib.ExitStack() as stack:
         envs, eval_envs = open_envs(settings, settings.environment(), stack), None
         if settings.eval_env:

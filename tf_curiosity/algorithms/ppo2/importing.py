@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from tf_curiosity.algorithms import Parse
-from tf_curiosity.algorithms.ppo2.agent import Ppo2Agent
 from tf_curiosity.algorithms.ppo2.settings import Ppo2Settings
 from tf_curiosity.algorithms.ppo2.variable_names import original_names
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.maths.moments import Moments
+from tf_curiosity.training.policy_agent import PolicyAgent
 
 _STORED = "mean", "std", "count"  # Despite its name, `std` holds the variance.
 
@@ -32,7 +32,7 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
     }
 
 
-def load_agent(transfer: Transfer, settings: Ppo2Settings, agent: Ppo2Agent) -> None:
+def load_agent(transfer: Transfer, settings: Ppo2Settings, agent: PolicyAgent) -> None:
     transfer.fill("the policy", original_names(agent.policy, _scope(transfer.saved)))
     transfer.leave_out("oldpi/.*", "a stale copy")
     if settings.network == "mlp" and settings.num_layers:
@@ -43,7 +43,7 @@ def load_agent(transfer: Transfer, settings: Ppo2Settings, agent: Ppo2Agent) -> 
         )
 
 
-def load_loop(transfer: Transfer, settings: Ppo2Settings, agent: Ppo2Agent, loop: Any) -> None:
+def load_loop(transfer: Transfer, settings: Ppo2Settings, agent: PolicyAgent, loop: Any) -> None:
     variables = original_names(agent.policy, _scope(transfer.saved))
     transfer.fill_adam("Adam's state", loop.learner.optimizer, variables)
     if not settings.vec_normalize:
@@ -53,7 +53,7 @@ def load_loop(transfer: Transfer, settings: Ppo2Settings, agent: Ppo2Agent, loop
         shapes = {f"{name}/{k}": x.shape for k, x in zip(_STORED, getattr(envs, name), strict=True)}
         if arrays := transfer.take(f"VecNormalize's {name}", shapes, "It starts afresh."):
             setattr(envs, name, Moments(*(array.astype(float) for array in arrays.values())))
-    agent.adopt_moments(envs.ob_rms)
+    agent.wrapper.assign(envs.ob_rms.mean, envs.ob_rms.var)
 
 
 def _scope(saved: Saved) -> str:

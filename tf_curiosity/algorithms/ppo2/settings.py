@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import gymnasium
 
-from tf_curiosity.algorithms.garage.network_settings import MAX_UNITS, NONLINEARITIES
+from tf_curiosity.algorithms.garage.settings import MAX_UNITS, NONLINEARITIES
 from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCriticBase
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS, dense_weights

@@ -1,8 +1,7 @@
-"""The agents of the episodic loop, which sample their actions."""
+"""The agent of the episodic loop, which samples its actions."""
 
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -11,77 +10,48 @@ from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.normalize import Normalization
 from tf_curiosity.envs.spaces import Spaces, observation_dtype
 from tf_curiosity.execution.compiling import compile_for_arrays
-from tf_curiosity.networks.distributions import Distribution, parameters
+from tf_curiosity.networks.distributions import parameters
 from tf_curiosity.networks.tensors import Tensors
-from tf_curiosity.policies.stochastic import GaussianMLPTaskEmbeddingPolicy, StochasticPolicy
-from tf_curiosity.training.agent import Signatures, signature
-from tf_curiosity.training.normalized_agent import NormalizedAgent
+from tf_curiosity.training.agent import Agent, Networks, Specs
+from tf_curiosity.training.frozen_wrappers import FrozenNormalize
 from tf_curiosity.value_functions.baseline import Baseline
 
 
-class StochasticAgent(NormalizedAgent):
-    """Its `baseline` serves training alone, and is no part of an export."""
+class StochasticAgent(Agent):
+    """Has a `policy`, and `inference` too if it embeds tasks. No export has the baseline."""
 
-    policy: StochasticPolicy
+    wrapper: FrozenNormalize
 
     def __init__(
-        self,
-        spaces: Spaces,
-        normalization: Normalization,
-        networks: dict[str, keras.Model],
-        baseline: Baseline,
+        self, spaces: Spaces, normalization: Normalization, networks: Networks, baseline: Baseline
     ) -> None:
-        super().__init__(spaces, normalization, networks)
+        super().__init__(spaces, networks, FrozenNormalize(spaces, normalization))
+        self.normalization, self.embeds_tasks = normalization, "inference" in networks
         self.policy, self.baseline = networks["policy"], baseline
 
-    def actor(self, n_envs: int) -> "Actor":
-        return Actor(self, n_envs)
+    def input_specs(self) -> Specs:
+        task = {"task": tf.TensorSpec((None,), tf.int32)} if self.embeds_tasks else {}
+        return super().input_specs() | task
 
-    def signatures(self) -> Signatures:
-        head, inputs = self.policy.head, self._input_specs()
-
-        def greedy(**given: tf.Tensor) -> Tensors:
-            distribution = self._serve(**given)
-            outputs = self.in_task_units(head.outputs(distribution))
-            action = head.executed(self.in_task_units(distribution.mode()))
-            return {"action": action, head.output_name: outputs}
-
-        def sampled(**given: tf.Tensor) -> Tensors:
-            noise = head.draw_in_graph(given["seed"], tf.shape(given["observation"])[0])
-            action = head.sample(self._serve(**given), noise)
-            return {"action": head.executed(self.in_task_units(action))}
-
+    def serve(self, inputs: Tensors) -> Tensors:
+        head, observation = self.policy.head, self.wrapper.observations(inputs["observation"])
+        latents = [self._latents(inputs)] if self.embeds_tasks else []
+        distribution = self.policy(observation, *latents)
+        if "seed" in inputs:
+            noise = head.draw_in_graph(inputs["seed"], tf.shape(observation)[0])
+            return {"action": head.executed(self.wrapper.actions(head.sample(distribution, noise)))}
         return {
-            "serving_default": signature(greedy, **inputs),
-            "sample": signature(sampled, **inputs, seed=((2,), tf.int32)),
+            "action": head.executed(self.wrapper.actions(distribution.mode())),
+            head.output_name: self.wrapper.actions(head.outputs(distribution)),
         }
 
-    def _input_specs(self) -> dict[str, tuple[Any, Any]]:
-        space = self.spaces.observation_space
-        return {"observation": ((None, *space.shape), space.dtype)}
-
-    def _serve(self, **given: tf.Tensor) -> Distribution:
-        return self.policy(self.seen(given["observation"]))
-
-
-class TaskAgent(StochasticAgent):
-    """Has an `inference` network too. Its export takes the index of a `task`."""
-
-    policy: GaussianMLPTaskEmbeddingPolicy
-
-    def actor(self, n_envs: int) -> "Actor":
-        return _TaskActor(self, n_envs)
-
-    def _input_specs(self) -> dict[str, tuple[Any, Any]]:
-        return super()._input_specs() | {"task": ((None,), tf.int32)}
-
-    def _serve(self, **given: tf.Tensor) -> Distribution:
+    def _latents(self, inputs: Tensors) -> tf.Tensor:
         encoder = self.policy.encoder
-        tasks = tf.gather(tf.eye(encoder.input_size), given["task"])  # It refuses a stray index.
+        tasks = tf.gather(tf.eye(encoder.input_size), inputs["task"])  # It refuses a stray index.
         latents, std = parameters(encoder(tasks))
-        if "seed" in given:  # Its first half lasts for an episode, and so the latent does.
-            latents += std * tf.random.stateless_normal(tf.shape(std), [given["seed"][0], -1])
-        return self.policy(self.seen(given["observation"]), latents)
+        if "seed" in inputs:  # Its first half lasts for an episode, and so the latent does.
+            latents += std * tf.random.stateless_normal(tf.shape(std), [inputs["seed"][0], -1])
+        return latents
 
 
 class Actor:
@@ -104,8 +74,8 @@ class Actor:
         return self._act(self._head.draw(rng, (len(self.observations),)), *self._inputs)
 
 
-class _TaskActor(Actor):
-    def __init__(self, agent: TaskAgent, n_envs: int) -> None:
+class TaskActor(Actor):
+    def __init__(self, agent: StochasticAgent, n_envs: int) -> None:
         encoder = agent.policy.encoder
         self._tasks = np.eye(encoder.input_size, dtype=np.float32)
         self._latents = np.zeros((n_envs, encoder.latent_length), np.float32)

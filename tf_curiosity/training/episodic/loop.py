@@ -6,13 +6,14 @@ import numpy as np
 
 from tf_curiosity.execution.compiling import inlining
 from tf_curiosity.learners.episodic import EpisodicLearner
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 from tf_curiosity.training.episodic.sampler import EpisodeSampler
 from tf_curiosity.training.loop import Iteration
 from tf_curiosity.training.performance import evaluation_columns
 
 
-class EpisodicLoop:
+class EpisodicLoop(Checkpointed):
+    checkpointed = "sampler", "learner", "_epoch", "_rng"
     warm_up_steps = 0
     rest_of_iteration = "the rest of the last episode"
 
@@ -41,16 +42,3 @@ class EpisodicLoop:
             row |= self.learner.update(paths, self._rng)
         self._epoch += 1
         return Iteration(self.sampler.env_steps - before, row, episodes)
-
-    def get_state(self) -> State:
-        return {
-            "sampler": self.sampler.get_state(),
-            "learner": self.learner.get_state(),
-            "epoch": self._epoch,
-            "rng": self._rng.bit_generator.state,
-        }
-
-    def set_state(self, state: State) -> None:
-        self.sampler.set_state(state["sampler"])
-        self.learner.set_state(state["learner"])
-        self._epoch, self._rng.bit_generator.state = state["epoch"], state["rng"]

@@ -10,8 +10,8 @@ from tf_curiosity.envs.environment import Environment, Episode
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.normalize import Normalizer
 from tf_curiosity.experience.episodes import Path
-from tf_curiosity.state import State, restore, state_of
-from tf_curiosity.training.episodic.agent import StochasticAgent
+from tf_curiosity.state import Checkpointed
+from tf_curiosity.training.episodic.agent import Actor, StochasticAgent, TaskActor
 from tf_curiosity.training.performance import Performance
 
 
@@ -29,17 +29,20 @@ class _Record:
     performance: Performance = dataclasses.field(default_factory=Performance)
 
 
-class EpisodeSampler:
+class EpisodeSampler(Checkpointed):
     """garage plays one episode after another until it has `batch_size` steps.
 
     Here an episode starts as soon as it is certain that garage would play it. So a batch has the
     same distribution, no step is thrown away, and short episodes are not favoured.
     """
 
+    checkpointed = "env_steps", "normalizer", "_environments"
+
     def __init__(
         self, envs: Sequence[Environment], agent: StochasticAgent, batch_size: int, horizon: int
     ) -> None:
-        self._envs, self._agent, self._actor = envs, agent, agent.actor(len(envs))
+        self._environments, self._agent = envs, agent
+        self._actor = (TaskActor if agent.embeds_tasks else Actor)(agent, len(envs))
         self.normalizer = Normalizer(agent.normalization, 1, envs[0])  # one, as for one worker
         self.batch_size, self._horizon = batch_size, horizon
         self.env_steps = 0
@@ -50,7 +53,7 @@ class EpisodeSampler:
         episodes: list[tuple[int, Episode]] = []
         finished_steps = 0
         while finished_steps < self.batch_size or running:
-            for row in range(len(self._envs)):
+            for row in range(len(self._environments)):
                 most_steps = finished_steps + len(running) * self._horizon
                 if row not in running and most_steps < self.batch_size:
                     running[row] = self._start(row, rng)
@@ -60,13 +63,13 @@ class EpisodeSampler:
                 if episode:
                     episodes.append((self.env_steps, episode))
 
-        self._agent.adopt_moments(self.normalizer.observation_moments)
+        self._agent.wrapper.adopt(self.normalizer.observation_moments)
         return Batch(self._paths(records), [each.performance for each in records], episodes)
 
     def _start(self, row: int, rng: np.random.Generator) -> _Record:
         with environment_faults():
-            self._observe(row, self._envs[row].reset())
-        return _Record(self._actor.start_episode(row, self._envs[row], rng))
+            self._observe(row, self._environments[row].reset())
+        return _Record(self._actor.start_episode(row, self._environments[row], rng))
 
     def _step(
         self, running: dict[int, _Record], rng: np.random.Generator
@@ -75,7 +78,7 @@ class EpisodeSampler:
         seen, actions = self._actor.observations.copy(), self._actor.act(rng)
         executed, ended = self.normalizer.actions(actions).tolist(), []
         with environment_faults():
-            steps = [self._envs[row].step(executed[row]) for row in running]
+            steps = [self._environments[row].step(executed[row]) for row in running]
         for (row, record), step in zip(running.items(), steps, strict=True):
             record.observations.append(seen[row])
             record.actions.append(actions[row])
@@ -102,15 +105,3 @@ class EpisodeSampler:
             }
             for record, own in zip(records, features, strict=True)
         ]
-
-    def get_state(self) -> State:
-        return {
-            "env_steps": self.env_steps,
-            "environments": state_of(self._envs),
-            "normalizer": self.normalizer.get_state(),
-        }
-
-    def set_state(self, state: State) -> None:
-        self.env_steps = state["env_steps"]
-        self.normalizer.set_state(state["normalizer"])
-        restore(self._envs, state["environments"])

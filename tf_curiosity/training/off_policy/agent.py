@@ -1,6 +1,5 @@
-"""The agents of the off-policy loop, which act without noise."""
+"""The agent of the off-policy loop, which acts without noise."""
 
-import keras
 import tensorflow as tf
 
 from tf_curiosity.envs.normalize import Normalization
@@ -8,63 +7,26 @@ from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.deterministic import DiscreteQFArgmaxPolicy
-from tf_curiosity.training.agent import Signatures, signature
-from tf_curiosity.training.normalized_agent import NormalizedAgent
+from tf_curiosity.training.agent import Agent, Networks
+from tf_curiosity.training.frozen_wrappers import FrozenNormalize
 
 
-class GreedyAgent(NormalizedAgent):
-    policy: keras.Model
+class GreedyAgent(Agent):
+    """Has a `policy` and one or more critics, or else a `qf` alone, whose best action it takes."""
 
-    def signatures(self) -> Signatures:
-        space = self.spaces.observation_space
-        observation = (None, *space.shape), space.dtype
-        return {
-            "serving_default": signature(self.serve, observation=observation),
-            "sample": signature(
-                lambda observation, seed: {"action": self.serve(observation)["action"]},
-                observation=observation,
-                seed=((2,), tf.int32),
-            ),
-            **self.reward_signatures(),
-        }
+    wrapper: FrozenNormalize
 
-    def serve(self, observation: tf.Tensor) -> Tensors:
-        """From the task's own observations to its own actions."""
-        return self._outputs(self.seen(observation))
+    def __init__(self, spaces: Spaces, normalization: Normalization, networks: Networks) -> None:
+        super().__init__(spaces, networks, FrozenNormalize(spaces, normalization))
+        self.normalization, self.has_actor = normalization, "policy" in networks
+        self.policy = networks.get("policy") or DiscreteQFArgmaxPolicy(spaces, networks["qf"])
 
-    def _outputs(self, observation: tf.Tensor) -> Tensors:
-        raise NotImplementedError
-
-
-class ActorAgent(GreedyAgent):
-    """Has a `policy` and a `qf`, and perhaps more critics."""
-
-    def __init__(
-        self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
-    ) -> None:
-        super().__init__(spaces, normalization, networks)
-        self.policy = networks["policy"]
-
-    def _outputs(self, observation: tf.Tensor) -> Tensors:
-        own_action = self.policy(observation)
-        mean = self.in_task_units(own_action)
-        return {
-            "action": clip_action(self.spaces.action_space, mean),
-            "mean": mean,
-            "value": tf.reshape(self.networks["qf"]([observation, own_action]), [-1]),
-        }
-
-
-class QAgent(GreedyAgent):
-    """Has a `qf` alone."""
-
-    def __init__(
-        self, spaces: Spaces, normalization: Normalization, networks: dict[str, keras.Model]
-    ) -> None:
-        super().__init__(spaces, normalization, networks)
-        self.policy = DiscreteQFArgmaxPolicy(spaces, networks["qf"])
-
-    def _outputs(self, observation: tf.Tensor) -> Tensors:
-        values = self.networks["qf"](observation)
-        action = tf.argmax(values, axis=1, output_type=tf.int32)
-        return {"action": action, "q_values": values, "value": tf.reduce_max(values, axis=1)}
+    def serve(self, inputs: Tensors) -> Tensors:
+        observation, qf = self.wrapper.observations(inputs["observation"]), self.networks["qf"]
+        if not self.has_actor:
+            values = qf(observation)
+            action = tf.argmax(values, axis=1, output_type=tf.int32)
+            return {"action": action, "q_values": values, "value": tf.reduce_max(values, axis=1)}
+        action = self.policy(observation)
+        mean, value = self.wrapper.actions(action), tf.reshape(qf([observation, action]), [-1])
+        return {"action": clip_action(self.spaces.action_space, mean), "mean": mean, "value": value}

@@ -7,16 +7,18 @@ import numpy as np
 from tf_curiosity.envs.environment import Environment, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.execution.compiling import compile_for_arrays
-from tf_curiosity.state import State, restore, state_of
+from tf_curiosity.state import Checkpointed, State
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.performance import Performance, evaluation_columns
 
 
-class Evaluator:
+class Evaluator(Checkpointed):
     """Plays what the export would. Each copy plays a fixed share of the episodes.
 
     Taking the first episodes to end would favour short ones.
     """
+
+    checkpointed = "_observations", "_environments"
 
     def __init__(
         self,
@@ -28,14 +30,16 @@ class Evaluator:
         discount: float,
         jit_compile: bool,
     ) -> None:
-        self._envs, self._episodes = envs, episodes
+        self._environments, self._episodes = envs, episodes
         self._max_length, self._discount = max_length, discount
-        self._act = compile_for_arrays(lambda x: agent.serve(x)["action"], jit_compile)
+        self._act = compile_for_arrays(
+            lambda x: agent.serve({"observation": x})["action"], jit_compile
+        )
         self._observations = np.empty(0)  # Between evaluations, each starts an episode.
 
     def start_episodes(self) -> None:
         with environment_faults():
-            self._observations = np.array([env.reset() for env in self._envs])
+            self._observations = np.array([env.reset() for env in self._environments])
 
     def columns(self, reward_factor: float) -> dict[str, float]:
         """`reward_factor` gives the rewards that the agent learns from, which garage reports."""
@@ -45,27 +49,22 @@ class Evaluator:
 
     def _play(self, reward_factor: float) -> list[Performance]:
         played = [Performance() for _ in range(self._episodes)]
-        count = len(self._envs)
+        count = len(self._environments)
         queues = {row: played[row::count] for row in range(count)}
         while queues:
             actions = self._act(self._observations).tolist()
             with environment_faults():
                 for row, (episode, *rest) in queues.items():
-                    step = self._envs[row].step(actions[row])
+                    step = self._environments[row].step(actions[row])
                     episode.add(step, reward_factor * step.reward)
                     self._observations[row] = step.observation
                     if step.done or len(episode.rewards) >= self._max_length:
-                        self._observations[row], queues[row] = self._envs[row].reset(), rest
+                        self._observations[row], queues[row] = self._environments[row].reset(), rest
             queues = {row: queue for row, queue in queues.items() if queue}
         return played
 
-    def get_state(self) -> State:
-        envs = state_of(self._envs)
-        return {"environments": envs, "observations": self._observations}
-
     def set_state(self, state: State) -> None:
-        self._observations = state["observations"]
         try:
-            restore(self._envs, state["environments"])
+            super().set_state(state)
         except NotRestoredError:  # The sampler warns of it.
             self.start_episodes()

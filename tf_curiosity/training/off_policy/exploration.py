@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 Greedy = Callable[[], np.ndarray]  # the policy's action in each environment
 
 
-class Exploration:
+class Exploration(Checkpointed):
     """None at all."""
+
+    checkpointed = ("_steps",)
 
     def __init__(self) -> None:
         self._steps = 0  # of single environments
@@ -31,12 +33,6 @@ class Exploration:
         """Each environment has a step of the schedule to itself."""
         self._steps += n_envs
         return np.arange(self._steps - n_envs, self._steps)
-
-    def get_state(self) -> State:
-        return {"steps": self._steps}
-
-    def set_state(self, state: State) -> None:
-        self._steps = state["steps"]
 
 
 def linear_decay(start: float, end: float, steps: int) -> Callable[[Any], Any]:
@@ -74,6 +70,8 @@ class EpsilonGreedy(Exploration):
 class OrnsteinUhlenbeckNoise(Exploration):
     """With one process, as in garage, all environments get the same noise and any end resets it."""
 
+    checkpointed = ("_x",)
+
     def __init__(
         self,
         space: Box,
@@ -96,12 +94,6 @@ class OrnsteinUhlenbeckNoise(Exploration):
 
     def end_episodes(self, envs: Sequence[int]) -> None:
         self._x[np.mod(envs, len(self._x))] = self._x0
-
-    def get_state(self) -> State:
-        return {"x": self._x}
-
-    def set_state(self, state: State) -> None:
-        self._x = state["x"]
 
 
 def _clip(actions: np.ndarray, space: Box) -> np.ndarray:

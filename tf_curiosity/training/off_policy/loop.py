@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_curiosity.learners.off_policy import OffPolicyLearner
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 from tf_curiosity.training.loop import Iteration
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 from tf_curiosity.training.off_policy.evaluator import Evaluator
@@ -21,7 +21,8 @@ class Schedule(NamedTuple):
     min_buffer_size: int
 
 
-class OffPolicyLoop:
+class OffPolicyLoop(Checkpointed):
+    checkpointed = "sampler", "learner", "_evaluator", "_evaluation", "_rng"
     warm_up_steps = 0
 
     def __init__(
@@ -52,7 +53,7 @@ class OffPolicyLoop:
         normalizer = sampler.copies.normalizer
 
         episodes = sampler.sample(self.steps_per_iteration, self._rng)
-        self._agent.adopt_moments(normalizer.observation_moments)
+        self._agent.wrapper.adopt(normalizer.observation_moments)
         if sampler.env_steps >= schedule.min_buffer_size:
             shape = schedule.n_train_steps, schedule.buffer_batch_size
             rows = sampler.replay.draw_rows(self._rng, shape)
@@ -70,19 +71,3 @@ class OffPolicyLoop:
         latest = sampler.columns() | learner.columns_at_epoch_end()
         row = {"TotalEnvSteps": sampler.env_steps} | self._evaluation | latest
         return Iteration(self.steps_per_iteration, row, episodes)
-
-    def get_state(self) -> State:
-        return {
-            "sampler": self.sampler.get_state(),
-            "learner": self.learner.get_state(),
-            "evaluator": self._evaluator.get_state(),
-            "evaluation": self._evaluation,
-            "rng": self._rng.bit_generator.state,
-        }
-
-    def set_state(self, state: State) -> None:
-        self.sampler.set_state(state["sampler"])
-        self.learner.set_state(state["learner"])
-        self._evaluator.set_state(state["evaluator"])
-        self._evaluation = state["evaluation"]
-        self._rng.bit_generator.state = state["rng"]

@@ -10,7 +10,7 @@ from tf_curiosity.envs.spaces import Spaces, observation_dtype
 from tf_curiosity.execution.buffers import share, shareable_empty
 from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.networks.inputs import action_dtype
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed, State, restore, state_of
 
 _BLOCK_BYTES = 2**25 + 2**20  # Over 32 MiB, glibc returns a freed block to the system at once.
 _SHORTEST_MEAN_EPISODE = 8
@@ -44,7 +44,7 @@ class Ring:
         self.written = state["written"]
 
 
-class Replay:
+class Replay(Checkpointed):
     """Batches are uniform, with replacement."""
 
     def __init__(self, spaces: Spaces, capacity: int) -> None:
@@ -84,11 +84,11 @@ class Replay:
         return {name: Ring(self._capacity, space.shape, observation_dtype(space)) for name in names}
 
     def get_state(self) -> State:
-        return {name: ring.get_state() for name, ring in self._rings.items()}
+        return state_of(self._rings) | super().get_state()
 
     def set_state(self, state: State) -> None:
-        for name, ring in self._rings.items():
-            ring.set_state(state[name])
+        restore(self._rings, state)
+        super().set_state(state)
 
 
 class FrameReplay(Replay):
@@ -98,11 +98,13 @@ class FrameReplay(Replay):
     is room for, the oldest transitions leave early.
     """
 
+    checkpointed = "_latest", "_oldest"
+
     def __init__(self, spaces: Spaces, capacity: int, n_envs: int) -> None:
         self._depth = spaces.observation_space.shape[-1]
         self._reach = 2 * n_envs * (self._depth + 1)  # more than a stack spans, by one step
         super().__init__(spaces, capacity)
-        self._stacks = np.zeros((n_envs, self._depth), np.int64)  # the frames last seen, by number
+        self._latest = np.zeros((n_envs, self._depth), np.int64)  # the frames last seen, by number
         self._oldest = 0
 
     def __len__(self) -> int:
@@ -110,16 +112,16 @@ class FrameReplay(Replay):
 
     def start_episodes(self, envs: Sequence[int], observations: np.ndarray) -> None:
         frames = self._rings["frames"]
-        self._stacks[envs] = frames.written + np.arange(len(envs))[:, None]
+        self._latest[envs] = frames.written + np.arange(len(envs))[:, None]
         frames.extend(observations[..., -1])  # A first observation repeats one frame.
 
     def add(self, transitions: Transitions) -> None:
         frames, stacks = self._rings["frames"], self._rings["stacks"]
-        newest = frames.written + np.arange(len(self._stacks))
+        newest = frames.written + np.arange(len(self._latest))
         frames.extend(transitions.next_observations[..., -1])
-        both = np.column_stack([self._stacks, newest])
+        both = np.column_stack([self._latest, newest])
         stacks.extend(both)
-        self._stacks = both[:, 1:].copy()
+        self._latest = both[:, 1:].copy()
         for name in "actions", "rewards", "terminals":
             self._rings[name].extend(getattr(transitions, name))
 
@@ -144,10 +146,3 @@ class FrameReplay(Replay):
             "frames": Ring(room, space.shape[:-1], space.dtype),
             "stacks": Ring(self._capacity, (self._depth + 1,), np.int64),
         }
-
-    def get_state(self) -> State:
-        return super().get_state() | {"latest": self._stacks, "oldest": self._oldest}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._stacks, self._oldest = state["latest"], state["oldest"]

@@ -7,14 +7,14 @@ import numpy as np
 from tf_curiosity.envs.copies import Copies
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed, State
 from tf_curiosity.training.added_bonus import AddedBonus
 from tf_curiosity.training.off_policy.acting import Act
 from tf_curiosity.training.off_policy.exploration import Exploration
 from tf_curiosity.training.off_policy.replay import Replay
 
 
-class Sampler:
+class Sampler(Checkpointed):
     """garage's `FragmentWorker`: episodes carry on from one call to the next."""
 
     def __init__(
@@ -29,6 +29,8 @@ class Sampler:
         self.copies, self._acting = copies, acting
         self.exploration, self.replay = exploration, replay
         self.env_steps = 0
+        of_bonus = ["_bonus"] if bonus else []
+        self.checkpointed = ["env_steps", "exploration", "replay", *of_bonus, "copies"]
 
     def start_episodes(self) -> None:
         self.copies.reset()
@@ -56,22 +58,9 @@ class Sampler:
         self.exploration.end_episodes(envs)
         self.replay.start_episodes(envs, self.copies.observations[envs])
 
-    def get_state(self) -> State:
-        return {
-            "env_steps": self.env_steps,
-            "copies": self.copies.get_state(),
-            "exploration": self.exploration.get_state(),
-            "replay": self.replay.get_state(),
-        } | ({"bonus": self._bonus.get_state()} if self._bonus else {})
-
     def set_state(self, state: State) -> None:
-        self.env_steps = state["env_steps"]
-        self.exploration.set_state(state["exploration"])
-        self.replay.set_state(state["replay"])
-        if self._bonus:
-            self._bonus.set_state(state["bonus"])
         try:
-            self.copies.set_state(state["copies"])
-        except NotRestoredError as error:
+            super().set_state(state)
+        except NotRestoredError as error:  # The copies come last, so all else is restored.
             warn(str(error))
             self.start_episodes()

@@ -6,8 +6,8 @@ from typing import Any
 
 from tf_curiosity.algorithms import Parse
 from tf_curiosity.algorithms.garage import scopes
+from tf_curiosity.algorithms.garage.off_policy.settings import DqnSettings
 from tf_curiosity.algorithms.garage.variable_names import original_names
-from tf_curiosity.algorithms.off_policy.settings import DqnSettings
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.training.off_policy.agent import GreedyAgent

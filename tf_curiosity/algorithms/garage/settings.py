@@ -11,19 +11,13 @@ from gymnasium.spaces import Box
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import MAX_STEPS, TrainSettings
 from tf_curiosity.envs.multi_task import MAX_TASKS
-from tf_curiosity.envs.normalize import Normalization
+from tf_curiosity.envs.normalize import NORMALIZE_FLAGS, Normalization
 from tf_curiosity.envs.spaces import Spaces, is_picture, summarise
 from tf_curiosity.envs.spec import GARAGE_ATARI, MULTI_TASK, EnvironmentSpec
 from tf_curiosity.errors import UserError
 
-NORMALIZE_FLAGS = (
-    "scale_reward",
-    "normalize_obs",
-    "normalize_reward",
-    "expected_action_scale",
-    "obs_alpha",
-    "reward_alpha",
-)
+MAX_UNITS = 8192
+NONLINEARITIES = ("relu", "tanh", "elu", "leaky_relu", "sigmoid", "softplus", "linear")
 EPOCHS_HELP = "Epochs to train for."
 TASKS_HELP = 'A JSON list with an object of arguments for each task. Its "env" may name another id.'
 _TASKS_EXAMPLE = """'[{"goal": [0, 3]}, {"goal": [3, 0]}]'"""
@@ -90,6 +84,13 @@ class GarageSettings(TrainSettings):
         if self.tasks and self.plays_atari:
             raise UserError(
                 f"--tasks needs a Gymnasium task; choose another --env than {self.env}."
+            )
+
+    def require_described_networks(self) -> None:
+        if self.script_networks:
+            raise UserError(
+                "this run's networks came from a script (--script_networks); build them there "
+                "again, and call its Trainer's `train`, `resume` or `export`."
             )
 
     def task_list(self) -> list[dict[str, Any]]:
@@ -168,3 +169,9 @@ class GarageSettings(TrainSettings):
                 f"--normalize_obs needs observations of floats, but --env={self.env!r} has "
                 f"{summarise(spaces)['observations']}; leave it out."
             )
+
+
+def options_of(group: Any, *names: str) -> dict[str, Any]:
+    """Those, or else all, of a group's settings that are set, as a constructor's keywords."""
+    names = names or tuple(field.name for field in dataclasses.fields(group))
+    return {name: getattr(group, name) for name in names if getattr(group, name) is not None}

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from tf_curiosity.algorithms import Parse
-from tf_curiosity.algorithms.episodic.settings import RepsSettings, TePpoSettings
-from tf_curiosity.algorithms.episodic.shared_settings import EpisodicSettings
 from tf_curiosity.algorithms.garage import scopes
+from tf_curiosity.algorithms.garage.episodic.settings import (
+    EpisodicSettings,
+    RepsSettings,
+    TePpoSettings,
+)
 from tf_curiosity.algorithms.garage.variable_names import names_under, original_names
 from tf_curiosity.legacy.saved import Saved
 from tf_curiosity.legacy.transfer import Transfer
 from tf_curiosity.optimizers.first_order import FirstOrderOptimizer
-from tf_curiosity.training.episodic.agent import StochasticAgent, TaskAgent
+from tf_curiosity.training.episodic.agent import StochasticAgent
 
 _MODELS = "(?:mlp|dist_params)/.*"
 _SCALERS = {"x": ("x_mean", "x_std_var"), "y": ("y_mean_var", "y_std_var")}
@@ -75,7 +78,7 @@ def _describe_embedding(saved: Saved, encoders: list[str], policy: str) -> dict[
 
 def load_agent(transfer: Transfer, settings: EpisodicSettings, agent: StochasticAgent) -> None:
     transfer.fill("the policy", _policy_variables(transfer.saved, agent))
-    if isinstance(agent, TaskAgent):
+    if agent.embeds_tasks:
         variables = _inference_variables(transfer.saved, agent)
         transfer.fill("the inference network", variables, "It starts untrained.")
     if settings.baseline.is_linear:
@@ -87,7 +90,7 @@ def load_agent(transfer: Transfer, settings: EpisodicSettings, agent: Stochastic
 
 def _load_coefficients(transfer: Transfer, settings: Any, agent: StochasticAgent) -> None:
     sizes = {"observations": agent.policy.feature_size}
-    if isinstance(agent, TaskAgent):
+    if agent.embeds_tasks:
         sizes |= {"tasks": agent.policy.encoder.input_size, "latents": settings.latent_length}
     baseline: Any = agent.baseline
     count = baseline.count_features({k: np.zeros((1, n)) for k, n in sizes.items()})
@@ -110,7 +113,7 @@ def _load_mlp_baseline(transfer: Transfer, baseline: Any) -> None:
 def load_loop(transfer: Transfer, settings: Any, agent: StochasticAgent, loop: Any) -> None:
     saved, learner = transfer.saved, loop.learner
     trained = {"the policy": (learner.optimizer, _policy_variables(saved, agent))}
-    if isinstance(agent, TaskAgent):
+    if agent.embeds_tasks:
         trained["inference"] = learner.inference_optimizer, _inference_variables(saved, agent)
     if not settings.baseline.is_linear:
         baseline: Any = agent.baseline
@@ -129,10 +132,10 @@ def load_loop(transfer: Transfer, settings: Any, agent: StochasticAgent, loop: A
 
 def _policy_variables(saved: Saved, agent: StochasticAgent) -> dict[str, Any]:
     variables = original_names(agent.policy, saved.scopes["policy"])
-    if isinstance(agent, TaskAgent):
+    if agent.embeds_tasks:
         variables |= original_names(agent.policy.encoder, saved.scopes["encoder"])
     return variables
 
 
-def _inference_variables(saved: Saved, agent: TaskAgent) -> dict[str, Any]:
+def _inference_variables(saved: Saved, agent: StochasticAgent) -> dict[str, Any]:
     return original_names(agent.networks["inference"], saved.scopes["inference"])

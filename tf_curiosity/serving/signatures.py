@@ -1,0 +1,60 @@
+"""An agent's signatures. They take and give actions as the task does, whatever its policy does."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+from gymnasium.spaces import Box
+
+from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.networks.inputs import clip_action
+from tf_curiosity.networks.tensors import Tensors
+from tf_curiosity.training.agent import Agent, Endpoint
+
+Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
+
+_TAKEN, _GIVEN = ("action", "previous_action"), ("action", "mean")
+
+
+def build_signatures(agent: Agent, action_map: ActionMap | None = None) -> Signatures:
+    """Without an `action_map`, actions stay in the policy's units."""
+
+    def sample(inputs: Tensors) -> Tensors:
+        return {k: x for k, x in agent.serve(inputs).items() if k in ("action", "state")}
+
+    endpoints = {
+        "serving_default": Endpoint(agent.serve, agent.input_specs()),
+        "sample": Endpoint(sample, agent.input_specs() | {"seed": tf.TensorSpec((2,), tf.int32)}),
+        **agent.further_endpoints,
+    }
+    if reward := agent.reward_endpoint():
+        endpoints["intrinsic_reward"] = reward
+    if action_map and not action_map.is_identity:
+        endpoints = {name: _in_task_units(each, action_map) for name, each in endpoints.items()}
+    return {name: _traced(each) for name, each in endpoints.items()}
+
+
+def _traced(endpoint: Endpoint) -> Any:
+    specs = {name: tf.TensorSpec.from_spec(spec, name) for name, spec in endpoint.inputs.items()}
+    by_name = tf.function(lambda **inputs: endpoint.function(inputs), autograph=False)
+    return by_name.get_concrete_function(**specs)
+
+
+def _in_task_units(endpoint: Endpoint, action_map: ActionMap) -> Endpoint:
+    space, factor, shift = action_map.task_space, action_map.factor, action_map.shift
+
+    def to_policy(actions: tf.Tensor) -> tf.Tensor:
+        shifted = tf.reshape(actions, (-1, *action_map.space.shape)) - shift
+        return shifted / factor if actions.dtype.is_floating else shifted
+
+    def call(inputs: Tensors) -> Tensors:
+        outputs = endpoint.function(inputs | {k: to_policy(inputs[k]) for k in taken})
+        for name in (name for name in _GIVEN if name in outputs):
+            outputs[name] = tf.reshape(outputs[name] * factor + shift, (-1, *space.shape))
+        if "action" in outputs and isinstance(space, Box):
+            outputs["action"] = clip_action(space, outputs["action"])
+        return outputs
+
+    specs = endpoint.inputs
+    taken = {k: tf.TensorSpec((None, *space.shape), specs[k].dtype) for k in _TAKEN if k in specs}
+    return Endpoint(call, specs | taken)
