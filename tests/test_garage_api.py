@@ -1,3 +1,4 @@
+import random
 import shutil
 
 import keras
@@ -8,6 +9,10 @@ import tensorflow as tf
 import tf_curiosity
 from tests.helpers import assert_same_run, read_rows, weights
 from tf_curiosity import UserError, garage
+from tf_curiosity.algorithms.garage.settings import NONLINEARITIES
+from tf_curiosity.commands.agents import read_settings
+from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.training.off_policy import acting
 
 SMALL = {"steps_per_epoch": 2, "n_train_steps": 2, "min_buffer_size": 8, "evaluation_episodes": 1}
 
@@ -175,3 +180,107 @@ def test_a_script_chooses_its_atari_frames():
     assert garage.GymEnv("ALE/Pong-v5").spec.observation_space.shape == (84, 84, 4)
     raw = garage.GymEnv("ALE/Pong-v5", env_kwargs={"frameskip": 2}, atari_frames="raw")
     assert raw.spec.observation_space.shape == (210, 160, 3)
+
+
+class SmallPolicy(garage.ContinuousMLPPolicy):
+    def __init__(self, env_spec):
+        super().__init__(env_spec, hidden_sizes=(4,))
+
+    def call(self, observations):
+        assert observations.shape[1:] == (3,)
+        return super().call(observations)
+
+
+class ClippingPolicy(SmallPolicy):
+    def call(self, observations):
+        return super().call(tf.clip_by_value(observations, -1e6, 1e6))
+
+
+class RewiredPolicy(SmallPolicy):
+    def __init__(self, env_spec):
+        super().__init__(env_spec)
+        self.mlp.stack[0].activation = keras.activations.elu
+
+
+def set_up(algo, env, logdir=None):
+    trainer = garage.Trainer(logdir)
+    trainer.setup(algo, env)
+    return trainer
+
+
+def ddpg_of(policy_class, logdir=None):
+    env = garage.GymEnv("Pendulum-v1", max_episode_length=5)
+    qf = garage.ContinuousMLPQFunction(env.spec, hidden_sizes=(5,))
+    algo = garage.DDPG(env.spec, policy_class(env.spec), qf, garage.PathBuffer(100), **SMALL)
+    return set_up(algo, env, logdir)
+
+
+@pytest.mark.parametrize(
+    ("policy_class", "is_ours"),
+    [(SmallPolicy, True), (ClippingPolicy, False), (RewiredPolicy, False)],
+)
+def test_a_subclass_counts_as_ours_by_what_it_computes(policy_class, is_ours):
+    trainer = ddpg_of(policy_class)
+    state, settings = random.getstate(), trainer._settings()
+    assert random.getstate() == state
+    assert settings.script_networks != is_ours
+    assert settings.qf.hidden_sizes == (5,)
+    assert settings.action_options() == {"scaled": "all" if is_ours else "none"}
+    agent = trainer._parts()[0]._build_agent(settings, settings.environment().spaces())
+    assert (acting._plain_mlp(agent) is not None) == is_ours
+
+
+def test_a_run_of_a_harmless_subclass_needs_no_script_afterwards(tmp_path):
+    trainer = ddpg_of(SmallPolicy, tmp_path / "run")
+    run, export = trainer.train(n_epochs=1, batch_size=8), trainer.export(tmp_path / "export")
+    assert tf_curiosity.evaluate(run, episodes=1) == tf_curiosity.evaluate(export, episodes=1)
+
+
+def test_a_script_resumes_a_run_that_describes_none_of_its_networks(tmp_path):
+    """As earlier releases stored any run with a subclass."""
+    trainer = ddpg_of(SmallPolicy, tmp_path)
+    flags = {"policy.hidden_sizes": (64, 64), "qf.hidden_sizes": (32, 32)}
+    trainer._flags = flags | {"action_scaling": "original"}
+    trainer.train(n_epochs=1, batch_size=8)
+    assert read_settings(RunFolder(tmp_path)).script_networks
+    assert len(read_rows(ddpg_of(SmallPolicy, tmp_path).resume(n_epochs=2) / "progress.csv")) == 2
+
+
+def test_flags_describe_each_nonlinearity_and_only_like_critics():
+    env = garage.GymEnv("Pendulum-v1")
+    functions = [getattr(tf.nn, name, None) for name in NONLINEARITIES]
+    options = {"hidden_sizes": (2,), "action_merge_layer": 0}
+    for first, second in [*zip(NONLINEARITIES, functions, strict=True), ("relu", "tanh")]:
+        critics = (
+            garage.ContinuousMLPQFunction(env.spec, hidden_nonlinearity=each, **options)
+            for each in (first, second)
+        )
+        algo = garage.TD3(env.spec, SmallPolicy(env.spec), *critics, garage.PathBuffer(1e5))
+        assert set_up(algo, env)._settings().script_networks == (second == "tanh"), first
+
+
+def test_on_policy_subclasses_count_as_ours_unless_they_compute_otherwise():
+    class Policy(garage.GaussianMLPPolicy):
+        pass
+
+    class DoublingPolicy(Policy):
+        def from_features(self, features):
+            return super().from_features(2 * features)
+
+    class Ridge(garage.LinearFeatureBaseline):
+        def __init__(self, env_spec):
+            super().__init__(env_spec, reg_coeff=0.5)
+
+    class Zero(Ridge):
+        def predict_all(self, paths):
+            return 0 * super().predict_all(paths)
+
+    def settings_of(policy, baseline):
+        env = garage.GymEnv("Pendulum-v1")
+        return set_up(garage.PPO(env.spec, policy(env.spec), baseline(env.spec)), env)._settings()
+
+    plain = settings_of(Policy, Ridge)
+    assert not plain.script_networks
+    assert (plain.baseline.name, plain.baseline.reg_coeff) == ("Ridge", 0.5)
+    assert settings_of(DoublingPolicy, Ridge).script_networks
+    assert settings_of(Policy, Zero).script_networks

@@ -1,17 +1,21 @@
 """garage's on-policy algorithms for scripts."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import keras
+import numpy as np
 import scipy.optimize
+import tensorflow as tf
 
+from tf_curiosity.algorithms.garage.episodic.assembly import BASELINES, build_networks
 from tf_curiosity.algorithms.garage.episodic.settings import EpisodicSettings
 from tf_curiosity.config.optimizers import plain_options
 from tf_curiosity.envs.spaces import Spaces, summarise
 from tf_curiosity.errors import UserError
-from tf_curiosity.garage.algo import Algo, describe
+from tf_curiosity.execution.graphs import blank_observations
+from tf_curiosity.garage.algo import Algo, as_flag_values, is_rebuilt
 from tf_curiosity.garage.parts import require
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.policies.stochastic import (
@@ -22,6 +26,7 @@ from tf_curiosity.policies.stochastic import (
     GaussianMLPTaskEmbeddingPolicy,
     StochasticPolicy,
 )
+from tf_curiosity.training.agent import Networks
 from tf_curiosity.training.episodic.agent import StochasticAgent
 from tf_curiosity.value_functions.baseline import Baseline
 
@@ -38,15 +43,25 @@ class _Episodic(Algo):
         require("policy", policy, *self._policies)
         require("baseline", baseline, Baseline)
         self._policy, self._baseline = policy, baseline
-        described = describe(self._described() | {"baseline": baseline})
-        kind = {} if "script_networks" in described else {"baseline": type(baseline).__name__}
-        super().__init__(**{**self._defaults, **described, **kind, **_optimizer_flags(flags)})
+        self._networks: Networks = {"policy": policy}
+        super().__init__(**{**self._defaults, **_optimizer_flags(flags)})
 
-    def _networks(self) -> dict[str, keras.Model]:
-        return {"policy": self._policy}
+    def _parts(self) -> dict[str, Any]:
+        return _with_encoder(self._networks) | {"baseline": self._baseline}
 
-    def _described(self) -> dict[str, Any]:
-        return self._networks()
+    def _describe(self, parts: Mapping[str, Any]) -> dict[str, object]:
+        if "baseline" not in parts or not (kind := _kind_of(self._baseline)):
+            return super()._describe({k: part for k, part in parts.items() if k != "baseline"})
+        name = {} if self._baseline.name == kind else {"baseline.name": self._baseline.name}
+        return super()._describe(parts) | {"baseline": kind} | name
+
+    def _rebuilt_roles(self, settings: EpisodicSettings, spaces: Spaces) -> set[str]:
+        twins = _with_encoder(build_networks(settings, spaces, np.random.default_rng(0)))
+        inputs = {k: [tf.zeros((2, x.input_size))] for k, x in twins.items() if k != "policy"}
+        latents = [tf.zeros((2, twins["encoder"].latent_length))] if "encoder" in twins else []
+        inputs["policy"], parts = [blank_observations(spaces), *latents], self._parts()
+        rebuilt = {role for role in twins if is_rebuilt(parts[role], twins[role], *inputs[role])}
+        return rebuilt | ({"baseline"} if _kind_of(self._baseline) else set())
 
     def _build_agent(self, settings: EpisodicSettings, spaces: Spaces) -> StochasticAgent:
         if self._policy.spaces_summary != summarise(spaces):
@@ -57,7 +72,7 @@ class _Episodic(Algo):
         if self._baseline.input_size not in (None, self._policy.feature_size):
             raise UserError("the baseline was built for other observations; use the policy's spec.")
         return StochasticAgent(
-            spaces, settings.normalization(spaces), self._networks(), self._baseline
+            spaces, settings.normalization(spaces), self._networks, self._baseline
         )
 
 
@@ -100,9 +115,9 @@ class TEPPO(_Episodic):
         window, rest = divmod(inference.input_size, policy.feature_size)
         if rest or inference.latent_length != policy.encoder.latent_length:
             raise UserError("inference does not fit the policy; build it from get_infer_spec.")
-        self._inference = inference
         sizes = {"latent_length": inference.latent_length, "inference_window": window}
         super().__init__(env_spec, policy, baseline, **flags | sizes)
+        self._networks["inference"] = inference
 
     @staticmethod
     def get_encoder_spec(task_space: Any, latent_dim: int) -> EmbeddingSpec:
@@ -114,12 +129,6 @@ class TEPPO(_Episodic):
     ) -> EmbeddingSpec:
         size = math.prod(ObservationFormat(env_spec.observation_space).shape)
         return EmbeddingSpec(inference_window_size * size, latent_dim)
-
-    def _networks(self) -> dict[str, keras.Model]:
-        return {"policy": self._policy, "inference": self._inference}
-
-    def _described(self) -> dict[str, Any]:
-        return self._networks() | {"encoder": self._policy.encoder}
 
     def _build_agent(self, settings: EpisodicSettings, spaces: Spaces) -> StochasticAgent:
         if (count := len(settings.task_list())) != self._policy.encoder.input_size:
@@ -133,6 +142,22 @@ class TENPO(TEPPO):
         **dict.fromkeys(("policy_ent_coeff", "encoder_ent_coeff", "inference_ce_coeff"), 0),
         **dict.fromkeys(("optimizer", "inference_optimizer"), "LBFGSOptimizer"),
     }
+
+
+def _with_encoder(networks: Networks) -> Networks:
+    return networks | ({"encoder": networks["policy"].encoder} if "inference" in networks else {})
+
+
+def _kind_of(baseline: Baseline) -> str | None:
+    """The class from which flags build it again. NumPy has no graph, so its methods must tell."""
+    for name, kind in BASELINES.items():
+        methods = dict(inspect.getmembers(kind, inspect.isfunction))
+        inherited = (
+            getattr(type(baseline), k, None) is methods[k] for k in methods.keys() - {"__init__"}
+        )
+        if all(inherited) and as_flag_values(baseline) is not None:
+            return name
+    return None
 
 
 def _optimizer_flags(keywords: dict[str, Any]) -> dict[str, Any]:

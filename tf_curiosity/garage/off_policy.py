@@ -1,13 +1,19 @@
 """DDPG, TD3 and DQN for scripts."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import keras
 
-from tf_curiosity.algorithms.garage.off_policy.assembly import Settings, build_agent, uses_xla
+from tf_curiosity.algorithms.garage.off_policy.assembly import (
+    Settings,
+    build_agent,
+    build_networks,
+    uses_xla,
+)
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.garage.algo import SCRIPT_NETWORKS, Algo, as_flag_values, describe
+from tf_curiosity.garage.algo import Algo, is_rebuilt
 from tf_curiosity.garage.parts import (
     AddGaussianNoise,
     AddOrnsteinUhlenbeckNoise,
@@ -17,17 +23,10 @@ from tf_curiosity.garage.parts import (
     flags_of,
     require,
 )
-from tf_curiosity.garage.try_out import try_out
+from tf_curiosity.garage.try_out import blank_inputs, try_out
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy, DiscreteQFArgmaxPolicy
 from tf_curiosity.training.off_policy.agent import GreedyAgent
-from tf_curiosity.value_functions import q_functions
-
-_Q_FUNCTIONS = (
-    q_functions.ContinuousMLPQFunction,
-    q_functions.DiscreteMLPQFunction,
-    q_functions.DiscreteMLPDuelingQFunction,
-    q_functions.DiscreteCNNQFunction,
-)
+from tf_curiosity.value_functions.q_functions import ContinuousMLPQFunction, DiscreteQFunction
 
 
 class _OffPolicy(Algo):
@@ -45,25 +44,29 @@ class _OffPolicy(Algo):
         require("replay_buffer", replay_buffer, PathBuffer)
         if exploration_policy is not None:
             require("exploration_policy", exploration_policy, *self._explorations)
-        if (
-            type(networks.get("policy")) in _Q_FUNCTIONS
-            or type(networks["qf"]) is ContinuousMLPPolicy
-        ):
+        policy, qf = networks.get("policy"), networks["qf"]
+        policy_is_qf = isinstance(policy, ContinuousMLPQFunction | DiscreteQFunction)
+        if policy_is_qf or isinstance(qf, ContinuousMLPPolicy):
             raise UserError("policy and qf have changed places; give the policy first.")
         self._networks = networks
         parts = flags_of(replay_buffer, exploration_policy or Part(exploration="none"))
-        if _alike(networks["qf"], networks.get("qf2", networks["qf"])):
-            described = describe({k: network for k, network in networks.items() if k != "qf2"})
-        else:
-            described = SCRIPT_NETWORKS
-        super().__init__(**parts | {**described, **flags})
+        super().__init__(**parts | flags)
 
-    def _settings(self, flags: dict[str, object]) -> Any:
-        if "policy" in self._networks and not flags.get("normalize"):
-            options = as_flag_values(self._networks["policy"]) or {}
-            if options.get("output_nonlinearity") != "tanh":  # It gives the task's own actions.
-                flags = {"action_scaling": self._flags.get("action_scaling", "original")} | flags
-        return super()._settings(flags)
+    def _parts(self) -> dict[str, Any]:
+        return self._networks
+
+    def _describe(self, parts: Mapping[str, Any]) -> dict[str, object]:
+        """Both critics are built from the flags of the first."""
+        flags = super()._describe({role: part for role, part in parts.items() if role != "qf2"})
+        if "policy" in self._networks:  # Any other policy than ours gives the task's own actions.
+            flags.setdefault("policy.output_nonlinearity", "linear")
+        return flags
+
+    def _rebuilt_roles(self, settings: Settings, spaces: Spaces) -> set[str]:
+        twins, inputs = build_networks(settings, spaces), blank_inputs(self._networks, spaces)
+        return {
+            k for k, network in self._networks.items() if is_rebuilt(network, twins[k], inputs[k])
+        }
 
     def _build_agent(self, settings: Settings, spaces: Spaces) -> GreedyAgent:
         try_out(self._networks, spaces, uses_xla(settings, spaces))
@@ -119,11 +122,7 @@ class DQN(_OffPolicy):
         exploration_policy: Part | None = None,
         **flags: object,
     ) -> None:
-        if type(policy) is not DiscreteQFArgmaxPolicy or policy.qf is not qf:
+        takes_argmax = getattr(type(policy), "call", None) is DiscreteQFArgmaxPolicy.call
+        if not takes_argmax or policy.qf is not qf:
             raise UserError("DQN acts on its own qf; give DiscreteQFArgmaxPolicy(env_spec, qf).")
         super().__init__({"qf": qf}, replay_buffer, exploration_policy, flags)
-
-
-def _alike(first: keras.Model, second: keras.Model) -> bool:
-    """Whether the same flags describe both."""
-    return as_flag_values(first) is not None and as_flag_values(first) == as_flag_values(second)

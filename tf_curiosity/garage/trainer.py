@@ -16,9 +16,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.garage.algo import Algo
 from tf_curiosity.garage.parts import GymEnv, flags_of, require
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.runs.migrations import flag_changes
-
-_FIXED_AT_TRAIN = "seed", "batch_size", "total_timesteps"  # The run has them; a script need not.
+from tf_curiosity.runs.migrations import flags_left_to_run
 
 
 class Trainer:
@@ -74,12 +72,7 @@ class Trainer:
             raise UserError(f"{run.path} is a run of {run.algorithm()}; set that up, not {name}.")
         trained, script = read_settings(run), self._settings()
         stored = trained.fixed_values()
-        # A run keeps the forms that it began with, whatever the defaults have become.
-        forms = {*script.original_forms, *script.corrected_defaults(script.by_flag())}
-        if script.plays_atari == trained.plays_atari:  # Else the networks are for other frames.
-            forms.add("atari_frames")
-        had_no_effect = flag_changes(run.first_format_version(), name, stored).reset
-        left_to_run = {*_FIXED_AT_TRAIN, *had_no_effect, *forms - script.given.keys()}
+        left_to_run = flags_left_to_run(run.first_format_version(), name, trained, script)
         for flag, value in script.fixed_values().items():
             if flag not in left_to_run and value != stored[flag]:
                 raise UserError(

@@ -1,13 +1,14 @@
 """Refusing, before a run is made, networks that training or an export would fail on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tf_curiosity.envs.spaces import Spaces, observation_dtype
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
+from tf_curiosity.execution.graphs import blank_observations
 from tf_curiosity.networks.inputs import action_size
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.training.agent import Networks
@@ -15,20 +16,27 @@ from tf_curiosity.training.agent import Networks
 _ROWS = 2
 
 
+def blank_inputs(networks: Networks, spaces: Spaces) -> dict[str, Any]:
+    """By role. Beside a policy, a Q-function takes actions too."""
+    observations = blank_observations(spaces, _ROWS)
+    both = [observations, tf.zeros((_ROWS, action_size(spaces.action_space)))]
+    return {k: both if "policy" in networks and k != "policy" else observations for k in networks}
+
+
 def try_out(networks: Networks, spaces: Spaces, jit_compile: bool) -> None:
     """This also builds them."""
-    seen, size = spaces.observation_space, action_size(spaces.action_space)
-    observations = tf.zeros((_ROWS, *seen.shape), observation_dtype(seen))
-    for role, network in networks.items():
-        if "policy" in networks and role != "policy":
-            inputs = [observations, tf.zeros((_ROWS, size))]
-            _check(role, network, inputs, [(_ROWS, 1), (_ROWS,)], jit_compile)
-        else:
-            _check(role, network, observations, [(_ROWS, size)], jit_compile)
+    by_action = [(_ROWS, action_size(spaces.action_space))]
+    for role, inputs in blank_inputs(networks, spaces).items():
+        shapes = [(_ROWS, 1), (_ROWS,)] if isinstance(inputs, list) else by_action
+        _check(role, networks[role], inputs, shapes, jit_compile)
 
 
 def _check(
-    role: str, network: keras.Model, inputs: Any, shapes: list[tuple[int, ...]], jit_compile: bool
+    role: str,
+    network: keras.Model,
+    inputs: Any,
+    shapes: Sequence[tuple[int, ...]],
+    jit_compile: bool,
 ) -> None:
     def attempt(function: Callable[[Any], tf.Tensor], fix: str) -> tf.Tensor:
         try:

@@ -16,6 +16,8 @@ from tf_curiosity.networks.mlp import Mlp, Seed, as_vectors
 from tf_curiosity.networks.saveable import Saveable
 from tf_curiosity.policies.heads import ActionHead, CategoricalHead, NormalHead
 
+_DEFAULT_NAMES = "CategoricalMLPPolicy", "GaussianMLPPolicy", "GaussianMLPTaskEmbeddingPolicy"
+
 
 class StochasticPolicy(Saveable):
     """From raw observations to a distribution. Its `name` starts its log columns."""
@@ -29,7 +31,7 @@ class StochasticPolicy(Saveable):
             actions = self.spaces_summary["actions"]
             raise UserError(f"{type(self).__name__} cannot act in {actions}; use {other}.")
         super().__init__(name=name)
-        self.options = options | {"name": None if name == type(self).__name__ else name}
+        self.options = options | {"name": None if name in _DEFAULT_NAMES else name}
         self._observations = ObservationFormat(env_spec.observation_space)
         self.feature_size = math.prod(self._observations.shape)
         self.head: ActionHead = (CategoricalHead if discrete else NormalHead)(env_spec.action_space)

@@ -85,3 +85,19 @@ def upgraded_bonus(version: int, state: State) -> State:
             "scaling": scaling,
         }
     return state
+
+
+def flags_left_to_run(version: int, algorithm: str, trained: Any, script: Any) -> set[str]:
+    """Those in which a garage script's settings may differ from those of the run that it opens."""
+    stored = trained.fixed_values()
+    fixed_at_train = {"seed", "batch_size", "total_timesteps"}
+    had_no_effect = flag_changes(version, algorithm, stored).reset.keys()
+    # A run keeps the forms that it began with, whatever the defaults have become.
+    forms = {*script.original_forms, *script.corrected_defaults(script.by_flag())}
+    if script.plays_atari == trained.plays_atari:  # Else the networks are for other frames.
+        forms.add("atari_frames")
+    flags = fixed_at_train | had_no_effect | (forms - script.given.keys())
+    if trained.script_networks:  # Earlier releases described no part of such a run.
+        parts = "policy.", "qf.", "encoder.", "inference.", "baseline."
+        flags |= {"script_networks", *(flag for flag in stored if flag.startswith(parts))}
+    return flags

@@ -40,7 +40,7 @@ class ContinuousMLPQFunction(Saveable):
         return self.mlp(as_floats(self._observations, observations), actions)
 
 
-class _DiscreteQFunction(Saveable):
+class DiscreteQFunction(Saveable):
     """From observations to a value for each action."""
 
     def __init__(
@@ -71,7 +71,7 @@ class _DiscreteQFunction(Saveable):
         return self.state_value(features) + values - tf.reduce_mean(values, 1, keepdims=True)
 
 
-class DiscreteMLPQFunction(_DiscreteQFunction):
+class DiscreteMLPQFunction(DiscreteQFunction):
     def __init__(
         self,
         env_spec: Spaces,
@@ -85,7 +85,7 @@ class DiscreteMLPQFunction(_DiscreteQFunction):
         super().__init__(env_spec, name, [], False, seed, options)
 
 
-class DiscreteMLPDuelingQFunction(_DiscreteQFunction):
+class DiscreteMLPDuelingQFunction(DiscreteQFunction):
     """Two MLPs that share nothing: one for the state's value, one for each action's advantage."""
 
     def __init__(
@@ -101,7 +101,7 @@ class DiscreteMLPDuelingQFunction(_DiscreteQFunction):
         super().__init__(env_spec, name, [], True, seed, options)
 
 
-class DiscreteCNNQFunction(_DiscreteQFunction):
+class DiscreteCNNQFunction(DiscreteQFunction):
     """`filters` has (channels, (height, width)) for each convolution."""
 
     def __init__(

@@ -11,11 +11,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.execution.compiling import compile_for_arrays
+from tf_curiosity.execution.graphs import blank_observations, computation
 from tf_curiosity.networks.convolution import doubled
-from tf_curiosity.networks.mlp import Mlp
-from tf_curiosity.policies.deterministic import ContinuousMLPPolicy
+from tf_curiosity.networks.mlp import Mlp, as_floats
 from tf_curiosity.training.off_policy.agent import GreedyAgent
-from tf_curiosity.value_functions.q_functions import DiscreteMLPQFunction
 
 Act = Callable[[np.ndarray], np.ndarray]
 _ACTIVATIONS: dict[Any, Act] = {
@@ -34,7 +33,6 @@ def acting(agent: GreedyAgent, jit_compile: bool) -> Callable[[], Act]:
         return lambda: act
     read_weights = compile_for_arrays(lambda: [each.value + 0 for each in mlp.weights], False)
     activations = [_ACTIVATIONS[layer.activation] for layer in mlp.stack]
-    takes_argmax = not isinstance(agent.policy, ContinuousMLPPolicy)
 
     def with_present_weights() -> Act:
         weights = read_weights()
@@ -44,7 +42,7 @@ def acting(agent: GreedyAgent, jit_compile: bool) -> Callable[[], Act]:
             features = observations.reshape(len(observations), -1).astype(np.float32)
             for kernel, bias, activation in layers:
                 features = activation(features @ kernel + bias)
-            return features.argmax(axis=1) if takes_argmax else features
+            return features if agent.has_actor else features.argmax(axis=1)
 
         return act
 
@@ -52,13 +50,15 @@ def acting(agent: GreedyAgent, jit_compile: bool) -> Callable[[], Act]:
 
 
 def _plain_mlp(agent: GreedyAgent) -> Mlp | None:
-    network = agent.networks.get("policy", agent.networks["qf"])
-    if type(network) is ContinuousMLPPolicy:
-        mlp = network.mlp
-    elif type(network) is DiscreteMLPQFunction:
-        mlp = network.action_value
-    else:
+    """The small MLP that is all that the acting network computes, if there is one."""
+    network, observations = agent.networks.get("policy", agent.networks["qf"]), agent.observations
+    mlp = next((layer for layer in network.layers if isinstance(layer, Mlp) and layer.built), None)
+    if mlp is None or observations.is_picture or observations.is_one_hot:
         return None
-    reads_numbers = not (agent.observations.is_picture or agent.observations.is_one_hot)
-    known = all(layer.activation in _ACTIVATIONS for layer in mlp.stack)
-    return mlp if reads_numbers and known and mlp.count_params() <= _MOST_WEIGHTS else None
+    known = all(getattr(layer, "activation", None) in _ACTIVATIONS for layer in mlp.stack)
+    reads_observations = mlp.weights[0].shape[:1] == observations.shape
+    if not (known and reads_observations) or mlp.count_params() > _MOST_WEIGHTS:
+        return None
+    blank = blank_observations(agent.spaces)
+    plain = computation(network, blank, call=lambda x: mlp(as_floats(observations, x)))
+    return mlp if computation(network, blank) == plain else None

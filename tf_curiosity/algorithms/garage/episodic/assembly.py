@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -39,6 +40,10 @@ from tf_curiosity.training.episodic.sampler import EpisodeSampler
 from tf_curiosity.value_functions import linear_baselines, mlp_baselines
 from tf_curiosity.value_functions.baseline import Baseline
 
+BASELINES: dict[str, Any] = {
+    name: getattr(linear_baselines, name, None) or getattr(mlp_baselines, name)
+    for name in BASELINE_OPTIONS
+}
 _GRADIENT_OPTIONS = (
     *("discount", "gae_lambda", "center_adv", "positive_adv", "lr_clip_range", "max_kl_step"),
     *("lone_episode", "policy_ent_coeff", "use_softplus_entropy"),
@@ -87,8 +92,8 @@ def _build_baseline(
     baseline = settings.baseline
     options = options_of(baseline, *BASELINE_OPTIONS[baseline.kind])
     if baseline.is_linear:
-        return getattr(linear_baselines, baseline.kind)(spaces, **options)
-    return getattr(mlp_baselines, baseline.kind)(
+        return BASELINES[baseline.kind](spaces, **options)
+    return BASELINES[baseline.kind](
         spaces,
         optimizer=OPTIMIZERS[baseline.optimizer_kind],
         optimizer_args=baseline.optimizer.options(baseline.optimizer_kind),
