@@ -31,7 +31,7 @@ from tf_curiosity.envs.copies import Copies
 from tf_curiosity.learners.off_policy import RunningSummary
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.driver import Driver
-from tf_curiosity.training.off_policy.acting import acting
+from tf_curiosity.training.off_policy.acting import _plain_mlp, acting
 from tf_curiosity.training.off_policy.evaluator import Evaluator
 
 EVALUATION = ["Iteration", "NumEpisodes", "AverageReturn", "AverageDiscountedReturn", "StdReturn"]
@@ -220,6 +220,7 @@ def test_the_sampler_acts_as_the_policy_does_at_that_time(algorithm, flags):
     rng, settings = np.random.default_rng(0), tiny_settings(algorithm, **flags)
     spaces = settings.environment().spaces()
     agent = ALGORITHMS[algorithm].assembly().build_agent(settings, spaces)
+    assert (_plain_mlp(agent) is None) == ("qf.dueling" in flags)
     present_policy = acting(agent, jit_compile=False)
     seen = rng.standard_normal((50, *spaces.observation_space.shape), np.float32)
     for _ in range(2):

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 from gymnasium.spaces import Box
@@ -91,12 +91,12 @@ class MultiEnvWrapper(GymEnv):
             raise UserError("envs must be single tasks with one time limit and one `normalize`.")
         first = envs[0]._flags["env"]
         tasks = [
-            ({} if own["env"] == first else {"env": own["env"].rpartition(":")[2]})
-            | dict(own.get("env_kwargs", {}))
-            for own in (env._flags for env in envs)
+            ({} if task["env"] == first else {"env": task["env"].rpartition(":")[2]})
+            | dict(task.get("env_kwargs", {}))
+            for task in (env._flags for env in envs)
         ]
-        own = {"tasks": json.dumps(tasks), "sample_strategy": sample_strategy, "mode": mode}
-        Part.__init__(self, **shared[0] | own | {"env": first})
+        flags = {"tasks": json.dumps(tasks), "sample_strategy": sample_strategy, "mode": mode}
+        Part.__init__(self, **shared[0] | flags | {"env": first})
         self._read_spaces()
         self.task_space = Box(0, 1, (len(envs),))
 
@@ -120,7 +120,9 @@ class AddOrnsteinUhlenbeckNoise(Part):
         super().__init__(exploration="ou", **options)
 
 
-class AddGaussianNoise(Part):
+class _DecayingExploration(Part):
+    _kind: ClassVar[str]
+
     def __init__(
         self,
         env_spec: Spaces,
@@ -128,15 +130,12 @@ class AddGaussianNoise(Part):
         total_timesteps: float | None = None,
         **options: object,
     ) -> None:
-        super().__init__(exploration="gaussian", total_timesteps=total_timesteps, **options)
+        super().__init__(exploration=self._kind, total_timesteps=total_timesteps, **options)
 
 
-class EpsilonGreedyPolicy(Part):
-    def __init__(
-        self,
-        env_spec: Spaces,
-        policy: keras.Model,
-        total_timesteps: float | None = None,
-        **options: object,
-    ) -> None:
-        super().__init__(exploration="epsilon_greedy", total_timesteps=total_timesteps, **options)
+class AddGaussianNoise(_DecayingExploration):
+    _kind = "gaussian"
+
+
+class EpsilonGreedyPolicy(_DecayingExploration):
+    _kind = "epsilon_greedy"

@@ -86,8 +86,8 @@ class PolicyGradient(EpisodicLearner):
     ) -> Columns:
         returns = self.returns(estimates, added_rewards)
         fitted = [
-            path | {"returns": own[: len(path["rewards"])]}
-            for path, own in zip(paths, returns, strict=True)
+            path | {"returns": row[: len(path["rewards"])]}
+            for path, row in zip(paths, returns, strict=True)
         ]
         explained = _explained_variance(estimates.baselines[cells > 0], returns[cells > 0])
         return self.baseline.fit(fitted, rng) | {

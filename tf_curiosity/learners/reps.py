@@ -58,9 +58,9 @@ class Reps(EpisodicLearner):
     def steps(self, paths: Sequence[Path]) -> tuple[tf.Tensor, tf.Tensor]:
         """Each step's reward, and its change of features. There are none after a last step."""
         lengths = [len(path["rewards"]) for path in paths]
-        seen = np.clip(end_to_end(paths, "observations"), *self._bounds)
+        clipped = np.clip(end_to_end(paths, "observations"), *self._bounds)
         time = np.concatenate(list(map(np.arange, lengths))) / self.horizon
-        features = np.hstack([seen, seen**2, time[:, None] ** [1, 2, 3, 0]])
+        features = np.hstack([clipped, clipped**2, time[:, None] ** [1, 2, 3, 0]])
         following = np.roll(features, -1, axis=0)
         following[np.cumsum(lengths) - 1] = 0
         arrays = end_to_end(paths, "rewards"), following - features

@@ -65,13 +65,13 @@ class TaskEmbedding(PolicyGradient):
         added, valid = terms["added_rewards"], cells > 0
         columns |= self._fit_baseline(paths, cells, estimates, added, rng)
         columns["Inference/CrossEntropy"] = float(np.mean(terms["cross_entropy"] * valid))
-        own = {
+        entropies = {
             "Entropy": terms["entropy"].sum() / valid.sum(),
             "Encoder/Entropy": terms["encoder_entropy"],
             "EntRewards": added[valid].mean(),
             "EntReturns": discounted_sums(added, self._discount)[:, 0].mean(),
         }
-        return columns | self._of_policy(own) | self._task_columns(paths)
+        return columns | self._of_policy(entropies) | self._task_columns(paths)
 
     def loss(self, episodes: Arrays, tables: Arrays) -> tf.Tensor:
         batch, terms = self._terms(episodes, tables)
@@ -152,7 +152,7 @@ class TaskEmbedding(PolicyGradient):
         lengths = np.array([len(path["rewards"]) for path in paths])
         by_episode = {"EpisodeLength": lengths, "TerminationRate": lengths < self.horizon}
         return {
-            f"Tasks/{name}/t={task}": float(values[own].mean()) if own.any() else math.nan
+            f"Tasks/{name}/t={task}": float(values[mask].mean()) if mask.any() else math.nan
             for name, values in by_episode.items()
-            for task, own in enumerate(labels.T > 0)
+            for task, mask in enumerate(labels.T > 0)
         }

@@ -15,10 +15,10 @@ class Target:
     def __init__(self, model: keras.Model, role: str) -> None:
         self._model = model
         names = {id(variable): name for name, variable in named_variables(model, role).items()}
-        self.variables = {
-            names[id(online)]: tf.Variable(online.value, trainable=False)
-            for online in model.trainable_variables
-        }
+        self._pairs = [
+            (x, tf.Variable(x.value, trainable=False)) for x in model.trainable_variables
+        ]
+        self.variables = {names[id(online)]: target for online, target in self._pairs}
 
     def __call__(self, inputs: Any) -> tf.Tensor:
         others = [variable.value for variable in self._model.non_trainable_variables]
@@ -26,17 +26,14 @@ class Target:
 
     def in_place(self) -> keras.StatelessScope:
         """Within this, the model's own methods read these weights."""
-        pairs = zip(self._model.trainable_variables, self.variables.values(), strict=True)
-        return keras.StatelessScope(list(pairs))
+        return keras.StatelessScope(self._pairs)
 
     def counterpart(self, online: keras.Variable) -> tf.Variable:
-        pairs = zip(self._model.trainable_variables, self.variables.values(), strict=True)
-        return next(own for variable, own in pairs if variable is online)
+        return next(target for variable, target in self._pairs if variable is online)
 
     def follow(self, tau: float) -> None:
         """Move this share of the way to the model."""
-        pairs = zip(self.variables.values(), self._model.trainable_variables, strict=True)
-        for target, online in pairs:
+        for online, target in self._pairs:
             target.assign(tau * online.value + (1 - tau) * target)
 
     def get_state(self) -> State:

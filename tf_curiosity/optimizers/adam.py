@@ -54,4 +54,4 @@ class Adam(Checkpointed):
     def moments(self, variable: tf.Variable) -> tuple[tf.Variable, tf.Variable] | None:
         """Its m and v, if it is trained here."""
         slots = zip(self.variables, self._m.values(), self._v.values(), strict=True)
-        return next(((m, v) for own, m, v in slots if own is variable), None)
+        return next(((m, v) for each, m, v in slots if each is variable), None)

@@ -24,6 +24,8 @@ from tf_curiosity.value_functions.baseline import Baseline
 
 OptimizerClass = type[Optimizer] | None
 
+_DEFAULT_LAYERS = {"hidden_sizes": (32, 32), "hidden_nonlinearity": "tanh"}
+
 
 class _Scaler:
     """Each fit replaces its statistics. As in garage, no weight is adjusted to make up for that."""
@@ -53,8 +55,8 @@ class _MlpBaseline(Baseline):
         options: dict[str, Any],
     ) -> None:
         arguments = plain_options(optimizer_args or {})
-        own = {f"optimizer.{k}": value for k, value in ({"kind": optimizer} | arguments).items()}
-        super().__init__(name, options | own)
+        flags = {f"optimizer.{k}": value for k, value in ({"kind": optimizer} | arguments).items()}
+        super().__init__(name, options | flags)
         size = self.input_size = math.prod(ObservationFormat(env_spec.observation_space).shape)
         model(tf.zeros((1, size)))
         default = PenaltyLBFGSOptimizer if options.get("use_trust_region") else LBFGSOptimizer
@@ -96,10 +98,8 @@ class _MlpBaseline(Baseline):
             raise UserError(f"the run's baseline no longer fits ({problem}); build it as it was.")
         weights.write(variables, state["weights"])
         self.optimizer.set_state(state["optimizer"])
-        (self.x_scaler.mean, self.x_scaler.std), (self.y_scaler.mean, self.y_scaler.std) = (
-            state["x"],
-            state["y"],
-        )
+        self.x_scaler.mean, self.x_scaler.std = state["x"]
+        self.y_scaler.mean, self.y_scaler.std = state["y"]
 
 
 class ContinuousMLPBaseline(_MlpBaseline):
@@ -116,10 +116,7 @@ class ContinuousMLPBaseline(_MlpBaseline):
         seed: Seed = None,
         **mlp_options: Any,
     ) -> None:
-        options: dict[str, Any] = {
-            "hidden_sizes": (32, 32),
-            "hidden_nonlinearity": "tanh",
-        } | mlp_options
+        options: dict[str, Any] = {**_DEFAULT_LAYERS, **mlp_options}
         model = Mlp("mlp", 1, seed, **options)
         options["normalize_inputs"] = normalize_inputs
         super().__init__(env_spec, name, model, optimizer, optimizer_args, options)

@@ -72,33 +72,25 @@ class DiscreteQFunction(Saveable):
 
 
 class DiscreteMLPQFunction(DiscreteQFunction):
+    _dueling, _default_name = False, "DiscreteMLPQFunction"
+
     def __init__(
         self,
         env_spec: Spaces,
         *,
-        name: str = "DiscreteMLPQFunction",
+        name: str | None = None,
         hidden_sizes: Sequence[int] = (32, 32),
         seed: Seed = None,
         **mlp_options: Any,
     ) -> None:
         options = {"hidden_sizes": hidden_sizes} | mlp_options
-        super().__init__(env_spec, name, [], False, seed, options)
+        super().__init__(env_spec, name or self._default_name, [], self._dueling, seed, options)
 
 
-class DiscreteMLPDuelingQFunction(DiscreteQFunction):
+class DiscreteMLPDuelingQFunction(DiscreteMLPQFunction):
     """Two MLPs that share nothing: one for the state's value, one for each action's advantage."""
 
-    def __init__(
-        self,
-        env_spec: Spaces,
-        *,
-        name: str = "DiscreteMLPDuelingQFunction",
-        hidden_sizes: Sequence[int] = (32, 32),
-        seed: Seed = None,
-        **mlp_options: Any,
-    ) -> None:
-        options = {"hidden_sizes": hidden_sizes} | mlp_options
-        super().__init__(env_spec, name, [], True, seed, options)
+    _dueling, _default_name = True, "DiscreteMLPDuelingQFunction"
 
 
 class DiscreteCNNQFunction(DiscreteQFunction):

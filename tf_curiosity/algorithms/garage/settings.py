@@ -154,8 +154,8 @@ class GarageSettings(TrainSettings):
         spec = super().environment()
         if not self.tasks:
             return spec
-        own = {"tasks": self.task_list(), "strategy": self.sample_strategy, "mode": self.mode}
-        return EnvironmentSpec(self.env, MULTI_TASK, spec.options | own)
+        options = {"tasks": self.task_list(), "strategy": self.sample_strategy, "mode": self.mode}
+        return EnvironmentSpec(self.env, MULTI_TASK, spec.options | options)
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         spec = self.environment()

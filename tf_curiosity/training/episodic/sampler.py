@@ -75,12 +75,12 @@ class EpisodeSampler(Checkpointed):
         self, running: dict[int, _Record], rng: np.random.Generator
     ) -> list[tuple[int, Episode | None]]:
         """Gives the rows whose paths ended, each with its episode, unless a game goes on."""
-        seen, actions = self._actor.observations.copy(), self._actor.act(rng)
+        observations, actions = self._actor.observations.copy(), self._actor.act(rng)
         executed, ended = self.normalizer.actions(actions).tolist(), []
         with environment_faults():
             steps = [self._environments[row].step(executed[row]) for row in running]
         for (row, record), step in zip(running.items(), steps, strict=True):
-            record.observations.append(seen[row])
+            record.observations.append(observations[row])
             record.actions.append(actions[row])
             record.performance.add(step, self.normalizer.rewards(np.array([step.reward])).item())
             self._observe(row, step.observation)
@@ -93,15 +93,15 @@ class EpisodeSampler(Checkpointed):
         self._actor.observations[row] = self.normalizer.observations(raw[None])[0]
 
     def _paths(self, records: list[_Record]) -> list[Path]:
-        seen = np.array([each for record in records for each in record.observations])
+        observations = np.array([each for record in records for each in record.observations])
         ends = np.cumsum([len(record.actions) for record in records])
-        features = np.split(self._agent.policy.features(seen).numpy(), ends[:-1])
+        features = np.split(self._agent.policy.features(observations).numpy(), ends[:-1])
         return [
             {
-                "observations": own,
+                "observations": rows,
                 "actions": np.array(record.actions),
                 "rewards": np.array(record.performance.rewards),
-                **{name: np.tile(x, (len(own), 1)) for name, x in record.constants.items()},
+                **{name: np.tile(x, (len(rows), 1)) for name, x in record.constants.items()},
             }
-            for record, own in zip(records, features, strict=True)
+            for record, rows in zip(records, features, strict=True)
         ]

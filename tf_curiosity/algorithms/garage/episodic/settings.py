@@ -124,8 +124,8 @@ class BaselineSettings(_MlpSettings):
 
     @property
     def optimizer_kind(self) -> str:
-        own = "PenaltyLBFGSOptimizer" if self.has_constraint else "LBFGSOptimizer"
-        return self.optimizer.kind or own
+        default = "PenaltyLBFGSOptimizer" if self.has_constraint else "LBFGSOptimizer"
+        return self.optimizer.kind or default
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -167,12 +167,9 @@ class EpisodicSettings(GarageSettings):
         for flag, name in ("policy", self.policy.name), ("baseline", baseline.name):
             if name is not None and not name.isidentifier():
                 raise UserError(f"--{flag}.name={name!r} is not valid; use letters, digits and _.")
-        own = (
-            "kind",
-            *BASELINE_OPTIONS[baseline.kind],
-            *([] if baseline.is_linear else ["optimizer"]),
-        )
-        if stray := self.changed_in("baseline", besides=own):
+        optimizer = [] if baseline.is_linear else ["optimizer"]
+        options = "kind", *BASELINE_OPTIONS[baseline.kind], *optimizer
+        if stray := self.changed_in("baseline", besides=options):
             raise UserError(
                 f"--{stray[0]} is no option of {baseline.kind}; leave it out, or choose another "
                 "--baseline."
@@ -257,19 +254,17 @@ class EpisodicSettings(GarageSettings):
             )
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
-        seen, taken = flat_size(spaces.observation_space), flat_size(spaces.action_space)
+        inputs, outputs = flat_size(spaces.observation_space), flat_size(spaces.action_space)
         sizes = () if self.baseline.is_linear else self.baseline.hidden_sizes
         return {
-            "--policy.hidden_sizes": self.policy.count_weights(seen, taken),
-            "--baseline.hidden_sizes": dense_weights(seen, *sizes),
+            "--policy.hidden_sizes": self.policy.count_weights(inputs, outputs),
+            "--baseline.hidden_sizes": dense_weights(inputs, *sizes),
         }
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
         idle = super().idle_flags(spaces)
-        for name in {flag.rpartition(".")[0] for flag in self.by_flag()} & {
-            *_OPTIMIZERS,
-            *_GAUSSIANS,
-        }:
+        groups = {flag.rpartition(".")[0] for flag in self.by_flag()}
+        for name in groups & {*_OPTIMIZERS, *_GAUSSIANS}:
             options = operator.attrgetter(name)(self).idle_options()
             idle |= {f"{name}.{option}": why for option, why in options.items()}
         if not self.baseline.use_trust_region:
@@ -277,10 +272,10 @@ class EpisodicSettings(GarageSettings):
         return idle
 
     def warnings(self, spaces: Spaces) -> list[str]:
-        warnings, own = super().warnings(spaces), self.environment().spaces().time_limit
-        if 0 < own < self.max_episode_steps:
+        warnings, limit = super().warnings(spaces), self.environment().spaces().time_limit
+        if 0 < limit < self.max_episode_steps:
             warnings.append(
-                f"the task ends after {own} steps, so padding its episodes to "
+                f"the task ends after {limit} steps, so padding its episodes to "
                 f"{self.max_episode_steps} only changes the results."
             )
         return warnings
@@ -390,8 +385,8 @@ class TrpoSettings(PpoSettings):
         )
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
-        own = {"kl_constraint": "beside --optimizer"} if self.optimizer.kind else {}
-        return super().idle_flags(spaces) | own
+        idle = {"kl_constraint": "beside --optimizer"} if self.optimizer.kind else {}
+        return super().idle_flags(spaces) | idle
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

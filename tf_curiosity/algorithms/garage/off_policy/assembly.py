@@ -42,7 +42,12 @@ from tf_curiosity.training.off_policy.exploration import (
 from tf_curiosity.training.off_policy.loop import OffPolicyLoop, Schedule
 from tf_curiosity.training.off_policy.replay import FrameReplay, Replay
 from tf_curiosity.training.off_policy.sampler import Sampler
-from tf_curiosity.value_functions import q_functions
+from tf_curiosity.value_functions.q_functions import (
+    ContinuousMLPQFunction,
+    DiscreteCNNQFunction,
+    DiscreteMLPDuelingQFunction,
+    DiscreteMLPQFunction,
+)
 
 Settings = DdpgSettings | DqnSettings
 
@@ -68,9 +73,7 @@ def build_networks(settings: Settings, spaces: Spaces) -> Networks:
         "policy": ContinuousMLPPolicy(spaces, seed=seeds, **options_of(settings.policy))
     }
     for role in settings.critics:
-        networks[role] = q_functions.ContinuousMLPQFunction(
-            spaces, seed=seeds, **options_of(settings.qf)
-        )
+        networks[role] = ContinuousMLPQFunction(spaces, seed=seeds, **options_of(settings.qf))
     return networks
 
 
@@ -78,11 +81,10 @@ def _discrete_qf(qf: DiscreteQSettings, spaces: Spaces, seeds: np.random.Generat
     if qf.filters and is_picture(spaces.observation_space):
         filters = [(qf.filters[i], qf.filters[i + 1 : i + 3]) for i in range(0, len(qf.filters), 3)]
         options: dict[str, Any] = options_of(qf) | {"filters": filters}
-        return q_functions.DiscreteCNNQFunction(spaces, seed=seeds, **options)
+        return DiscreteCNNQFunction(spaces, seed=seeds, **options)
     options = options_of(qf, "hidden_sizes", "hidden_nonlinearity", "output_nonlinearity")
-    if qf.dueling:
-        return q_functions.DiscreteMLPDuelingQFunction(spaces, seed=seeds, **options)
-    return q_functions.DiscreteMLPQFunction(spaces, seed=seeds, **options)
+    kind = DiscreteMLPDuelingQFunction if qf.dueling else DiscreteMLPQFunction
+    return kind(spaces, seed=seeds, **options)
 
 
 def start_agent(settings: Settings, agent: GreedyAgent) -> None:

@@ -154,7 +154,7 @@ class OffPolicySettings(GarageSettings, AddedBonusSettings):
         return dataclasses.replace(self, num_timesteps=steps)
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
-        seen, names = spaces.observation_space, summarise(spaces)
+        space, names = spaces.observation_space, summarise(spaces)
         if not isinstance(spaces.action_space, self.action_space_class):
             other = "dqn" if self.action_space_class is Box else "ddpg or td3"
             raise UserError(
@@ -162,8 +162,8 @@ class OffPolicySettings(GarageSettings, AddedBonusSettings):
                 f"{self.action_space_class.__name__}, or train {other}."
             )
         super().check_fit(spaces, available_bytes)
-        size = math.prod(seen.shape) * observation_dtype(seen).itemsize
-        observations = 1.2 * size / seen.shape[-1] if self.plays_atari else 2 * size
+        size = math.prod(space.shape) * observation_dtype(space).itemsize
+        observations = 1.2 * size / space.shape[-1] if self.plays_atari else 2 * size
         each = observations + 4 * (math.prod(spaces.action_space.shape) + 2)
         if (needed := each * self.capacity_in_transitions) > available_bytes:
             raise UserError(
@@ -259,11 +259,11 @@ class DdpgSettings(OffPolicySettings):
         return spec.with_options(reward_scale=1.0) if spec.is_gymnasium else spec
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
-        seen, taken = flat_size(spaces.observation_space), flat_size(spaces.action_space)
+        inputs, actions = flat_size(spaces.observation_space), flat_size(spaces.action_space)
         return {
-            "--policy.hidden_sizes": dense_weights(seen, *self.policy.hidden_sizes, taken),
+            "--policy.hidden_sizes": dense_weights(inputs, *self.policy.hidden_sizes, actions),
             "--qf.hidden_sizes": len(self.critics)
-            * dense_weights(seen + taken, *self.qf.hidden_sizes),
+            * dense_weights(inputs + actions, *self.qf.hidden_sizes),
         }
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
@@ -370,12 +370,12 @@ class DqnSettings(OffPolicySettings):
         return self.exploration != "none" and self.max_epsilon != self.min_epsilon
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
-        qf, seen = self.qf, spaces.observation_space
-        inputs, sizes, kernels = flat_size(seen), qf.hidden_sizes or (32, 32), 0
-        if qf.filters and is_picture(seen):
+        qf, space = self.qf, spaces.observation_space
+        inputs, sizes, kernels = flat_size(space), qf.hidden_sizes or (32, 32), 0
+        if qf.filters and is_picture(space):
             channels, sizes = qf.filters[::3], qf.hidden_sizes or (256,)
             pooled = math.prod(qf.pool_strides) ** len(qf.strides) if qf.max_pooling else 1
-            cells = math.prod(picture_sides(seen)) // (math.prod(qf.strides) ** 2 * pooled)
+            cells = math.prod(picture_sides(space)) // (math.prod(qf.strides) ** 2 * pooled)
             inputs = channels[-1] * max(cells, 1)
             kernels = sum(
                 math.prod(qf.filters[i : i + 3]) * qf.filters[i - 3]
