@@ -10,6 +10,7 @@ import pytest
 from tests.helpers import files_under
 from tf_curiosity import RunError
 from tf_curiosity.bin.main import main
+from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.video import VIDEO_FORMATS, recording
 
 
@@ -79,3 +80,15 @@ def test_an_export_that_is_cut_short_leaves_nothing(limit, unbroken, tmp_path, c
     assert status == 1
     assert f"{tmp_path}/export could not be written (File too large)" in line
     assert not any(tmp_path.iterdir())
+
+
+def test_only_a_write_that_succeeds_makes_its_parent_folders(tmp_path):
+    path = tmp_path / "new" / "folders" / "plot.png"
+    with contextlib.suppress(RunError), staged(path) as draft:
+        draft.write_text("a part")
+        raise RunError
+    assert not any(tmp_path.iterdir())
+    with staged(path) as draft:
+        draft.write_text("whole")
+    assert path.read_text() == "whole"
+    assert list(tmp_path.iterdir()) == [tmp_path / "new"]

@@ -102,7 +102,7 @@ def test_normalize_maps_actions_to_uneven_bounds_and_stores_the_agents_own(legac
     )
     copies = copies_of(settings)
     own = np.array([[2.0, -1.0]])
-    executed = copies._envs[0].action_map.to_task(copies.normalizer.actions(own))
+    executed = copies._environments[0].action_map.to_task(copies.normalizer.actions(own))
     np.testing.assert_allclose(executed, [[0.1, 2.25]], rtol=1e-6)
     np.testing.assert_equal(copies.step(own).transitions.actions, own)
 

@@ -1,4 +1,7 @@
-"""The commands as Python functions. Their keywords are the flags, with the same checks."""
+"""The commands as Python functions. Their keywords are the flags, with the same checks.
+
+Bad input raises `UserError`, and a run that cannot go on raises `RunError`.
+"""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -25,10 +28,11 @@ PathLike = str | os.PathLike[str]
 
 
 def train(algorithm: str, *, config: PathLike | None = None, **flags: object) -> Path:
-    """Train in a new run folder, and return that folder.
+    """Train an agent in a new run folder, and return that folder.
 
-    `config` is a preset's name or a flagfile; `flags` override it. After Ctrl-C or SIGTERM the
-    run saves, and then the signal has its usual effect.
+    `algorithm` is a name such as "rnd". `config` is a preset's name or a flagfile, and `flags`
+    override it: they are those of `tf-curiosity train ALGORITHM --help`, with `logdir` as the
+    folder. After Ctrl-C or SIGTERM the run saves, and then the signal has its usual effect.
     """
     parser = Flags(find_algorithm(algorithm).settings_class)
     return train_command.train(
@@ -45,7 +49,12 @@ def resume(
     num_ranks: int | None = None,
     cluster: str | None = None,
 ) -> Path:
-    """Continue a run from its last checkpoint, to its own end or to a new total."""
+    """Continue the run in the folder `run` from its last checkpoint, and return that folder.
+
+    `num_timesteps` is a new total of agent steps, or for garage's algorithms `n_epochs` one of
+    epochs. `device` is "auto", "cpu" or "gpu", and `num_ranks` the processes to train in. What is
+    not given stays as it was. With `cluster="slurm"` the tasks of an `srun` train together.
+    """
     totals: dict[str, object] = {"num_timesteps": num_timesteps, "n_epochs": n_epochs}
     settings = Flags(ResumeSettings).parse(
         from_keywords(totals | {"device": device, "num_ranks": num_ranks, "cluster": cluster})
@@ -54,7 +63,11 @@ def resume(
 
 
 def export(run: PathLike, output: PathLike, *, step: int | None = None) -> Path:
-    """Write a run's newest agent, or that of `step`, as a SavedModel in a new folder."""
+    """Write the agent of the folder `run` as a SavedModel in `output`, and return that folder.
+
+    `output` must be new or empty. `step` is the agent step of a snapshot or checkpoint; without it,
+    the newest is taken.
+    """
     settings = Flags(ExportSettings).parse(from_keywords({"output": output, "step": step}))
     return export_command.export(Path(run), settings)
 
@@ -71,7 +84,13 @@ def evaluate(
     env_kwargs: Mapping[str, object] | None = None,
     agent: int | None = None,
 ) -> Evaluation:
-    """Play the agent of a run folder or an export, by default where it was trained."""
+    """Play the agent of `source`, a run folder or an export, and return each episode's score.
+
+    It plays `episodes` episodes, whose environment and actions follow from `seed`. With `greedy` it
+    takes the most likely action instead of sampling. `video` is an .mp4, .webm or .gif file to
+    record to. `step` picks a run's snapshot or checkpoint in place of the newest, and `agent` one
+    of its several agents. `env` and `env_kwargs` replace the id and arguments of the environment.
+    """
     flags = {"episodes": episodes, "seed": seed, "greedy": greedy, "video": video, "step": step}
     assignments = from_keywords({**flags, "env": env, "env_kwargs": env_kwargs, "agent": agent})
     return evaluate_command.evaluate(Path(source), Flags(EvaluateSettings).parse(assignments))
@@ -80,7 +99,11 @@ def evaluate(
 def import_weights(
     algorithm: str, weights: PathLike, *, config: PathLike | None = None, **flags: object
 ) -> Path:
-    """Make a new run folder from an original's model file, and return that folder."""
+    """Make a new run folder from an original's model, and return that folder.
+
+    `weights` is the model's file, checkpoint or folder. The other arguments are those of `train`,
+    and `flags` may also have the `statistics` and `ignore` of `tf-curiosity import`.
+    """
     parser = Flags(find_algorithm(algorithm).settings_class)
     assignments = parser.keywords({"weights": weights, "config": config, **flags})
     return import_command.import_weights(algorithm, assignments)
@@ -94,7 +117,11 @@ def plot(
     y: str | None = None,
     title: str | None = None,
 ) -> Path:
-    """Draw run folders and logs, each perhaps given as `LABEL=PATH`, on one axis of steps."""
+    """Draw learning curves in `output`, a .png, .jpg, .svg or .pdf file, and return that file.
+
+    `sources` are run folders and logs, each perhaps given as "LABEL=PATH". `x` and `y` name columns
+    in place of each log's steps and return. `title` is the text above the plot.
+    """
     flags = {"output": output, "x": x, "y": y, "title": title}
     settings = Flags(PlotSettings).parse(from_keywords(flags))
     several = [sources] if isinstance(sources, str | os.PathLike) else sources

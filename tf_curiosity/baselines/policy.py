@@ -32,19 +32,25 @@ _SCORES_AT_ONCE = 2**24  # elements; bounds the memory beside the result
 
 
 class PolicyWithValue:
-    """Made by `build_policy` or `load_policy`. Its methods take one observation or a batch."""
+    """A policy and its value function, made by `build_policy` or `load_policy`.
+
+    `obs` is one raw observation or a batch of N, and `actions` has one of the task's actions for
+    each. A result has a leading axis of N, even for one. `vars` are the trainable variables that
+    actions depend on, with P numbers in all.
+    """
 
     def __init__(
         self,
         spaces: Spaces,
         model: ValuePolicy,
         seed: Seed = None,
-        seen: Callable[[tf.Tensor], tf.Tensor] = tf.identity,
+        preprocess: Callable[[tf.Tensor], tf.Tensor] = tf.identity,
         action_map: ActionMap | None = None,
     ) -> None:
-        self._actions = action_map or ActionMap(spaces.action_space)
+        self._action_map = action_map or ActionMap(spaces.action_space)
         model.make_variables()
-        self._spaces, self._model, self._seen, self._rng = spaces, model, seen, seed_stream(seed)
+        self._spaces, self._model, self._preprocess = spaces, model, preprocess
+        self._rng = seed_stream(seed)
         self.vars: list[keras.Variable] = model.policy_variables()
         self._sizes = [int(np.prod(variable.shape)) for variable in self.vars]
         self._compiled_outputs = compile_once(self._outputs, any_rows=True)
@@ -54,64 +60,75 @@ class PolicyWithValue:
     def step(
         self, obs: npt.ArrayLike, stochastic: bool = False
     ) -> tuple[np.ndarray, np.ndarray, None, np.ndarray]:
-        """The actions, the values, no state, and `prob`."""
+        """Gives `action`, `vf`, None for a recurrent state, and `prob`, as `evaluate` has them."""
         outputs = self.evaluate(obs, stochastic)
         return outputs["action"], outputs["vf"], None, outputs["prob"]
 
     def value(self, obs: npt.ArrayLike, stochastic: bool = False) -> np.ndarray:
+        """Gives `vf`, as `evaluate` has it. As in the original, `stochastic` has no effect."""
         return self.evaluate(obs)["vf"]
 
     def evaluate(self, obs: npt.ArrayLike, stochastic: bool = False) -> dict[str, np.ndarray]:
-        """The original's tensors `action`, `neglogp`, `pi`, `prob` and `vf`, and the `entropy`."""
+        """Gives arrays by the original's names.
+
+        `action` is the most likely one, or if `stochastic` a sample, and `neglogp` [N] is minus its
+        log-likelihood. `vf` [N] is the value, or with `estimate_q` [N, actions]. `pi` is the logits
+        or the mean, `prob` each Discrete action's probability, and `entropy` [N] the entropy.
+        """
         observations, head = self._observations(obs), self._model.head
         rows = len(observations)
         noise = head.draw(self._rng, (rows,)) if stochastic else np.ones((rows, head.size), "f")
         outputs = self._compiled_outputs(observations, noise, bool(stochastic))
         arrays = {name: tensor.numpy() for name, tensor in outputs.items()}
-        return arrays | {"action": self._actions.to_task(arrays["action"])}
+        return arrays | {"action": self._action_map.to_task(arrays["action"])}
 
     def distribution(self, obs: npt.ArrayLike) -> Distribution:
+        """Gives the `tfp` distribution of actions, with a batch of N."""
         return self._distribution(tf.constant(self._observations(obs)))
 
     def update_observation_statistics(self, obs: npt.ArrayLike) -> None:
+        """Add `obs` to the mean and deviation by which `normalize_observations` standardises."""
         if self._model.rms is None:
             raise UserError("the policy keeps no statistics; give normalize_observations=True.")
         self._model.rms.update(self._model.observations.arrange(self._observations(obs)))
 
     def get_weights(self) -> np.ndarray:
+        """Gives `vars` as one vector [P]."""
         return flatten(self.vars).numpy()
 
     def set_from_flat(self, theta: npt.ArrayLike) -> None:
+        """Set `vars` from a vector [P], in the order of `get_weights`."""
         values = np.asarray(theta, np.float32)
         if values.shape != (sum(self._sizes),):
             raise UserError(f"theta has shape {values.shape}; give {sum(self._sizes)} numbers.")
-        for variable, part in zip(
-            self.vars, np.split(values, np.cumsum(self._sizes)), strict=False
-        ):
+        parts = np.split(values, np.cumsum(self._sizes)[:-1])
+        for variable, part in zip(self.vars, parts, strict=True):
             variable.assign(part.reshape(variable.shape))
 
     def compute_gradients(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> list[np.ndarray]:
-        """Of the log-likelihood. As in the original: its mean if Discrete, and else its sum."""
-        observations, taken = self._transitions(obs, actions)
-        gradient = self._compiled_gradient(observations, taken).numpy()
-        return [
-            gradient / len(taken) if isinstance(self._model.head, CategoricalHead) else gradient
-        ]
+        """Gives a list of one vector [P]: the gradient of the log-likelihood of `actions`.
+
+        As in the original, that is its mean over the batch if they are Discrete, and else its sum.
+        """
+        observations, action_rows = self._transitions(obs, actions)
+        gradient = self._compiled_gradient(observations, action_rows).numpy()
+        is_discrete = isinstance(self._model.head, CategoricalHead)
+        return [gradient / len(action_rows) if is_discrete else gradient]
 
     def score_matrix(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> np.ndarray:
-        """[transitions, parameters]: what `compute_gradients` gives for each transition alone."""
-        observations, taken = self._transitions(obs, actions)
-        scores = np.empty((len(taken), sum(self._sizes)), np.float32)
+        """Gives [N, P]: what `compute_gradients` gives for each transition alone."""
+        observations, action_rows = self._transitions(obs, actions)
+        scores = np.empty((len(action_rows), sum(self._sizes)), np.float32)
         size = max(_SCORES_AT_ONCE // scores.shape[1], 1)
-        for rows in (slice(start, start + size) for start in range(0, len(taken), size)):
-            scores[rows] = self._compiled_scores(observations[rows], taken[rows])
+        for rows in (slice(start, start + size) for start in range(0, len(action_rows), size)):
+            scores[rows] = self._compiled_scores(observations[rows], action_rows[rows])
         return scores
 
     def _distribution(self, observations: tf.Tensor) -> Distribution:
-        return self._model.evaluate_rows(self._seen(observations))[0]
+        return self._model.evaluate_rows(self._preprocess(observations))[0]
 
     def _outputs(self, observations: tf.Tensor, noise: tf.Tensor, stochastic: tf.Tensor) -> Tensors:
-        head, (pi, values) = self._model.head, self._model.heads(self._seen(observations))
+        head, (pi, values) = self._model.head, self._model.heads(self._preprocess(observations))
         distribution = head.distribution(pi)
         action = tf.where(stochastic, head.sample(distribution, noise), distribution.mode())
         is_box = isinstance(head, LogStdHead)
@@ -139,16 +156,13 @@ class PolicyWithValue:
         return _rows("obs", obs, self._spaces.observation_space, None)
 
     def _transitions(self, obs: npt.ArrayLike, actions: npt.ArrayLike) -> tuple[np.ndarray, ...]:
-        space = self._actions.task_space
-        observations, taken = (
-            self._observations(obs),
-            _rows("actions", actions, space, action_dtype(space)),
-        )
-        if len(observations) != len(taken):
+        observations, space = self._observations(obs), self._action_map.task_space
+        action_rows = _rows("actions", actions, space, action_dtype(space))
+        if len(observations) != len(action_rows):
             raise UserError(
-                f"obs has {len(observations)} rows and actions {len(taken)}; pair them."
+                f"obs has {len(observations)} rows and actions {len(action_rows)}; pair them."
             )
-        return observations, self._actions.to_policy(taken)
+        return observations, self._action_map.to_policy(action_rows)
 
 
 def _rows(name: str, values: npt.ArrayLike, space: Any, dtype: type | None) -> np.ndarray:
@@ -176,16 +190,21 @@ def build_policy(
     pixel_range: float | None = None,
     **network_arguments: Any,
 ) -> PolicyWithValue:
-    """For anything with Gymnasium's two spaces. A network is a name, or any Keras layer."""
+    """Gives a new policy for `env`, which is anything with Gymnasium's two spaces.
+
+    `policy_network` is "mlp", "cnn", "cnn_small" or a Keras layer, and `network_arguments` are
+    ppo2's flags for "mlp". `value_network` is "shared" or None, a Keras layer, or "copy" of a named
+    one. `normalize_observations` standardises its input, and `estimate_q` gives a value for each
+    Discrete action. For Box actions, `init_logstd` is the first log deviation, `trainable_variance`
+    says whether it learns, and `clip` is the (low, high) of the mean. `trainable_bias` says whether
+    the bias of the action's layer learns. `seed` seeds the weights and the samples. Pictures are
+    divided by `pixel_range`, by default their largest bound.
+    """
     check_network_spaces(env.observation_space, env.action_space, "env", multi_actions=True)
     if not isinstance(policy_network, keras.Layer) and policy_network not in NETWORKS:
         raise UserError(f"there is no network {policy_network!r}; give {' or '.join(NETWORKS)}.")
-    copies = ("copy",) if isinstance(policy_network, str) else ()
-    if not isinstance(value_network, keras.Layer) and value_network not in (
-        None,
-        "shared",
-        *copies,
-    ):
+    choices = (None, "shared", "copy") if isinstance(policy_network, str) else (None, "shared")
+    if not isinstance(value_network, keras.Layer) and value_network not in choices:
         raise UserError(
             "value_network is not valid; give shared, a Keras layer, or copy a named one."
         )
@@ -221,7 +240,10 @@ def build_policy(
 def load_policy(
     run: str | os.PathLike[str], *, step: int | None = None, seed: Seed = None
 ) -> PolicyWithValue:
-    """The policy of a run of ppo2. It takes raw observations, whether or not the run normalised."""
+    """Gives the policy of `run`, a folder of ppo2, which takes raw observations in any case.
+
+    `step` picks a snapshot or checkpoint in place of the newest, and `seed` seeds the samples.
+    """
     folder = RunFolder(Path(run).expanduser())
     if folder.algorithm() != "ppo2":
         raise UserError(f"{folder.path} is a run of {folder.algorithm()}; give one of ppo2.")

@@ -170,8 +170,8 @@ def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
     if settings.json:
         print(json.dumps(_as_json(result)))
         return
-    for agent, own in result.agents.items():
-        _print_episodes(own, f"Agent {agent}: ")
+    for agent, each in result.agents.items():
+        _print_episodes(each, f"Agent {agent}: ")
     if not result.agents:
         _print_episodes(result)
     if settings.video:
@@ -180,7 +180,7 @@ def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
 
 def _as_json(result: Evaluation) -> dict[str, object]:
     names = "mean_return", "std_return", "returns", "lengths"
-    agents = [{"agent": agent} | _as_json(own) for agent, own in result.agents.items()]
+    agents = [{"agent": agent} | _as_json(each) for agent, each in result.agents.items()]
     return {name: getattr(result, name) for name in names} | ({"agents": agents} if agents else {})
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tf_curiosity.commands.agents import restore_agent, settings_to_run
 from tf_curiosity.config.commands import EvaluateSettings
-from tf_curiosity.envs.spaces import summarise
 from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.runs.folder import RunFolder
@@ -12,6 +11,7 @@ from tf_curiosity.serving.description import (
     environment_for_play,
     is_export,
     read_description,
+    task_spaces,
 )
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.serving.video import check_video
@@ -46,9 +46,7 @@ def _evaluate_run(run: RunFolder, options: EvaluateSettings) -> Evaluation:
     settings = settings_to_run(run)
     trained_in = settings.environment()
     spaces = trained_in.spaces()
-    environment = environment_for_play(
-        trained_in, summarise(trained_in.for_play().spaces()), options
-    )
+    environment = environment_for_play(trained_in, task_spaces(spaces), options)
     agent = restore_agent(run, settings, spaces, run.snapshot(options.step))
     from tf_curiosity.serving import play
     from tf_curiosity.serving.signatures import build_signatures

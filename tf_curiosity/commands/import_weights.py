@@ -31,9 +31,9 @@ _AS_IT_WAS_TRAINED = {"action_scaling": "original", "pixel_scaling": "original"}
 
 def import_weights(name: str, assignments: list[Assignment]) -> Path:
     """A preset yields to what the file tells, and that to the flags given beside it."""
-    algorithm, own = find_algorithm(name), dict(fields_by_flag(ImportSettings))
-    options = Flags(ImportSettings).parse(each for each in assignments if each.name in own)
-    given = [each for each in assignments if each.name not in own]
+    algorithm, of_import = find_algorithm(name), dict(fields_by_flag(ImportSettings))
+    options = Flags(ImportSettings).parse(each for each in assignments if each.name in of_import)
+    given = [each for each in assignments if each.name not in of_import]
     Flags(algorithm.settings_class).check(flagfiles.expand(given))
     saved, dropped = _read(name, options)
 
@@ -101,13 +101,13 @@ def _parse(
     saved: Saved,
     described: Mapping[str, Any],
 ) -> TrainSettings:
-    taken = {settings_class.aliases.get(each.name, each.name) for each in given}
-    wanted = dict(fields_by_flag(settings_class)).keys() - taken
+    given_names = {settings_class.aliases.get(each.name, each.name) for each in given}
+    wanted = dict(fields_by_flag(settings_class)).keys() - given_names
     known = _AS_IT_WAS_TRAINED | saved.flags | dict(described)
-    told = {name: value for name, value in known.items() if name in wanted}
-    if "env" in told:
-        told["env"] = successor(told["env"])
-    inferred = [each._replace(origin=str(saved.path)) for each in from_keywords(told)]
+    recorded = {name: value for name, value in known.items() if name in wanted}
+    if "env" in recorded:
+        recorded["env"] = successor(recorded["env"])
+    inferred = [each._replace(origin=str(saved.path)) for each in from_keywords(recorded)]
     return Flags(settings_class).parse(flagfiles.expand(inferred + given))
 
 
@@ -127,8 +127,8 @@ def _names(settings: TrainSettings, given: list[Assignment]) -> set[str]:
 def _report(
     transfer: Transfer, settings: TrainSettings, described: Mapping[str, Any], dropped: list[str]
 ) -> None:
-    values, told = settings.by_flag(), {*transfer.saved.flags, *described}
-    chosen = settings.changed(*(name for name in values if name in told))
+    values, from_file = settings.by_flag(), {*transfer.saved.flags, *described}
+    chosen = settings.changed(*(name for name in values if name in from_file))
     flags = shlex.join(f"--{name}={as_text(values[name])}" for name in chosen)
     say(f"Read {transfer.saved.path}. Settings: {flags or 'the defaults'}")
     for line in transfer.report + [f"Left out: {name}, for --ignore." for name in dropped]:

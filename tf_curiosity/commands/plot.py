@@ -81,8 +81,8 @@ def _find(source: str, settings: PlotSettings) -> _Run:
     files = _log_in(path, settings) if path.is_dir() else [path]
     if files[0].match(_MONITORS):
         return _Run(files, label, f"{_SEED.sub('', str(files[0].parent))}/monitor", {})
-    own = folder.path if path in (folder.path, folder.progress) else path.with_suffix("")
-    return _Run(files, label, _SEED.sub("", str(own)), {})
+    stem = folder.path if path in (folder.path, folder.progress) else path.with_suffix("")
+    return _Run(files, label, _SEED.sub("", str(stem)), {})
 
 
 def _log_in(folder: Path, settings: PlotSettings) -> list[Path]:

@@ -62,9 +62,9 @@ def with_logdir(algorithm: str, settings: TrainSettings) -> TrainSettings:
 
 def agree_on(settings: TrainSettings) -> TrainSettings:
     """With the chief's folder, whose default name holds the time."""
-    mine = settings.fixed_values() | {"num_timesteps": settings.num_timesteps}
-    everyone = ranks().gather(mine)
-    if name := next((k for other in everyone for k in mine if other.get(k) != mine[k]), None):
+    flags = settings.fixed_values() | {"num_timesteps": settings.num_timesteps}
+    everyone = ranks().gather(flags)
+    if name := next((k for other in everyone for k in flags if other.get(k) != flags[k]), None):
         raise UserError(
             f"the ranks differ in --{name}; give all the same flags, or for runs that are to be "
             "apart, --num_ranks=1."

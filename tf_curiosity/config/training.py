@@ -178,10 +178,8 @@ class TrainSettings(Settings):
     def check_new_run(self, spaces: Spaces, available_bytes: int) -> None:
         """Refuse what is not worth starting. A run that exists goes on in any case."""
         by_flags = self.count_weights(spaces)
-        weights, limit = (
-            sum(by_flags.values()),
-            min(MAX_WEIGHTS, available_bytes // _BYTES_OF_A_WEIGHT),
-        )
+        weights = sum(by_flags.values())
+        limit = min(MAX_WEIGHTS, available_bytes // _BYTES_OF_A_WEIGHT)
         if weights > limit:
             largest = max(by_flags, key=by_flags.__getitem__)
             raise UserError(
@@ -202,8 +200,8 @@ class TrainSettings(Settings):
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
         """The flags that these settings leave unread, each with the words that say why."""
         idle = dict.fromkeys(self.ignored, f"here, as in {self.original}")
-        seen = spaces.observation_space
-        if not is_picture(seen) or brightest(seen) == self.original_pixel_range(seen):
+        space = spaces.observation_space
+        if not is_picture(space) or brightest(space) == self.original_pixel_range(space):
             idle["pixel_scaling"] = "on these observations"
         if not isinstance(spaces.action_space, Box):
             idle["action_scaling"] = "on discrete actions"

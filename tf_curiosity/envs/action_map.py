@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
+from tf_curiosity.envs.spaces import HUGE_BOUND
+
 _NO_BOUND = 1e9  # Tasks write a type's largest value, or some huge number, for "none".
 
 # Which of a Box's bounded elements are scaled, by the centre and radius of their bounds.
@@ -15,7 +17,7 @@ _SCALED: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     # A standard normal would hardly explore these, or hardly ever fall within them.
     "far": lambda centre, radius: (radius > 10) | (radius < 0.05) | (abs(centre) > radius + 1e-6),
     # RND's and curiosity's head scales the others itself.
-    "huge": lambda centre, radius: abs(centre) + radius >= 1e6,
+    "huge": lambda centre, radius: abs(centre) + radius >= HUGE_BOUND,
 }
 
 
@@ -41,19 +43,23 @@ class ActionMap:
         elif isinstance(task_space, MultiBinary):
             self.space = MultiBinary(math.prod(task_space.shape))
         else:
-            self.space = Box(
-                task_space.low.ravel(), task_space.high.ravel(), dtype=task_space.dtype
-            )
+            low, high = task_space.low.ravel(), task_space.high.ravel()
+            self.space = Box(low, high, dtype=task_space.dtype)
             if scaled != "none":
                 self._fit_bounds(_SCALED[scaled], reach)
-        moves = np.any(self.factor != 1) or np.any(self.shift)
+        self._list_factor = self.factor * np.int64(1)  # with 64 bits, as a list's numbers
+        self._shifts = bool(np.any(self.shift))
+        moves = self._shifts or np.any(self.factor != 1)
         self._keeps_shape = self.space.shape == task_space.shape
         self.is_identity = self._keeps_shape and not moves
 
     def to_task(self, actions: Any) -> Any:
         """One action or a batch, not yet clipped."""
-        mapped = self.factor * np.asarray(actions) + self.shift
-        if self._keeps_shape:  # A small task's step is over sooner.
+        # By each of these tests, a small task's step is over sooner. Mixing types is slow.
+        mapped = np.multiply(self._list_factor if type(actions) is list else self.factor, actions)
+        if self._shifts:
+            mapped = mapped + self.shift
+        if self._keeps_shape:
             return mapped
         leading = mapped.shape[: mapped.ndim - len(self.space.shape)]
         return mapped.reshape(leading + self.task_space.shape)
@@ -65,10 +71,7 @@ class ActionMap:
 
     def _fit_bounds(self, is_scaled: Callable[..., Any], reach: float) -> None:
         low, high = self.space.low.astype(float), self.space.high.astype(float)
-        low, high = (
-            np.where(low > -_NO_BOUND, low, -np.inf),
-            np.where(high < _NO_BOUND, high, np.inf),
-        )
+        low[low <= -_NO_BOUND], high[high >= _NO_BOUND] = -np.inf, np.inf
         bounded = np.isfinite(high - low)
         first, last = np.where(bounded, low, 0), np.where(bounded, high, 0)
         centre, radius = (first + last) / 2, (last - first) / 2

@@ -5,30 +5,29 @@ from collections.abc import Mapping
 from typing import Any
 
 import cv2
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.emulator import Emulator
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed, State
 
 FRAME_SHAPE = (84, 84)
 _FRAME_SKIP = 4
 Game = Mapping[str, Any] | None  # the emulator's options
 
 
-class Atari:
+class Atari(Checkpointed):
     """Four frames a step, seen as a stack of small grey frames. A pipeline adds the rest."""
 
     steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
     time_limit = 0
+    checkpointed: tuple[str, ...] = "_emulator", "_total_reward", "_length"
 
     def __init__(self, env_id: str, seed: int, frame_stack: int, game: Game = None) -> None:
         self._emulator = Emulator(env_id, seed, game)
-        self.observation_space = gymnasium.spaces.Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
-        self.action_space: gymnasium.spaces.Discrete = gymnasium.spaces.Discrete(
-            self._emulator.num_actions
-        )
+        self.observation_space = Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
+        self.action_space: Discrete = Discrete(self._emulator.num_actions)
         self.action_map = ActionMap(self.action_space)
         self._frames: collections.deque[np.ndarray] = collections.deque(
             np.zeros((frame_stack, *FRAME_SHAPE), np.uint8), maxlen=frame_stack
@@ -69,18 +68,11 @@ class Atari:
         return cv2.merge(list(self._frames)).reshape(self.observation_space.shape)
 
     def get_state(self) -> State:
-        return {
-            "emulator": self._emulator.get_state(),
-            "frames": np.stack(self._frames),
-            "total_reward": self._total_reward,
-            "length": self._length,
-        }
+        return super().get_state() | {"frames": np.stack(self._frames)}
 
     def set_state(self, state: State) -> None:
-        self._emulator.set_state(state["emulator"])
+        super().set_state(state)
         self._frames.extend(state["frames"])
-        self._total_reward = state["total_reward"]
-        self._length = state["length"]
 
 
 def small_grey(screen: np.ndarray, shape: tuple[int, int] = FRAME_SHAPE) -> np.ndarray:

@@ -15,7 +15,7 @@ from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.normalize import Normalization, Normalizer
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.experience.transitions import Transitions
-from tf_curiosity.state import State, restore, state_of
+from tf_curiosity.state import Checkpointed
 
 
 class Outcome(NamedTuple):
@@ -30,14 +30,16 @@ def open_copies(
     return [stack.enter_context(contextlib.closing(spec.make(seed))) for seed in seeds]
 
 
-class Copies:
+class Copies(Checkpointed):
+    checkpointed = "normalizer", "observations", "_environments"
+
     def __init__(self, envs: Sequence[Environment], normalization: Normalization) -> None:
-        self._envs = envs
+        self._environments = envs
         self.normalizer = Normalizer(normalization, len(envs), envs[0])
         self.observations = np.empty(0)  # those to act on next
 
     def __len__(self) -> int:
-        return len(self._envs)
+        return len(self._environments)
 
     def reset(self) -> None:
         self.observations = self._start_episodes(list(range(len(self))))
@@ -46,7 +48,7 @@ class Copies:
         """A copy whose episode ends starts the next one at once."""
         executed = self.normalizer.actions(actions).tolist()
         with environment_faults():
-            steps = [env.step(action) for env, action in zip(self._envs, executed, strict=True)]
+            steps = [self._environments[row].step(action) for row, action in enumerate(executed)]
         raw, rewards, _, terminals, *_ = zip(*steps, strict=True)
         following = self.normalizer.observations(np.array(raw))
         paid = self.normalizer.rewards(np.array(rewards))
@@ -60,17 +62,5 @@ class Copies:
 
     def _start_episodes(self, rows: list[int]) -> np.ndarray:
         with environment_faults():
-            raw = np.array([self._envs[row].reset() for row in rows])
+            raw = np.array([self._environments[row].reset() for row in rows])
         return self.normalizer.observations(raw, rows)
-
-    def get_state(self) -> State:
-        return {
-            "environments": state_of(self._envs),
-            "normalizer": self.normalizer.get_state(),
-            "observations": self.observations,
-        }
-
-    def set_state(self, state: State) -> None:
-        self.normalizer.set_state(state["normalizer"])
-        self.observations = state["observations"]
-        restore(self._envs, state["environments"])

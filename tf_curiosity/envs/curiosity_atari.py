@@ -16,6 +16,8 @@ _RED, _GREEN, _BLUE = np.array([0.299, 0.587, 0.114], np.float32)
 class CuriosityAtari(Atari):
     """Random no-ops, four frames a step, and a stack of small grey frames, newest last."""
 
+    checkpointed = (*Atari.checkpointed, "noop_draws", "_frames_played")
+
     def __init__(
         self,
         env_id: str,
@@ -68,16 +70,10 @@ class CuriosityAtari(Atari):
         return self._emulator.game_over() or self._frames_played >= self._max_frames
 
     def get_state(self) -> State:
-        return super().get_state() | {
-            "noop_draws": self.noop_draws.bit_generator.state,
-            "frames_played": self._frames_played,
-            "positions": np.array(sorted(self._positions), np.uint8),
-        }
+        return super().get_state() | {"positions": np.array(sorted(self._positions), np.uint8)}
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
-        self.noop_draws.bit_generator.state = state["noop_draws"]
-        self._frames_played = state["frames_played"]
         self._positions = set(map(tuple, state["positions"].tolist()))
 
 

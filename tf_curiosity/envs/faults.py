@@ -18,22 +18,27 @@ class _Hang(BaseException):
     """No `except Exception` in an environment catches it."""
 
 
-@contextlib.contextmanager
-def environment_faults(timed: bool = True) -> Iterator[None]:
-    """Around each call into environments, and each wait for them."""
-    thread = threading.get_ident()
-    _calls[thread] = object() if timed else None
-    try:
-        yield
-    except (RunError, UserError):
-        raise
-    except _Hang as hang:
-        raise RunError(str(hang)) from hang
-    except (Exception, SystemExit) as error:
-        text = " ".join("".join(traceback.format_exception_only(error)).split())[:300]
-        raise RunError(f"the environment raised {text}{place_of(error)}") from error
-    finally:
-        _calls.pop(thread, None)
+class environment_faults:  # noqa: N801
+    """Around each call into environments, and each wait for them.
+
+    A generator would do, but costs a good share of a small task's step.
+    """
+
+    def __init__(self, timed: bool = True) -> None:
+        self._timed = timed
+
+    def __enter__(self) -> None:
+        _calls[threading.get_ident()] = self if self._timed else None
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        _calls.pop(threading.get_ident(), None)
+        if error is None or isinstance(error, RunError | UserError):
+            return
+        if isinstance(error, _Hang):
+            raise RunError(str(error)) from error
+        if isinstance(error, Exception | SystemExit):
+            text = " ".join("".join(traceback.format_exception_only(error)).split())[:300]
+            raise RunError(f"the environment raised {text}{place_of(error)}") from error
 
 
 @contextlib.contextmanager

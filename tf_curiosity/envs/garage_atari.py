@@ -6,7 +6,6 @@ import numpy as np
 from tf_curiosity.envs.atari import FRAME_SHAPE, Game
 from tf_curiosity.envs.environment import Episode, Step
 from tf_curiosity.envs.life_atari import LifeAtari
-from tf_curiosity.state import State
 
 LONGEST_GAME = 27_000  # steps: the half hour that Atari's scores are usually cut at
 _FRAME_STACK = 4
@@ -31,7 +30,9 @@ class GarageAtari(LifeAtari):
     ) -> None:
         super().__init__(env_id, seed, _FRAME_STACK, max_episode_steps, game)
         self._whole_games = whole_games
-        self._length_at_reset = 0
+        self._length_at_reset = 0  # It stays 0 unless an episode is a whole game.
+        if whole_games:
+            self.checkpointed = (*self.checkpointed, "_length_at_reset")
 
     def reset(self) -> np.ndarray:
         self._start_life_and_fire()
@@ -50,14 +51,6 @@ class GarageAtari(LifeAtari):
         observation = self._stack(shrink(self._screen))
         terminal = life_ended and not timeout
         return Step(observation, float(np.sign(reward)), episode, terminal, truncated=timeout)
-
-    def get_state(self) -> State:
-        own = {"length_at_reset": self._length_at_reset} if self._whole_games else {}
-        return super().get_state() | own
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._length_at_reset = state["length_at_reset"] if self._whole_games else 0
 
 
 def shrink(screen: np.ndarray) -> np.ndarray:

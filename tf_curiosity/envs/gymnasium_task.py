@@ -19,6 +19,7 @@ from tf_curiosity.process.user_code import import_named
 from tf_curiosity.state import State
 
 _LARGEST_REWARD = float(LARGEST)
+_NUMBERS, _SEQUENCES = (float, int), (tuple, list)
 
 
 class GymnasiumTask:
@@ -39,15 +40,12 @@ class GymnasiumTask:
         """With the arguments of an `action_map` it takes a policy's actions, else the task's."""
         flag, module = f"--env={env_id!r}", env_id.rpartition(":")[0]
         if module:
-            with (
-                contextlib.closing(GlobalGenerators(0)) as alike_in_every_process,
-                alike_in_every_process,
-            ):
-                import_named(module, flag)
+            with contextlib.closing(GlobalGenerators(0)) as generators, generators:
+                import_named(module, flag)  # It draws alike in every process.
         self._globals = None if registry.follows_its_seed(env_id) else GlobalGenerators(seed)
-        self._own_draws = self._globals or contextlib.nullcontext()
+        self._task_generators = self._globals or contextlib.nullcontext()
         try:
-            with self._own_draws:
+            with self._task_generators:
                 self._env = registry.make(env_id, kwargs)
         finally:
             self._return_globals()
@@ -60,6 +58,7 @@ class GymnasiumTask:
         except UserError:
             self.close()
             raise
+        self._shape = self._env.observation_space.shape
         self.action_map = ActionMap(self._task_actions, **action_map or {})
         self._maps = action_map is not None and not self.action_map.is_identity
         self.action_space = self._task_actions if action_map is None else self.action_map.space
@@ -80,24 +79,25 @@ class GymnasiumTask:
 
     def step(self, action: Any) -> Step:
         self._actions.append(action)
-        with self._own_draws:
+        if self._globals is None:  # Even an idle `with` shows in a small task's step.
             result = self._env.step(self._executed(action))
+        else:
+            with self._globals:
+                result = self._env.step(self._executed(action))
         observation, reward, terminated, truncated, info = _parts(result, "step", 5)
         reward = self._checked(reward)
         self._total_reward += reward
+        if terminated is not False or truncated is not False:  # Most steps need no conversion.
+            terminated, truncated = _flag(terminated, "terminated"), _flag(truncated, "truncated")
+        timeout = truncated or len(self._actions) >= self._max_episode_steps
         episode = None
-        terminated = _flag(terminated, "terminated")
-        timeout = _flag(truncated, "truncated") or len(self._actions) >= self._max_episode_steps
         if terminated or timeout:
             episode = Episode(self._total_reward, len(self._actions), rooms=[])
             self._episode_seed = None
-        return Step(
-            self._observe(observation),
-            self._reward_scale * reward,
-            episode,
-            terminal=terminated and not timeout,  # garage's rule for both at once
-            success=bool(np.all(info["success"])) if info and "success" in info else None,
-        )
+        terminal = terminated and not timeout  # garage's rule for both at once
+        success = bool(np.all(info["success"])) if info and "success" in info else None
+        observation = self._observe(observation)
+        return Step(observation, self._reward_scale * reward, episode, terminal, success)
 
     def render(self) -> np.ndarray:
         return np.asarray(self._env.render())
@@ -117,21 +117,22 @@ class GymnasiumTask:
             self._globals.seed(episode_seed)
             for offset, space in enumerate((self.observation_space, self._task_actions), 1):
                 space.seed(episode_seed + offset)  # A task may draw by their `sample`.
-        with self._own_draws:
+        with self._task_generators:
             result = self._env.reset(seed=episode_seed)
         return self._observe(_parts(result, "reset", 2)[0])
 
     def _executed(self, action: Any) -> Any:
         """As `space.sample` would give it, a scalar or an array."""
         space = self._task_actions
-        action = space.dtype.type(self.action_map.to_task(action) if self._maps else action)
+        action = self.action_map.to_task(action) if self._maps else action
         if not self._clips:
-            return action
+            return space.dtype.type(action)
+        action = np.asarray(action, space.dtype)
         return np.asarray(np.minimum(np.maximum(action, space.low), space.high))
 
     def _checked(self, reward: Any) -> float:
         """In a replay, a reward that no loss can take would spoil every later checkpoint."""
-        number = reward if isinstance(reward, float | int) else _only_number(reward)
+        number = float(reward) if isinstance(reward, _NUMBERS) else _only_number(reward)
         if number is None:
             shown = " ".join(repr(reward).split())[:100]
             raise RunError(f"the environment gave a reward that is not one number ({shown})")
@@ -139,14 +140,13 @@ class GymnasiumTask:
             why = f"beyond ±{LARGEST:.0e}" if math.isfinite(number) else "not finite"
             scaled = "" if self._reward_scale == 1 else ", times --reward_scale"
             raise RunError(f"the environment gave a reward that is {why} ({number}{scaled})")
-        return float(number)
+        return number
 
     def _observe(self, raw: Any) -> np.ndarray:
-        space = self.observation_space
         try:
-            observation = conform(raw, space)  # a copy: some tasks reuse their array
-            if observation.shape != space.shape:
-                raise ValueError(f"it has shape {observation.shape}, not {space.shape}")
+            observation = conform(raw, self.observation_space)  # a copy: tasks may reuse theirs
+            if observation.shape != self._shape:
+                raise ValueError(f"it has shape {observation.shape}, not {self._shape}")
         except (TypeError, ValueError) as error:
             raise RunError(f"the environment gave a wrong observation ({error})") from error
         shown = observation.tobytes() + self._total_reward.hex().encode()
@@ -182,7 +182,7 @@ def _unshare_spaces(env: Any) -> None:
 
 
 def _parts(result: Any, method: str, count: int) -> Any:
-    if isinstance(result, tuple | list) and len(result) == count:
+    if isinstance(result, _SEQUENCES) and len(result) == count:
         return result
     wanted = "an observation and a dict" if method == "reset" else "Gymnasium's five values"
     raise RunError(f"the environment's `{method}` must give {wanted}, and did not")

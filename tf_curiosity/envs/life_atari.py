@@ -4,13 +4,14 @@ import numpy as np
 
 from tf_curiosity.envs.atari import FRAME_SHAPE, Atari, Game, small_grey
 from tf_curiosity.envs.environment import Episode, Step
-from tf_curiosity.state import State
 
 _MAX_NOOPS = 30
 
 
 class LifeAtari(Atari):
     """A reset starts a new game only if the last one is over."""
+
+    checkpointed = (*Atari.checkpointed, "_noop_draws", "_lives", "_needs_new_game")
 
     def __init__(
         self, env_id: str, seed: int, frame_stack: int, max_episode_steps: int, game: Game
@@ -47,18 +48,6 @@ class LifeAtari(Atari):
         self._needs_new_game = self._game_over()
         # Some games show no lives for a few frames before they are over.
         return self._needs_new_game or 0 < self._lives < before
-
-    def get_state(self) -> State:
-        return super().get_state() | {
-            "noop_draws": self._noop_draws.bit_generator.state,
-            "lives": self._lives,
-            "needs_new_game": self._needs_new_game,
-        }
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._noop_draws.bit_generator.state = state["noop_draws"]
-        self._lives, self._needs_new_game = state["lives"], state["needs_new_game"]
 
 
 class DeepMindAtari(LifeAtari):

@@ -8,14 +8,16 @@ from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.vector import VectorStep
 from tf_curiosity.envs.worker import Slot
-from tf_curiosity.state import State, restore, state_of
+from tf_curiosity.state import Checkpointed
 
 
-class LocalEnvs:
+class LocalEnvs(Checkpointed):
+    checkpointed = ("_environments",)
+
     def __init__(self, envs: Sequence[Environment]) -> None:
         self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
-        self._envs, self.num_envs, seen = envs, len(envs), self.observation_space
-        self._observations = np.zeros((len(envs), *seen.shape), seen.dtype)
+        self._environments, self.num_envs, space = envs, len(envs), self.observation_space
+        self._observations = np.zeros((len(envs), *space.shape), space.dtype)
         self._slots = [Slot(env, self._observations[row, ...]) for row, env in enumerate(envs)]
         self._actions: list[object] = [None] * len(envs)
 
@@ -32,9 +34,3 @@ class LocalEnvs:
         with environment_faults():
             outcomes = list(map(Slot.step, self._slots[rows], self._actions[rows]))
         return VectorStep.of(self._observations[rows], outcomes)
-
-    def get_state(self) -> State:
-        return {"environments": state_of(self._envs)}
-
-    def set_state(self, state: State) -> None:
-        restore(self._envs, state["environments"])

@@ -10,13 +10,15 @@ from tf_curiosity.envs.environment import Step
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.spaces import summarise
 from tf_curiosity.errors import UserError
-from tf_curiosity.state import State, restore, state_of
+from tf_curiosity.state import Checkpointed
 
 MAX_TASKS = 256
 
 
-class TaskOrder:
+class TaskOrder(Checkpointed):
     """Copies that share one pick their tasks as a single environment would."""
+
+    checkpointed = "_latest", "_rng"
 
     def __init__(self, count: int, strategy: str, rng: np.random.Generator) -> None:
         self._count, self._in_turn, self._rng = count, strategy == "round_robin", rng
@@ -29,15 +31,11 @@ class TaskOrder:
         self._latest = int(following) % self._count
         return max(previous, 0), self._latest
 
-    def get_state(self) -> State:
-        return {"latest": self._latest, "rng": self._rng.bit_generator.state}
 
-    def set_state(self, state: State) -> None:
-        self._latest, self._rng.bit_generator.state = state["latest"], state["rng"]
-
-
-class MultiTask:
+class MultiTask(Checkpointed):
     """The observations of the episode's task, in the mode add-onehot followed by its one-hot."""
+
+    checkpointed = "_task", "order", "_environments"
 
     def __init__(
         self,
@@ -52,17 +50,17 @@ class MultiTask:
         **options: Any,
     ) -> None:
         rng = np.random.default_rng(seed)
-        self._envs = [_make(env_id, rng, kwargs | task, options) for task in tasks]
+        self._environments = [_make(env_id, rng, kwargs | task, options) for task in tasks]
         self.order = TaskOrder(len(tasks), strategy, rng)
         self.label = 0  # the task that the agent is told of
         self._task, self._label_lags = 0, task_label == "previous"
 
-        first = self._envs[0]
+        first = self._environments[0]
         self.observation_space, self.action_space = first.observation_space, first.action_space
         self.steps_per_second, self.action_map = first.steps_per_second, first.action_map
-        limits = [env.time_limit for env in self._envs]
+        limits = [env.time_limit for env in self._environments]
         self.time_limit = max(limits) if all(limits) else 0
-        for number, env in enumerate(self._envs):
+        for number, env in enumerate(self._environments):
             if (
                 summarise(env) != summarise(first)
                 or env.action_map.task_space != first.action_map.task_space
@@ -77,10 +75,10 @@ class MultiTask:
     def reset(self) -> np.ndarray:
         previous, self._task = self.order.advance()
         self.label = previous if self._label_lags else self._task
-        return self._observe(self._envs[self._task].reset())
+        return self._observe(self._environments[self._task].reset())
 
     def step(self, action: Any) -> Step:
-        step = self._envs[self._task].step(action)
+        step = self._environments[self._task].step(action)
         return step._replace(observation=self._observe(step.observation))
 
     def _observe(self, observation: np.ndarray) -> np.ndarray:
@@ -89,32 +87,23 @@ class MultiTask:
         return np.concatenate([observation, self._one_hots[self._task]])
 
     def render(self) -> np.ndarray:
-        return self._envs[self._task].render()
+        return self._environments[self._task].render()
 
     def close(self) -> None:
-        for env in self._envs:
+        for env in self._environments:
             env.close()
-
-    def get_state(self) -> State:
-        envs = state_of(self._envs)
-        return {"task": self._task, "order": self.order.get_state(), "environments": envs}
-
-    def set_state(self, state: State) -> None:
-        self._task = state["task"]
-        self.order.set_state(state["order"])
-        restore(self._envs, state["environments"])
 
 
 def _make(
     env_id: str, rng: np.random.Generator, kwargs: dict[str, Any], options: dict[str, Any]
 ) -> GymnasiumTask:
-    own_id = str(kwargs.pop("env", env_id))
+    task_id = str(kwargs.pop("env", env_id))
     module, colon, _ = env_id.rpartition(":")
-    if own_id != env_id and ":" in own_id:  # An export holds the tasks, and may not import code.
-        raise UserError(f"--tasks names the module of {own_id!r}; name it in --env alone.")
-    own_id = own_id if ":" in own_id else module + colon + own_id
+    if task_id != env_id and ":" in task_id:  # An export holds the tasks, and may not import code.
+        raise UserError(f"--tasks names the module of {task_id!r}; name it in --env alone.")
+    task_id = task_id if ":" in task_id else module + colon + task_id
     try:
-        return GymnasiumTask(own_id, int(rng.integers(2**31)), kwargs=kwargs, **options)
+        return GymnasiumTask(task_id, int(rng.integers(2**31)), kwargs=kwargs, **options)
     except UserError as error:
         raise UserError(f"for one of --tasks, {error}") from error
 

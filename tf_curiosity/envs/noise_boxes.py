@@ -4,7 +4,7 @@ import numpy as np
 
 from tf_curiosity.envs.atari import FRAME_SHAPE
 from tf_curiosity.envs.vector import SteppedEnvs, VectorStep
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 _SIDE = 12  # pixels of a box
 _ACROSS = FRAME_SHAPE[0] // _SIDE
@@ -24,8 +24,10 @@ def draw_boxes(rng: np.random.Generator, cells: np.ndarray) -> np.ndarray:
     return boxes.reshape(_ACROSS, _ACROSS, _SIDE, _SIDE).swapaxes(1, 2).reshape(FRAME_SHAPE)
 
 
-class NoiseBoxes:
+class NoiseBoxes(Checkpointed):
     """Corrupts each new frame with a `probability`. It stays so while it is in the stack."""
+
+    checkpointed = "_noise", "_envs"
 
     def __init__(self, envs: SteppedEnvs, probability: float, rng: np.random.Generator) -> None:
         self._envs, self._probability, self._rng = envs, probability, rng
@@ -55,10 +57,3 @@ class NoiseBoxes:
         for env, channel in np.argwhere(noise.any(axis=(2, 3))):
             step.observations[env, ..., channel] += noise[env, channel]
         return step
-
-    def get_state(self) -> State:
-        return {"envs": self._envs.get_state(), "noise": self._noise}
-
-    def set_state(self, state: State) -> None:
-        self._noise = state["noise"]
-        self._envs.set_state(state["envs"])

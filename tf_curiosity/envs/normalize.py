@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from tf_curiosity.envs.spaces import Spaces, observation_dtype
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 EPSILON = 1e-8
 NORMALIZE_FLAGS = (
@@ -40,8 +40,10 @@ class Normalization:
         return (high - low) / self.expected_action_scale, high + low
 
 
-class MovingMoments:
+class MovingMoments(Checkpointed):
     """Each copy's own exponentially weighted mean and variance."""
+
+    checkpointed = "mean", "var"
 
     def __init__(self, shape: tuple[int, ...], alpha: float) -> None:
         self.mean, self.var, self._alpha = np.zeros(shape), np.ones(shape), alpha
@@ -54,17 +56,21 @@ class MovingMoments:
         return mean, np.sqrt(var) + EPSILON
 
 
-class Normalizer:
+class Normalizer(Checkpointed):
+    checkpointed = "_observations", "_rewards"
+
     def __init__(self, normalization: Normalization, copies: int, spaces: Spaces) -> None:
         self._options = normalization
         self._dtype = observation_dtype(spaces.observation_space)
         self._factor, self._shift = normalization.action_map(spaces.action_space)
+        self._moves_actions = bool(np.any(self._factor != 1) or np.any(self._shift))
         shape = (copies, *spaces.observation_space.shape) if normalization.obs_alpha else (copies,)
         self.observation_moments = MovingMoments(shape, normalization.obs_alpha or 0)
         self.reward_moments = MovingMoments((copies,), normalization.reward_alpha or 0)
+        self._observations, self._rewards = self.observation_moments, self.reward_moments
 
     def actions(self, actions: np.ndarray) -> np.ndarray:
-        return actions * self._factor + self._shift
+        return actions * self._factor + self._shift if self._moves_actions else actions
 
     def observations(self, raw: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         if self._options.obs_alpha:
@@ -84,13 +90,3 @@ class Normalizer:
         if not self._options.reward_alpha:
             return self._options.scale_reward
         return self._options.scale_reward / (np.sqrt(self.reward_moments.var.mean()) + EPSILON)
-
-    def get_state(self) -> State:
-        return {name: {"mean": m.mean, "var": m.var} for name, m in self._moments().items()}
-
-    def set_state(self, state: State) -> None:
-        for name, moments in self._moments().items():
-            moments.mean, moments.var = state[name]["mean"], state[name]["var"]
-
-    def _moments(self) -> dict[str, MovingMoments]:
-        return {"observations": self.observation_moments, "rewards": self.reward_moments}

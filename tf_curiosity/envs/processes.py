@@ -12,7 +12,6 @@ import threading
 import time
 import types
 from collections.abc import Iterator
-from typing import Any
 
 import cloudpickle
 import gymnasium
@@ -55,8 +54,10 @@ def spawning() -> Iterator[None]:
         yield
 
 
-def portable_registry(env_id: str) -> dict[str, Any]:
+def pickled_registry(env_id: str) -> bytes:
     """Gymnasium's, for a child. A script may have registered ids, and children do not run it."""
+    with contextlib.suppress(TypeError, pickle.PicklingError):
+        return cloudpickle.dumps(gymnasium.registry)
     portable = {}
     for name, spec in gymnasium.registry.items():
         try:
@@ -68,7 +69,7 @@ def portable_registry(env_id: str) -> dict[str, Any]:
                     f"--env={env_id!r} cannot be handed to another process ({error}); register it "
                     "in a module, and write module:Id."
                 ) from error
-    return portable
+    return cloudpickle.dumps(portable)
 
 
 def exit_with_parent() -> None:
@@ -76,17 +77,17 @@ def exit_with_parent() -> None:
 
     Its environments may then start processes as they would anywhere else.
     """
-    parent, own = multiprocessing.parent_process(), os.getpid()
+    parent, pid = multiprocessing.parent_process(), os.getpid()
     assert parent is not None
     if sys.platform == "linux":  # The kernel itself kills, so stuck compiled code is no obstacle.
-        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, -own)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, -pid)
         fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
 
     def watch() -> None:  # A process that the parent has forked keeps the sentinel open.
         while os.getppid() == parent.pid:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
-        kill_group(own)
+        kill_group(pid)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

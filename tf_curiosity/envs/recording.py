@@ -9,44 +9,44 @@ from tf_curiosity.envs.environment import Environment, Step
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import SteppedEnvs, VectorStep
 from tf_curiosity.experience.rollout import Steps
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed, State
+
+Rows = int | np.ndarray  # the index of one environment, or those of several
 
 
-class Recording:
+class Recording(Checkpointed):
     """Holds `length` steps of each environment, which the next as many overwrite.
 
     Whoever reads them keeps its state, and restores that before the environments'.
     """
 
+    checkpointed = "_latest", "_starts"
+
     def __init__(self, spaces: Spaces, num_envs: int, length: int) -> None:
-        seen, taken, shape = spaces.observation_space, spaces.action_space, (num_envs, length)
+        def zeros(space: Any) -> np.ndarray:
+            return np.zeros((num_envs, length, *space.shape), space.dtype)
+
         self.steps = Steps(
-            observations=np.zeros((*shape, *seen.shape), seen.dtype),
-            actions=np.zeros((*shape, *taken.shape), taken.dtype),
-            next_observations=np.zeros((*shape, *seen.shape), seen.dtype),
-            starts=np.zeros(shape, bool),
+            observations=zeros(spaces.observation_space),
+            actions=zeros(spaces.action_space),
+            next_observations=zeros(spaces.observation_space),
+            starts=np.zeros((num_envs, length), bool),
         )
         self._latest, self._starts = self.steps.observations[:, 0].copy(), np.ones(num_envs, bool)
-        self._times = np.zeros(num_envs, int)
+        self._times, self._length = np.zeros(num_envs, int), length
 
-    def start(self, env: Any, observation: np.ndarray) -> None:
-        """`env` is a row, or a slice of them."""
-        self._latest[env], self._starts[env] = observation, True
+    def start(self, rows: Rows, observations: np.ndarray) -> None:
+        """Those environments begin an episode."""
+        self._latest[rows], self._starts[rows] = observations, True
 
-    def add(self, env: int, action: Any, following: np.ndarray) -> None:
-        at = env, self._times[env]
-        for array, value in zip(
-            self.steps, (self._latest[env], action, following, self._starts[env]), strict=True
-        ):
-            array[at] = value
-        self._latest[env], self._starts[env] = following, False
-        self._times[env] = (at[1] + 1) % self.steps.starts.shape[1]
-
-    def get_state(self) -> State:
-        return {"latest": self._latest, "starts": self._starts}
-
-    def set_state(self, state: State) -> None:
-        self._latest, self._starts = state["latest"], state["starts"]
+    def add(self, rows: Rows, actions: Any, next_observations: np.ndarray) -> None:
+        """Those environments have taken a step."""
+        times, steps = self._times[rows], self.steps
+        steps.observations[rows, times] = self._latest[rows]
+        steps.actions[rows, times] = actions
+        steps.next_observations[rows, times] = self._latest[rows] = next_observations
+        steps.starts[rows, times] = self._starts[rows]
+        self._starts[rows], self._times[rows] = False, (times + 1) % self._length
 
 
 class RecordedEnvs:
@@ -56,10 +56,11 @@ class RecordedEnvs:
         self._envs, self.num_envs = envs, envs.num_envs
         self.observation_space, self.action_space = envs.observation_space, envs.action_space
         self.recording = Recording(envs, envs.num_envs, length)
+        self._rows = np.arange(envs.num_envs)
         self._actions = self.recording.steps.actions[:, 0].copy()
 
     def reset(self) -> np.ndarray:
-        self.recording.start(slice(None), observations := self._envs.reset())
+        self.recording.start(self._rows, observations := self._envs.reset())
         return observations
 
     def begin_step(self, rows: slice, actions: np.ndarray) -> None:
@@ -67,14 +68,12 @@ class RecordedEnvs:
         self._envs.begin_step(rows, actions)
 
     def finish_step(self, rows: slice) -> VectorStep:
-        step = self._envs.finish_step(rows)
-        finals = iter(step.final_observations)
-        for env, seen, done in zip(
-            range(self.num_envs)[rows], step.observations, step.dones, strict=True
-        ):
-            self.recording.add(env, self._actions[env], next(finals) if done else seen)
-            if done:
-                self.recording.start(env, seen)
+        step, indices = self._envs.finish_step(rows), self._rows[rows]
+        next_observations = step.observations.copy()
+        if step.final_observations:
+            next_observations[step.dones] = step.final_observations
+        self.recording.add(indices, self._actions[rows], next_observations)
+        self.recording.start(indices[step.dones], step.observations[step.dones])
         return step
 
     def get_state(self) -> State:
@@ -85,6 +84,8 @@ class RecordedEnvs:
 
 
 class _RecordedEnv:
+    """One environment that writes to its row of a recording."""
+
     def __init__(self, env: Environment, recording: Recording, row: int) -> None:
         self._env, self._recording, self._row = env, recording, row
 
@@ -102,5 +103,4 @@ class _RecordedEnv:
 
 
 def recorded(envs: Sequence[Environment], recording: Recording) -> list[Any]:
-    """Single environments that each write to their row."""
     return [_RecordedEnv(env, recording, row) for row, env in enumerate(envs)]

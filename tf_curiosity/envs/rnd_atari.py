@@ -16,6 +16,8 @@ _FIRST_ROOM, _LAST_ROOM = 1, 15  # of a level of Montezuma's Revenge
 class RndAtari(Atari):
     """Sticky actions, four frames a step, and a stack of small grey frames, newest last."""
 
+    checkpointed: tuple[str, ...] = (*Atari.checkpointed, "_executed_action")
+
     def __init__(
         self,
         env_id: str,
@@ -68,16 +70,12 @@ class RndAtari(Atari):
         return self._emulator.act(self._executed_action)
 
     def get_state(self) -> State:
-        return super().get_state() | {
-            "sticky_draws": self._sticky_draws.get_state(legacy=False),
-            "executed_action": self._executed_action,
-            "rooms": sorted(self._rooms),
-        }
+        draws = self._sticky_draws.get_state(legacy=False)
+        return super().get_state() | {"sticky_draws": draws, "rooms": sorted(self._rooms)}
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
         self._sticky_draws.set_state(state["sticky_draws"])
-        self._executed_action = state["executed_action"]
         self._rooms = set(state["rooms"])
 
 
@@ -89,6 +87,7 @@ class LocatingAtari(RndAtari):
 
     _level = 0
     _saw_last_room = False
+    checkpointed = (*RndAtari.checkpointed, "_level", "_saw_last_room")
 
     def reset(self) -> np.ndarray:
         self._level, self._saw_last_room = 0, False
@@ -103,13 +102,6 @@ class LocatingAtari(RndAtari):
         if self._saw_last_room and room == _FIRST_ROOM:
             self._level = 1
         return step._replace(position=(x - _XY_OFFSET, y - _XY_OFFSET, room, self._level))
-
-    def get_state(self) -> State:
-        return super().get_state() | {"level": self._level, "saw_last_room": self._saw_last_room}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._level, self._saw_last_room = state["level"], state["saw_last_room"]
 
 
 def room_address(env_id: str) -> int | None:

@@ -9,9 +9,9 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from tf_curiosity.errors import UserError
 
 _MAX_CHOICES = 65_536  # Each becomes an input or an output of the networks.
-_NO_BOUND = 1e6  # Tasks write float32's largest value for "none".
+HUGE_BOUND = 1e6  # From here on, a bound is taken to tell nothing of the values' scale.
 LARGEST = np.float32(1e18)  # of a reward or an observation; a loss squares it, in float32
-_SAFE_SQUARE = float(LARGEST) ** 2 / 2
+_SAFE_NORM = float(LARGEST) / 2
 
 
 class Spaces(Protocol):
@@ -23,7 +23,7 @@ def check_spaces(observations: Any, actions: Any, owner: str, multi_actions: boo
     discrete = isinstance(observations, Discrete) and observations.n <= _MAX_CHOICES
     if not discrete and not (isinstance(observations, Box) and observations.low.size):
         raise UserError(
-            f"{owner} has observations in {_name(observations)}; wrap it to give a Discrete of up "
+            f"{owner} has observations in {brief(observations)}; wrap it to give a Discrete of up "
             f"to {_MAX_CHOICES:,} or a Box of one or more numbers, as "
             "gymnasium.wrappers.FlattenObservation does."
         )
@@ -35,7 +35,7 @@ def check_spaces(observations: Any, actions: Any, owner: str, multi_actions: boo
         and not (multi_actions and _is_multi(actions))
     ):
         raise UserError(
-            f"{owner} has actions in {_name(actions)}; wrap it to take a Box of one or more "
+            f"{owner} has actions in {brief(actions)}; wrap it to take a Box of one or more "
             f"floats, or a Discrete of up to {_MAX_CHOICES:,}."
         )
 
@@ -49,7 +49,7 @@ def check_network_spaces(
         not isinstance(actions, Discrete) and len(actions.shape) != 1
     ):
         raise UserError(
-            f"{owner} has actions in {_name(actions)}; wrap it to take vectors, or choices from 0."
+            f"{owner} has actions in {brief(actions)}; wrap it to take vectors, or choices from 0."
         )
 
 
@@ -62,8 +62,8 @@ def _is_multi(space: Any) -> bool:
 def summarise(spaces: Spaces) -> dict[str, str]:
     """What must be equal in two environments for one agent to play both."""
     return {
-        "observations": _name(spaces.observation_space),
-        "actions": _name(spaces.action_space),
+        "observations": brief(spaces.observation_space),
+        "actions": brief(spaces.action_space),
     }
 
 
@@ -76,15 +76,18 @@ def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
         with np.errstate(invalid="ignore", over="ignore"):
             converted = given.astype(dtype)
     floating = converted.dtype.kind == "f"
-    if floating and float(np.vdot(converted, converted)) < _SAFE_SQUARE:  # one call, not three
-        return converted
+    if floating:  # The norm is one call, not three. For a few numbers, Python's is quicker.
+        few = converted.ndim == 1 and converted.size <= 16
+        norm = math.hypot(*converted.tolist()) if few else math.sqrt(np.vdot(converted, converted))
+        if norm < _SAFE_NORM:
+            return converted
     kept = np.abs(converted) < LARGEST if floating else converted == given
     if np.count_nonzero(kept) < kept.size:  # `all` takes several times as long.
         # Such as pixels scaled to [0, 1], which would all become 0.
         within = f" within ±{LARGEST:.0e}" if floating else ""
         raise ValueError(f"{given[~kept].flat[0]} is no finite {converted.dtype}{within}")
     if isinstance(space, Discrete) and not ((given - space.start) // space.n == 0).all():
-        raise ValueError(f"a value lies outside {_name(space)}")
+        raise ValueError(f"a value lies outside {brief(space)}")
     return converted
 
 
@@ -110,7 +113,7 @@ def picture_sides(space: Any) -> tuple[int, int]:
 def brightest(space: Box) -> float:
     """The largest size that a picture's bounds allow, or 1 if they are none."""
     largest = max(abs(float(space.low.min())), abs(float(space.high.max())))
-    return largest if 0 < largest < _NO_BOUND else 1.0
+    return largest if 0 < largest < HUGE_BOUND else 1.0
 
 
 def flat_size(space: Any) -> int:
@@ -127,7 +130,7 @@ def observation_dtype(space: Any) -> np.dtype:
 
 def centre_and_radius(space: Box) -> tuple[np.ndarray, np.ndarray]:
     """Of each element's range; 0 and 1 where it has none."""
-    bounded = (space.low > -_NO_BOUND) & (space.high < _NO_BOUND) & (space.low < space.high)
+    bounded = (space.low > -HUGE_BOUND) & (space.high < HUGE_BOUND) & (space.low < space.high)
     low = np.where(bounded, space.low.astype(np.float64), -1)
     high = np.where(bounded, space.high.astype(np.float64), 1)
     return ((high + low) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
@@ -142,7 +145,8 @@ def random_actions(space: Any, rng: np.random.Generator, count: int) -> np.ndarr
     return centre + radius * rng.uniform(-1, 1, (count, *space.shape))
 
 
-def _name(space: Any) -> str:
+def brief(space: Any) -> str:
+    """Its kind and size, without its bounds."""
     if isinstance(space, Box):
         return f"Box({list(space.shape)}, {space.dtype})"
     if isinstance(space, Discrete):

@@ -10,28 +10,29 @@ from tf_curiosity.envs.environment import Environment, Step
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
 from tf_curiosity.envs.spaces import is_picture, is_stack_of_pictures
 from tf_curiosity.errors import UserError
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 
-class Stacked:
+class Stacked(Checkpointed):
     """A frame is the observation, or with a `frame_size` the task's picture, small and grey."""
 
+    checkpointed = "_stack", "_env"
+
     def __init__(self, env: Environment, num_stack: int, frame_size: int = 0) -> None:
-        self._env, self._frame_size, seen = env, frame_size, env.observation_space
+        self._env, self._frame_size, space = env, frame_size, env.observation_space
         self.action_space, self.time_limit = env.action_space, env.time_limit
         self.steps_per_second, self.action_map = env.steps_per_second, env.action_map
         self.render, self.close = env.render, env.close
-        blank = np.zeros(seen.shape, seen.dtype)
-        frame = (
-            np.zeros((frame_size, frame_size, 1), np.uint8) if frame_size else self._frame(blank)
-        )
-        self._depth, self._stack = frame.shape[-1], np.tile(np.zeros_like(frame), num_stack)
-        low, high = (0, 255) if frame_size else (-np.inf, np.inf)
-        if is_picture(seen) and not frame_size:
+        if frame_size:
+            frame, low, high = np.zeros((frame_size, frame_size, 1), np.uint8), 0, 255
+        else:
+            frame = self._frame(np.zeros(space.shape, space.dtype))
+            bounds = -np.inf, np.inf
+            if is_picture(space):
+                bounds = min(space.low.min(), 0), max(space.high.max(), 0)
             with np.errstate(over="ignore"):
-                low, high = np.array([min(seen.low.min(), 0), max(seen.high.max(), 0)]).astype(
-                    frame.dtype
-                )
+                low, high = np.array(bounds).astype(frame.dtype)
+        self._depth, self._stack = frame.shape[-1], np.tile(np.zeros_like(frame), num_stack)
         self.observation_space: Any = Box(low, high, self._stack.shape, dtype=frame.dtype)
 
     def reset(self) -> np.ndarray:
@@ -48,26 +49,19 @@ class Stacked:
         return self._stack
 
     def _frame(self, observation: np.ndarray) -> np.ndarray:
-        seen = self._env.observation_space
+        space = self._env.observation_space
         if self._frame_size:
             if (picture := self._env.render()).ndim != 3:
                 raise ValueError("--frame_size needs its `render` to give an RGB picture")
             return small_grey(picture, (self._frame_size, self._frame_size))[..., None]
-        if isinstance(seen, Discrete):
-            return (np.arange(seen.n) == observation - seen.start).astype(np.float32)
-        if not is_picture(seen):
+        if isinstance(space, Discrete):
+            return (np.arange(space.n) == observation - space.start).astype(np.float32)
+        if not is_picture(space):
             return observation.astype(np.float32).ravel()
-        if is_stack_of_pictures(seen.shape):
+        if is_stack_of_pictures(space.shape):
             observation = np.moveaxis(observation, 0, 2)
         picture = observation.reshape(*observation.shape[:2], -1)
         return picture if picture.dtype == np.uint8 else picture.astype(np.float32)
-
-    def get_state(self) -> State:
-        return {"env": self._env.get_state(), "stack": self._stack}
-
-    def set_state(self, state: State) -> None:
-        self._stack = state["stack"]
-        self._env.set_state(state["env"])
 
 
 def stacked_task(

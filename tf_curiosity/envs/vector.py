@@ -4,19 +4,19 @@ import contextlib
 import ctypes
 import math
 import multiprocessing
+import pickle
 import signal
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Protocol, Self, cast
 
-import cloudpickle
 import numpy as np
 
 from tf_curiosity.envs import worker
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
-from tf_curiosity.envs.processes import kill_group, portable_registry, spawning
+from tf_curiosity.envs.processes import kill_group, pickled_registry, spawning
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
@@ -80,17 +80,15 @@ class VectorEnv:
         memory = context.RawArray(ctypes.c_uint8, math.prod(shape) * np.dtype(dtype).itemsize)
         self._observations = np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
-        registration = cloudpickle.dumps(
-            portable_registry(spec.env_id) if spec.is_gymnasium else {}
-        )
+        registration = pickled_registry(spec.env_id) if spec.is_gymnasium else pickle.dumps({})
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
         with spawning():
             for first in range(num_workers):
-                own_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
+                its_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
                 ours, theirs = context.Pipe()
-                arguments = (theirs, spec, registration, own_seeds, memory)
+                arguments = (theirs, spec, registration, its_seeds, memory)
                 process = context.Process(target=worker.serve, args=arguments, daemon=True)
                 process.start()
                 theirs.close()
@@ -138,11 +136,11 @@ class VectorEnv:
     def _send(self, method: str, rows: slice, arguments: Sequence[tuple[Any, ...]]) -> None:
         """Start a method of `worker.Slot` for each of `rows`, with its own arguments."""
         calls: list[dict[int, tuple[Any, ...]]] = [{} for _ in self._workers]
-        for row, own in zip(range(self.num_envs)[rows], arguments, strict=True):
-            calls[row % len(calls)][row] = own
-        for (process, pipe), own_calls in zip(self._workers, calls, strict=True):
+        for row, its_arguments in zip(range(self.num_envs)[rows], arguments, strict=True):
+            calls[row % len(calls)][row] = its_arguments
+        for (process, pipe), its_calls in zip(self._workers, calls, strict=True):
             with _talking_to(process):
-                pipe.send((method, own_calls))
+                pipe.send((method, its_calls))
 
     def _receive(self, timed: bool = True) -> list[Any]:
         """The results of the oldest call that is under way, in the order of its rows."""

@@ -15,16 +15,17 @@ from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.kfac import Kfac
 from tf_curiosity.optimizers.rmsprop import RmsProp
-from tf_curiosity.policies.actor_critic import ActorCritic, Pass
+from tf_curiosity.policies.actor_critic import ActorCritic, ForwardOutputs
 from tf_curiosity.policies.heads import LogStdHead
-from tf_curiosity.state import State, Stateful
+from tf_curiosity.state import Checkpointed, Stateful
 
 Arrays = dict[str, np.ndarray]
 
 
-class ActorCriticLearner:
+class ActorCriticLearner(Checkpointed):
     steps_per_update = 1
     optimizer: Stateful
+    checkpointed: tuple[str, ...] = ("optimizer",)
 
     def __init__(
         self,
@@ -66,7 +67,7 @@ class ActorCriticLearner:
         """Gives the terms of each step, from before it."""
         raise NotImplementedError
 
-    def entropy(self, outputs: Pass, log_prob: tf.Tensor) -> tf.Tensor:
+    def entropy(self, outputs: ForwardOutputs, log_prob: tf.Tensor) -> tf.Tensor:
         """The original's for a Gaussian is no entropy: it grows with the actions' likelihood."""
         if self._true_entropy:
             return outputs.distribution.entropy()
@@ -81,7 +82,7 @@ class ActorCriticLearner:
             self.policy.enc_filter.update(tf.reshape(batch["encodings"], shape))
 
     def _terms(
-        self, outputs: Pass, log_prob: tf.Tensor, objective: tf.Tensor, returns: tf.Tensor
+        self, outputs: ForwardOutputs, log_prob: tf.Tensor, objective: tf.Tensor, returns: tf.Tensor
     ) -> Tensors:
         value_loss, entropy = tf.square(returns - outputs.values), self.entropy(outputs, log_prob)
         return {
@@ -91,15 +92,11 @@ class ActorCriticLearner:
             "pol_entropy": -entropy,
         }
 
-    def _a2c_terms(self, outputs: Pass, log_prob: tf.Tensor, returns: tf.Tensor) -> Tensors:
+    def _a2c_terms(
+        self, outputs: ForwardOutputs, log_prob: tf.Tensor, returns: tf.Tensor
+    ) -> Tensors:
         advantages = tf.stop_gradient(returns - outputs.values)
         return self._terms(outputs, log_prob, advantages * log_prob, returns)
-
-    def get_state(self) -> State:
-        return {"optimizer": self.optimizer.get_state()}
-
-    def set_state(self, state: State) -> None:
-        self.optimizer.set_state(state["optimizer"])
 
 
 class A2c(ActorCriticLearner):
@@ -116,10 +113,8 @@ class A2c(ActorCriticLearner):
         **options: Any,
     ) -> None:
         super().__init__(policy, **options)
-        self.optimizer, self._max_grad_norm = (
-            RmsProp(self._variables, lr, alpha, eps),
-            max_grad_norm,
-        )
+        self.optimizer = RmsProp(self._variables, lr, alpha, eps)
+        self._max_grad_norm = max_grad_norm
         self._compiled_step = compile_once(self._step, jit_compile=self._jit_compile)
 
     def optimise(self, batch: Arrays, rng: np.random.Generator) -> Arrays:
@@ -147,9 +142,8 @@ class Acktr(ActorCriticLearner):
 
     def __init__(self, policy: ActorCritic, kfac: KfacSettings, **options: Any) -> None:
         super().__init__(policy, **options)
-        self.optimizer = Kfac(
-            self._variables, policy.forward(policy.observations.blank()).taps, kfac
-        )
+        taps = policy.forward(policy.observations.blank()).taps
+        self.optimizer = Kfac(self._variables, taps, kfac)
         self._compiled_step = compile_once(self._step)  # XLA's decompositions are slow.
 
     def optimise(self, batch: Arrays, rng: np.random.Generator) -> Arrays:

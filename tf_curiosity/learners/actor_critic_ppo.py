@@ -20,14 +20,14 @@ from tf_curiosity.networks.target import Target
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.optimizers.clipping import clipped
-from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicySeparate, Pass
-from tf_curiosity.state import State
+from tf_curiosity.policies.actor_critic import ActorCritic, ForwardOutputs, MlpPolicySeparate
 
 
 class ActorCriticPpo(ActorCriticLearner):
     """The values are not clipped."""
 
     optimizer: Adam
+    checkpointed = "optimizer", "_updates"
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class ActorCriticPpo(ActorCriticLearner):
 
         return mean_gradients(terms, self.optimizer.variables, minibatch)
 
-    def _ppo_terms(self, outputs: Pass, batch: Tensors, clip: tf.Tensor) -> Tensors:
+    def _ppo_terms(self, outputs: ForwardOutputs, batch: Tensors, clip: tf.Tensor) -> Tensors:
         log_prob = outputs.distribution.log_prob(batch["actions"])
         ratio = tf.exp(log_prob - batch["old_log_prob"])
         objective = clipped_surrogate(ratio, batch["advantages"], clip)
@@ -96,13 +96,6 @@ class ActorCriticPpo(ActorCriticLearner):
 
     def _log_prob(self, batch: Tensors) -> tf.Tensor:
         return self.policy.forward(batch["observations"]).distribution.log_prob(batch["actions"])
-
-    def get_state(self) -> State:
-        return super().get_state() | {"updates": self._updates}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        self._updates = state["updates"]
 
 
 class LatentPpo(ActorCriticPpo):
@@ -129,12 +122,12 @@ class LatentPpo(ActorCriticPpo):
             with self._old.in_place():
                 old = self.policy.forward(part["observations"]).distribution
                 old_log_prob = tf.stop_gradient(old.log_prob(part["actions"]))
-            own = self._ppo_terms(outputs, part | {"old_log_prob": old_log_prob}, clip)
+            ppo = self._ppo_terms(outputs, part | {"old_log_prob": old_log_prob}, clip)
             if not self._trains_model:
-                return own
+                return ppo
             following, reward = self.policy.predict_next(part["actions"], outputs.encoding)
             model_loss = tf.reduce_mean(tf.square(part["next_encodings"] - following), axis=1)
             model_loss += tf.square(part["rewards"] - reward[:, 0])
-            return own | {"loss": own["loss"] + model_loss, "model_loss": model_loss}
+            return ppo | {"loss": ppo["loss"] + model_loss, "model_loss": model_loss}
 
         return mean_gradients(terms, self.optimizer.variables, minibatch)

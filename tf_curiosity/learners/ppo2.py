@@ -21,10 +21,12 @@ from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.optimizers.clipping import clipped
 from tf_curiosity.policies.with_value import ValuePolicy
 from tf_curiosity.process.ranks import ranks
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 
-class Ppo2:
+class Ppo2(Checkpointed):
+    checkpointed = "optimizer", "_updates"
+
     def __init__(
         self,
         policy: ValuePolicy,
@@ -51,7 +53,7 @@ class Ppo2:
         xla, alone = suits_xla(policy.observations), ranks().count == 1
         self.train = compile_once(self._train, jit_compile=xla and alone)
         part = functools.partial(tf.function, autograph=False, jit_compile=xla)
-        self._own_gradients = self._backward if alone else part(self._backward)
+        self._local_gradients = self._backward if alone else part(self._backward)
         self._apply = self.optimizer.apply if alone else part(self.optimizer.apply)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
@@ -83,7 +85,7 @@ class Ppo2:
         return over_minibatches(step, batch, order, order.shape[0] // self.steps_per_update)
 
     def gradients(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
-        gradients, terms = self._own_gradients(minibatch, clip)
+        gradients, terms = self._local_gradients(minibatch, clip)
         return clipped(ranks().average(gradients), self._max_grad_norm), terms
 
     def _backward(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
@@ -111,10 +113,3 @@ class Ppo2:
             "approxkl": 0.5 * tf.square(log_ratio),
             "clipfrac": tf.cast(tf.abs(ratio - 1) > clip, tf.float32),
         }
-
-    def get_state(self) -> State:
-        return {"optimizer": self.optimizer.get_state(), "updates": self._updates}
-
-    def set_state(self, state: State) -> None:
-        self.optimizer.set_state(state["optimizer"])
-        self._updates = state["updates"]

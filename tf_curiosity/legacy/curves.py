@@ -58,7 +58,7 @@ def _return_column(tables: Sequence[LogTable]) -> str:
     present = [name for name in (*_RETURNS, *_OF_EPISODES) if name in tables[0]]
     if not present and not any(name in tables[0] for name in _BEFORE_AN_EPISODE):
         raise tables[0].lacks("returns", "--y")
-    filled = (name for name in present for own in tables if np.isfinite(own.column(name)).any())
+    filled = (name for name in present for each in tables if np.isfinite(each.column(name)).any())
     return next(filled, "")
 
 

@@ -51,8 +51,8 @@ def read(path: Path, snapshot: dict[str, Any], objects: list[Inert]) -> Saved:
         flags["dual_optimizer.maxiter"] = dual.get("maxiter")
     flags |= _environment(snapshot.get("env"))
     for role, part in parts.items():
-        own = _plain(follow(part, "model")) | _plain(part) | {"kind": part.name}
-        flags |= _under(role, own | _optimizer(part, "optimizer"))
+        options = _plain(follow(part, "model")) | _plain(part) | {"kind": part.name}
+        flags |= _under(role, options | _optimizer(part, "optimizer"))
     flags |= _optimizer(algo, "optimizer") | _optimizer(algo, "inference_optimizer")
 
     return Saved(
@@ -104,12 +104,14 @@ def _optimizer(owner: Inert, role: str) -> dict[str, Any]:
     optimizer = follow(owner, role)
     for kind, options in OPTIONS.items():
         if attributes(optimizer) and optimizer.name.lower() == kind.lower():
-            own, approach = _plain(optimizer), follow(optimizer, "hvp_approach")
-            own |= _plain(approach) | ({"hvp_approach": approach.name} if approach else {})
+            found, approach = _plain(optimizer), follow(optimizer, "hvp_approach")
+            found |= _plain(approach) | ({"hvp_approach": approach.name} if approach else {})
             if isinstance(rate := follow(optimizer, "learning_rate"), dict):
-                own |= {k: v for k, v in rate.items() if isinstance(v, int | float)}  # or a default
+                found |= {
+                    k: v for k, v in rate.items() if isinstance(v, int | float)
+                }  # or a default
             names = [field.name for field in dataclasses.fields(options)]
-            return _under(role, {"kind": kind} | {name: own.get(name) for name in names})
+            return _under(role, {"kind": kind} | {name: found.get(name) for name in names})
     return {}
 
 
@@ -118,8 +120,8 @@ def _exploration(algo: Inert) -> dict[str, Any]:
         return {}
     if (strategy := follow(algo, "exploration_policy")) is None:
         return {"exploration": "none"}
-    own = _plain(strategy) | {"exploration": _EXPLORATIONS.get(strategy.name)}
-    return own | ({"decay_ratio": 1} if "total_timesteps" in own else {})
+    flags = _plain(strategy) | {"exploration": _EXPLORATIONS.get(strategy.name)}
+    return flags | ({"decay_ratio": 1} if "total_timesteps" in flags else {})
 
 
 def _entropy(algo: Inert) -> dict[str, str]:
@@ -151,22 +153,20 @@ def _environment(env: Any) -> dict[str, Any]:
     first, arguments = tasks[0]
     if several is None:
         return flags | {"env": first, "env_kwargs": json.dumps(arguments) if arguments else None}
-    listed = [own | ({} if name == first else {"env": name}) for name, own in tasks]
+    listed = [kwargs | ({} if name == first else {"env": name}) for name, kwargs in tasks]
     strategy = follow(several, "sample_strategy").name.removesuffix("_strategy")
-    own = {
-        "tasks": json.dumps(listed),
-        "sample_strategy": strategy,
-        "mode": follow(several, "mode"),
-    }
-    return flags | own | {"env": first}
+    flags |= {"env": first, "tasks": json.dumps(listed)}
+    return flags | {"sample_strategy": strategy, "mode": follow(several, "mode")}
 
 
 def _task(env: Any) -> tuple[str | None, dict[str, Any]]:
     """Its id, if the file has it, and its arguments."""
     for layer in _layers(env):
         if layer.name == "PointEnv":
-            own = {name: np.asarray(follow(layer, name)).tolist() for name in _POINT_ARGUMENTS}
-            return "PointEnv-v0", {k: v for k, v in own.items() if v not in (None, math.inf)}
+            arguments = {
+                name: np.asarray(follow(layer, name)).tolist() for name in _POINT_ARGUMENTS
+            }
+            return "PointEnv-v0", {k: v for k, v in arguments.items() if v not in (None, math.inf)}
         if isinstance(name := follow(layer, "spec", "id"), str):
             return name.rpartition(":")[2], {}  # A file never gets a module imported.
     return None, {}  # MuJoCo and Atari pickle only their arguments.

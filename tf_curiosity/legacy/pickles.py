@@ -33,7 +33,7 @@ class Inert:
 def attributes(value: Any) -> dict[str, Any]:
     """Those of a pickled object, without leading underscores."""
     state = value.state if isinstance(value, Inert) else None
-    return {name.lstrip("_"): own for name, own in state.items()} if type(state) is dict else {}
+    return {name.lstrip("_"): each for name, each in state.items()} if type(state) is dict else {}
 
 
 def follow(value: Any, *names: str) -> Any:

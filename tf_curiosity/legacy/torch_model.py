@@ -28,7 +28,7 @@ _MOMENTS_IN_PPO2 = {"mean": "ob_rms/mean", "var": "ob_rms/std", "count": "ob_rms
 def read(path: Path, file: TorchFile) -> Saved:
     """The file holds a model or its `state_dict`, alone or in a list or dict."""
     entries = _entries(file.contents)
-    models = {key: own for key, each in entries.items() if (own := _tensors(each))}
+    models = {key: found for key, each in entries.items() if (found := _tensors(each))}
     known = [key for key, tensors in models.items() if _first_layer(tensors)]
     if not known:
         names = listing([name for tensors in models.values() for name in tensors])
@@ -39,9 +39,9 @@ def read(path: Path, file: TorchFile) -> Saved:
     model, tensors = entries.pop(known[0]), models[known[0]]
     _check_layers(path, model, tensors)
     saved = Saved(path, {name: file.array(each) for name, each in tensors.items()})
-    for key, own in [(key, attributes(each)) for key, each in entries.items()]:
-        if own.keys() >= _MOMENTS_IN_PPO2.keys():
-            saved.arrays |= {new: as_array(own[old]) for old, new in _MOMENTS_IN_PPO2.items()}
+    for key, found in [(key, attributes(each)) for key, each in entries.items()]:
+        if found.keys() >= _MOMENTS_IN_PPO2.keys():
+            saved.arrays |= {new: as_array(found[old]) for old, new in _MOMENTS_IN_PPO2.items()}
             del entries[key]
             break
     saved.unread = listing([f"its entry {k!r}" for k, each in entries.items() if each is not None])
@@ -86,10 +86,10 @@ def _tensors(model: Any) -> dict[str, Any]:
         return model if _is_state(model) else {}
     tensors: dict[str, Any] = {}
     for prefix, module in _modules(model):
-        own = attributes(module)
-        variables = own["parameters"] | own.get("buffers", {})
+        fields = attributes(module)
+        variables = fields["parameters"] | fields.get("buffers", {})
         tensors |= {prefix + name: each for name, each in variables.items() if each is not None}
-        for name, value in own.items():
+        for name, value in fields.items():
             if "sum_sqr" in (sums := attributes(value)):
                 tensors |= {f"{prefix}{name}.{each}": sums[each] for each in _FILTER_SUMS}
     return tensors

@@ -50,9 +50,9 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
 def read_attributes(path: Path, names: Iterable[str]) -> dict[str, np.ndarray]:
     """Those of a pickled object's that are set."""
     with _opened(path) as (file, _):
-        own = attributes(Unpickler(file).load())
+        fields = attributes(Unpickler(file).load())
     with _form_named(path, "a pickle of something else than the statistics that its name tells"):
-        return {name: as_array(own[name]) for name in names if own[name] is not None}
+        return {name: as_array(fields[name]) for name in names if fields[name] is not None}
 
 
 def _newest_in(folder: Path) -> Path:

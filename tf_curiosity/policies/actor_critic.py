@@ -16,8 +16,11 @@ from tf_curiosity.networks.torch_layers import TorchLayers
 from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
 from tf_curiosity.policies.policy import Policy, PolicyOutput
 
+# The logits or the mean, the values [N, 1], and any encoding.
+Towers = tuple[tf.Tensor, tf.Tensor, tf.Tensor | None]
 
-class Pass(NamedTuple):
+
+class ForwardOutputs(NamedTuple):
     distribution: Distribution
     values: tf.Tensor  # [N]
     encoding: tf.Tensor | None  # the critic's features, in the forks' models
@@ -39,16 +42,18 @@ class ActorCritic(Policy):
         head = LogStdHead(actions, clips=clips_actions) if is_box else CategoricalHead(actions)
         super().__init__(spaces, head)
 
-    def forward(self, observations: tf.Tensor) -> Pass:
+    def forward(self, observations: tf.Tensor) -> ForwardOutputs:
         taps: list[Tap] = []
         features = tf.cast(observations, tf.float32)
         features = self.obs_filter(features) if self.obs_filter else features / self.pixel_range
         outputs, values, encoding = self._towers(features, taps)
         if not isinstance(self.head, LogStdHead):
-            return Pass(self.head.distribution(outputs), values[:, 0], encoding, taps)
+            return ForwardOutputs(self.head.distribution(outputs), values[:, 0], encoding, taps)
         log_std = tf.zeros_like(outputs) + self.head.log_std  # K-FAC needs it by sample.
         taps.append(Tap(self.head.log_std, log_std))
-        return Pass(diagonal_normal(outputs, tf.exp(log_std)), values[:, 0], encoding, taps)
+        return ForwardOutputs(
+            diagonal_normal(outputs, tf.exp(log_std)), values[:, 0], encoding, taps
+        )
 
     def call(
         self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
@@ -59,10 +64,7 @@ class ActorCritic(Policy):
         records = {} if encoding is None else {"encodings": by_step(encoding, steps)}
         return PolicyOutput(distribution, by_step(values[:, None], steps), state, records)
 
-    def _towers(
-        self, features: tf.Tensor, taps: list[Tap]
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor | None]:
-        """The logits or the mean, the values [N, 1], and any encoding."""
+    def _towers(self, features: tf.Tensor, taps: list[Tap]) -> Towers:
         raise NotImplementedError
 
 
@@ -82,17 +84,12 @@ class MlpPolicy(ActorCritic):
         self.critic = [layers.unit_rows(name, critic_units) for name in ("v_fc1", "v_fc2")]
         self.value = layers.unit_rows("v_fc3", 1)
 
-    def _towers(
-        self, features: tf.Tensor, taps: list[Tap]
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor | None]:
+    def _towers(self, features: tf.Tensor, taps: list[Tap]) -> Towers:
         for_actions = through(self.actor, tf.tanh, features, taps)
         for_values = through(self.critic, tf.tanh, features, taps)
+        outputs = tapped(self.action, for_actions, taps)
         encoding = for_values if self.filters_every_pass else None
-        return (
-            tapped(self.action, for_actions, taps),
-            tapped(self.value, for_values, taps),
-            encoding,
-        )
+        return outputs, tapped(self.value, for_values, taps), encoding
 
 
 class MlpPolicySeparate(MlpPolicy):
@@ -109,10 +106,8 @@ class MlpPolicySeparate(MlpPolicy):
     def predict_next(self, actions: tf.Tensor, encoding: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The next encoding, and the reward [N, 1]."""
         actions = actions if actions.dtype.is_floating else tf.one_hot(actions, self.head.size)
-        following, reward = (
-            layer(tf.concat([actions, encoding], 1)) for layer in self.latent_model
-        )
-        return following, reward
+        dynamics, reward = (layer(tf.concat([actions, encoding], 1)) for layer in self.latent_model)
+        return dynamics, reward
 
 
 def through(

@@ -10,7 +10,7 @@ from tf_curiosity.networks.convolution import dqn_windows
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.taps import Tap, tapped
 from tf_curiosity.networks.torch_layers import TorchLayers, flatten_channels_first
-from tf_curiosity.policies.actor_critic import ActorCritic, through
+from tf_curiosity.policies.actor_critic import ActorCritic, Towers, through
 
 _RELU_GAIN, _TANH_GAIN = math.sqrt(2), 5 / 3
 
@@ -29,7 +29,7 @@ class CnnPolicy(ActorCritic):
         self.action = layers.dense("dist", self.head.size)
         self.value = layers.dense("critic_linear", 1)
 
-    def _towers(self, features: tf.Tensor, taps: list[Tap]) -> tuple[tf.Tensor, tf.Tensor, None]:
+    def _towers(self, features: tf.Tensor, taps: list[Tap]) -> Towers:
         features = flatten_channels_first(through(self.trunk, tf.nn.relu, features, taps))
         hidden = through([self.hidden], tf.nn.relu, features, taps)
         return tapped(self.action, hidden, taps), tapped(self.value, hidden, taps), None
@@ -50,7 +50,7 @@ class _SeparateTowers(ActorCritic):
     def encode(self, observations: tf.Tensor) -> tf.Tensor:
         return self.enc_filter(self.forward(observations).encoding)
 
-    def _towers(self, features: tf.Tensor, taps: list[Tap]) -> tuple[tf.Tensor, ...]:
+    def _towers(self, features: tf.Tensor, taps: list[Tap]) -> Towers:
         for_actions = self.actor_hidden(
             flatten_channels_first(self._convolve(self.actor, features))
         )
@@ -72,8 +72,8 @@ class CnnContinuousPolicySeparate(_SeparateTowers):
         further = [1.0] if self.observations.shape[0] == 64 else []  # The original omits its gain.
         gains = {"a": [_RELU_GAIN, _RELU_GAIN, *further], "v": [_RELU_GAIN, *further]}
         self.actor, self.critic = (
-            [layers.halving(f"conv{index}_{tower}", gain) for index, gain in enumerate(own, 1)]
-            for tower, own in gains.items()
+            [layers.halving(f"conv{index}_{tower}", gain) for index, gain in enumerate(each, 1)]
+            for tower, each in gains.items()
         )
         self._add_heads(layers, 32, _RELU_GAIN)
 

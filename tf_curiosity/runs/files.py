@@ -14,7 +14,7 @@ PARTIAL = ".partial"
 
 def check_writable(flag: str, path: Path) -> None:
     """Refuse, before any work is done, a place where `path` could not be made."""
-    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    folder = _existing_parent(path)
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
         raise UserError(f"{flag} leads to {folder}, which is no writable folder; choose another.")
 
@@ -56,8 +56,12 @@ def write_text(path: Path, text: str) -> None:
 def staged(path: Path) -> Iterator[Path]:
     """A place for another library to write a file or folder, which then moves to `path`."""
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(PARTIAL, ".", dir=path.parent) as scratch:
+    with tempfile.TemporaryDirectory(PARTIAL, ".", dir=_existing_parent(path)) as scratch:
         draft = Path(scratch, "draft" + path.suffix)
         yield draft
+        path.parent.mkdir(parents=True, exist_ok=True)  # only now, so that a failure leaves none
         draft.replace(path)
+
+
+def _existing_parent(path: Path) -> Path:
+    return next(parent for parent in path.absolute().parents if os.path.lexists(parent))

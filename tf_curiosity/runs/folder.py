@@ -143,20 +143,18 @@ class RunFolder:
         while checkpoint := self.checkpoints.load_newest(before):
             before, count = checkpoint["env_steps"], checkpoint["ranks"]
             if count == ranks().count and not ranks().is_chief:
-                checkpoint = self._own_part(checkpoint["env_steps"])
+                checkpoint = self._load_part(checkpoint["env_steps"])
             if all(ranks().gather(bool(checkpoint))):
                 return checkpoint | {"ranks": count}
-        logged = (
-            self.progress.exists() or self.episodes.exists() or any(self.path.glob("events.out.*"))
-        )
-        if logged or self.snapshots.steps():
+        logs = self.progress, self.episodes, *self.path.glob("events.out.*")
+        if any(log.exists() for log in logs) or self.snapshots.steps():
             raise UserError(
                 f"{self.checkpoints.path} has lost its checkpoints; put them back, or repeat the "
                 f"run in a new --logdir with --config={self.flags}"
             )
         return None
 
-    def _own_part(self, step: int) -> State:
+    def _load_part(self, step: int) -> State:
         try:
             return self._parts_of_rank().load(step)
         except (DamagedArchiveError, FileNotFoundError) as error:
@@ -165,16 +163,12 @@ class RunFolder:
 
     def _parts_of_rank(self) -> Archives:
         """One more than the chief keeps, whose own write may never come."""
-        return Archives(
-            self.checkpoints.path / f"rank_{ranks().index}", 3, _CHECKPOINT, self._upgraded
-        )
+        folder = self.checkpoints.path / f"rank_{ranks().index}"
+        return Archives(folder, 3, _CHECKPOINT, self._upgraded)
 
     def _upgraded(self, version: int, state: State) -> State:
-        return (
-            state
-            if version == FORMAT_VERSION
-            else upgraded_snapshot(version, self.algorithm(), state)
-        )
+        is_old = version < FORMAT_VERSION
+        return upgraded_snapshot(version, self.algorithm(), state) if is_old else state
 
     def read_logs(self, last_step: int) -> tuple[Contents, Contents]:
         """What `progress.csv` and `episodes.csv` hold up to a step."""

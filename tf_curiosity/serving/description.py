@@ -9,8 +9,9 @@ from pathlib import Path
 from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.config.settings import json_object
 from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
+from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.registry import bare_id
-from tf_curiosity.envs.spaces import summarise
+from tf_curiosity.envs.spaces import brief, summarise
 from tf_curiosity.envs.spec import PIPELINES, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
@@ -22,11 +23,13 @@ def is_export(path: Path) -> bool:
     return (path / "saved_model.pb").is_file() and (path / "assets" / ASSET_NAME).is_file()
 
 
+def task_spaces(env: Environment) -> dict[str, str]:
+    """A summary of those that its agent's export has, which gives the task's actions."""
+    return summarise(env) | {"actions": brief(env.action_map.task_space)}
+
+
 def describe(
-    algorithm: str,
-    env_steps: int,
-    environment: EnvironmentSpec,
-    num_agents: int | None,
+    algorithm: str, env_steps: int, environment: EnvironmentSpec, num_agents: int | None
 ) -> str:
     description = {
         "format_version": FORMAT_VERSION,
@@ -62,24 +65,21 @@ def environment_for_play(
     trained_in: EnvironmentSpec, spaces: dict[str, str], options: EvaluateSettings
 ) -> EnvironmentSpec:
     """The one of training, or that of --env and --env_kwargs if the agent fits it."""
-    environment = dataclasses.replace(
-        trained_in.for_play(), env_id=options.env or trained_in.env_id
-    )
-    is_other = bare_id(environment.env_id) != bare_id(trained_in.env_id)
+    env_id = options.env or trained_in.env_id
+    environment = dataclasses.replace(trained_in.for_play(), env_id=env_id)
+    is_other = bare_id(env_id) != bare_id(trained_in.env_id)
     kwargs = json_object("env_kwargs", options.env_kwargs)
     replaces_kwargs = options.env_kwargs is not None or is_other
     if environment.is_gymnasium:
         if replaces_kwargs:
             environment = environment.with_options(kwargs=kwargs)
             changed = {*kwargs, *(["env"] if is_other else [])}
-            if fixed := changed & {
-                k for task in environment.options.get("tasks", ()) for k in task
-            }:
+            if fixed := changed & set().union(*environment.options.get("tasks", ())):
                 raise UserError(
                     f"the run's --tasks each set their own {min(fixed)!r}, so --env and "
                     "--env_kwargs cannot; leave that out."
                 )
-    elif not wants_pipeline(environment.env_id) or kwargs.keys() - GAME_OPTIONS:
+    elif not wants_pipeline(env_id) or kwargs.keys() - GAME_OPTIONS:
         raise UserError(
             f"the agent was trained on {trained_in.env_id}; give --env another Atari id, and in "
             f"--env_kwargs only {', '.join(GAME_OPTIONS)}."
@@ -90,7 +90,7 @@ def environment_for_play(
     for name, found in summarise(environment.spaces()).items():
         if found != spaces[name]:
             raise UserError(
-                f"--env={environment.env_id!r} has {name} in {found}; choose one with "
+                f"--env={env_id!r} has {name} in {found}; choose one with "
                 f"{spaces[name]}, which the agent was trained on."
             )
     if options.video is None:

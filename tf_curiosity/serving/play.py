@@ -78,11 +78,7 @@ def _acting(signature: tf.types.experimental.ConcreteFunction) -> _Act:
 
 
 def _episode(
-    act: _Act,
-    agent: int,
-    env: Environment,
-    rng: np.random.Generator,
-    record: Callable[[], None],
+    act: _Act, agent: int, env: Environment, rng: np.random.Generator, record: Callable[[], None]
 ) -> Episode:
     episode_seed = int(rng.integers(2**31))
     with environment_faults():

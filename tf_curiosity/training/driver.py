@@ -126,8 +126,8 @@ class Driver:
     def _iterate(self, logs: Logs | None) -> float:
         """Run and log one iteration, and return the mean return of recent episodes."""
         started, before = time.perf_counter(), self._env_steps
-        taken, row, episodes = self._loop.iterate()
-        self._env_steps += taken
+        new_steps, row, episodes = self._loop.iterate()
+        self._env_steps += new_steps
         self._iterations += 1
         if logs is None:
             return math.nan
@@ -139,7 +139,7 @@ class Driver:
         episode_return = statistics.fmean(self._recent_returns or [math.nan])
 
         steps, seconds = self._since_row
-        steps += taken
+        steps += new_steps
         seconds += time.perf_counter() - started
         self._since_row = (steps, seconds) if row is None else (0, 0.0)
         if row is not None:

@@ -25,9 +25,7 @@ class EpisodeTally:
     best_return: float = -math.inf
     rooms: list[int] = dataclasses.field(default_factory=list)
     recent: list[Episode] = dataclasses.field(default_factory=list)
-    latest: list[Episode] = dataclasses.field(
-        default_factory=list
-    )  # of the last iteration with any
+    latest: list[Episode] = dataclasses.field(default_factory=list)  # of the last update with any
     waiting: list[tuple[int, Episode]] = dataclasses.field(default_factory=list)
 
     def add_iteration(self, episodes: list[tuple[int, Episode]]) -> list[Episode]:
@@ -59,7 +57,7 @@ class EpisodeTally:
 
 def of_all_ranks(episodes: list[tuple[int, Episode]]) -> list[tuple[int, Episode]]:
     """In the order of their ends, and then of the ranks. Steps are those of one rank."""
-    pooled = [(step, Episode(*each)) for own in ranks().gather(episodes) for step, each in own]
+    pooled = [(step, Episode(*each)) for part in ranks().gather(episodes) for step, each in part]
     return sorted(pooled, key=lambda pair: pair[0])
 
 

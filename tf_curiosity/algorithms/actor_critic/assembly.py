@@ -67,7 +67,7 @@ def build_agent(settings: ActorCriticSettings, spaces: Spaces) -> PolicyAgent:
 
 
 def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCriticLearner:
-    def own(*flags: str) -> dict[str, Any]:
+    def options_with(*flags: str) -> dict[str, Any]:
         shared = "gamma", "entropy_coef", "value_loss_coef"
         return {name: getattr(settings, name) for name in (*shared, *flags)} | {
             "lam": settings.tau if settings.use_gae else 1.0,
@@ -76,10 +76,10 @@ def build_learner(settings: ActorCriticSettings, policy: ActorCritic) -> ActorCr
         }
 
     if settings.algo == "a2c":
-        return A2c(policy, **own("lr", "alpha", "eps", "max_grad_norm"))
+        return A2c(policy, **options_with("lr", "alpha", "eps", "max_grad_norm"))
     if settings.algo == "acktr":
-        return Acktr(policy, **own("kfac"))
-    options = own("lr", "eps", "clip_param", "ppo_epoch", "max_grad_norm") | {
+        return Acktr(policy, **options_with("kfac"))
+    options = options_with("lr", "eps", "clip_param", "ppo_epoch", "max_grad_norm") | {
         "rows": settings.steps_per_update,
         "minibatch_size": settings.batch_size * settings.num_processes,
     }
@@ -102,11 +102,11 @@ def build_loop(
     greedy_env: Environment | None = None,
 ) -> OnPolicyLoop:
     policy, small = agent.policy, not agent.observations.is_picture
-    restless = policy.obs_filter if policy.filters_every_pass else None
+    running_filter = policy.obs_filter if policy.filters_every_pass else None
 
     def act_greedily(observations: tf.Tensor) -> tf.Tensor:
-        if restless:  # As in the original, that episode too changes the model.
-            restless.update(observations)
+        if running_filter:  # As in the original, that episode too changes the model.
+            running_filter.update(observations)
         return policy.forward(observations).distribution.mode()
 
     episodes = (
@@ -114,7 +114,7 @@ def build_loop(
         if greedy_env
         else LastEpisodes(envs.num_envs)
     )
-    trackers = [FilterEveryStep(restless)] if restless else []
+    trackers = [FilterEveryStep(running_filter)] if running_filter else []
     learner = build_learner(settings, policy)
     envs, with_rewards = on_policy_parts(settings, agent, envs, learner, settings.num_steps)
     collector = Collector(envs, policy, settings.num_steps, trackers, small)

@@ -8,13 +8,15 @@ from tf_curiosity.envs.environment import Environment
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.runs.tables import Row
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed, State
 from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.on_policy import Seconds
 
 
-class LastEpisodes:
+class LastEpisodes(Checkpointed):
     """Upstream's returns: each environment's last, as the learner saw it, or 0 before its first."""
+
+    checkpointed = "_running", "_last"
 
     def __init__(self, num_envs: int) -> None:
         self._running, self._last = np.zeros(num_envs), np.zeros(num_envs)
@@ -24,12 +26,6 @@ class LastEpisodes:
             self._running += rewards
             self._last[ended], self._running[ended] = self._running[ended], 0
         return self._last
-
-    def get_state(self) -> State:
-        return {"running": self._running, "last": self._last}
-
-    def set_state(self, state: State) -> None:
-        self._running, self._last = state["running"], state["last"]
 
 
 class GreedyEpisode:
@@ -54,7 +50,9 @@ class GreedyEpisode:
         self._env.set_state(state)
 
 
-class ActorCriticColumns:
+class ActorCriticColumns(Checkpointed):
+    checkpointed = "_updates", "_episodes"
+
     def __init__(self, episodes: LastEpisodes | GreedyEpisode, log_interval: int) -> None:
         self._episodes, self._log_interval, self._updates = episodes, log_interval, 0
 
@@ -72,10 +70,3 @@ class ActorCriticColumns:
             "updates": self._updates,
             "frames": self._updates * collected.rollout.rewards.size,
         }
-
-    def get_state(self) -> State:
-        return {"updates": self._updates, "episodes": self._episodes.get_state()}
-
-    def set_state(self, state: State) -> None:
-        self._updates = state["updates"]
-        self._episodes.set_state(state["episodes"])

@@ -41,7 +41,7 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
 
 def _stored(saved: Saved, name: str) -> str:
     """The file's own name for that variable, if it has one."""
-    return next((own for own in saved.arrays if role(own) == role(name)), name)
+    return next((each for each in saved.arrays if role(each) == role(name)), name)
 
 
 def _describe_pixels(saved: Saved) -> dict[str, Any]:
@@ -60,9 +60,9 @@ def load_agent(transfer: Transfer, settings: Any, agent: PolicyAgent) -> None:
     original = original_names(agent.policy, settings.policy)
     variables = {_stored(transfer.saved, name): each for name, each in original.items()}
     transfer.fill("the model", variables, layout=from_torch)
-    for own in filter(None, (agent.policy.obs_filter, agent.policy.enc_filter)):
-        sums = {f"{own.name}.{variable.name}": variable for variable in own.weights}
-        transfer.fill(f"its {own.name}", sums, "It starts afresh, so the outputs will differ.")
+    for norm in filter(None, (agent.policy.obs_filter, agent.policy.enc_filter)):
+        sums = {f"{norm.name}.{variable.name}": variable for variable in norm.weights}
+        transfer.fill(f"its {norm.name}", sums, "It starts afresh, so the outputs will differ.")
     transfer.leave_out(r"\w+_filter\.(mean|std)", "which follow from the sums")
     transfer.leave_out(r"(latent_model\.)?enc_filter\..*", "which this model never uses")
 

@@ -194,26 +194,26 @@ class ActorCriticSettings(ActorCriticBase):
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         super().check_fit(spaces, available_bytes)
-        seen, wants_pictures = spaces.observation_space, self.policy.startswith("CNN")
+        space, wants_pictures = spaces.observation_space, self.policy.startswith("CNN")
         found = f"its states here are in {summarise(spaces)['observations']}"
-        if is_picture(seen) != wants_pictures:
+        if is_picture(space) != wants_pictures:
             side = _SIDES.get(self.policy, [84])[0]
             fix = f"give --frame_size={side}" if wants_pictures else f"give --policy={CNN}"
             raise UserError(f"--policy={self.policy} does not fit, as {found}; {fix}.")
-        if (sides := _SIDES.get(self.policy)) and seen.shape[:2] not in [(n, n) for n in sides]:
+        if (sides := _SIDES.get(self.policy)) and space.shape[:2] not in [(n, n) for n in sides]:
             choices = " or ".join(map(str, sides))
             raise UserError(f"--policy={self.policy} needs a --frame_size of {choices}; {found}.")
-        if self.policy == VOLUMES and seen.shape[2] != 4:
+        if self.policy == VOLUMES and space.shape[2] != 4:
             raise UserError(f"--policy={VOLUMES} needs four grey frames; give --num_stack=4.")
 
     def original_pixel_range(self, space: Any) -> float:
         return 255.0
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
-        seen = spaces.observation_space
-        if is_picture(seen):
-            return {"--frame_size": 32 * (seen.shape[0] // 8) * (seen.shape[1] // 8) * 512}
-        inputs = flat_size(seen)  # K-FAC keeps a square of them, and its eigenvectors.
+        space = spaces.observation_space
+        if is_picture(space):
+            return {"--frame_size": 32 * (space.shape[0] // 8) * (space.shape[1] // 8) * 512}
+        inputs = flat_size(space)  # K-FAC keeps a square of them, and its eigenvectors.
         return {"--num_stack": inputs * (128 + (inputs if self.algo == "acktr" else 0))}
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """The original's log columns about episodes and time."""
 
 from tf_curiosity.runs.tables import Row, format_rooms
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.on_policy import Seconds
 from tf_curiosity.training.tally import EpisodeTally, mean_of
 
 
-class CuriosityColumns:
+class CuriosityColumns(Checkpointed):
+    checkpointed = "_tally", "_seconds"
+
     def __init__(self, num_envs: int, nsteps: int, has_rooms: bool) -> None:
         # The original sees the outcome of a rollout's last step only in the next rollout.
         self._tally = EpisodeTally(num_envs * nsteps, delay=num_envs)
@@ -37,10 +39,3 @@ class CuriosityColumns:
             row["visited_rooms"] = format_rooms({room for e in tally.latest for room in e.rooms})
             row["pos_count"] = mean_of(lambda e: e.positions, tally.latest)
         return row
-
-    def get_state(self) -> State:
-        return {"tally": self._tally.get_state(), "seconds": self._seconds}
-
-    def set_state(self, state: State) -> None:
-        self._tally.set_state(state["tally"])
-        self._seconds = state["seconds"]

@@ -7,7 +7,6 @@ import numpy as np
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.envs.environment import Episode
 from tf_curiosity.runs.tables import Row
-from tf_curiosity.state import State
 from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.on_policy import Seconds
 from tf_curiosity.training.tally import EpisodeTally, mean_of
@@ -20,36 +19,30 @@ ZERO_UNLESS_REPORTED = (
 
 
 class TeamColumns(RndColumns):
+    checkpointed = (*RndColumns.checkpointed, "_agents")
+
     def __init__(self, num_envs: int, nsteps: int, num_agents: int) -> None:
         super().__init__(num_envs, nsteps, ["nbatch", *(f"opt_{k}" for k in ZERO_UNLESS_REPORTED)])
         pace = self._tally.steps_per_iteration, self._tally.delay
-        self._tallies = [EpisodeTally(*pace) for _ in range(num_agents)]
+        self._agents = [EpisodeTally(*pace) for _ in range(num_agents)]
 
     def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row:
         rollout = collected.rollout
         # Episodes come in the order of their ends, and then of their environments.
         agents = rollout.extras["agent"].T[rollout.news[:, 1:].T > 0]
-        for agent, tally in enumerate(self._tallies):
+        for agent, tally in enumerate(self._agents):
             tally.add_iteration([collected.episodes[i] for i in np.flatnonzero(agents == agent)])
         return {
             **super().row(scalars, collected, seconds),
             **{
                 f"eprew/agent_{agent}": mean_of(lambda episode: episode.total_reward, tally.recent)
-                for agent, tally in enumerate(self._tallies)
+                for agent, tally in enumerate(self._agents)
             },
             "eprew": self._means(lambda episode: episode.total_reward),
             "eplen": self._means(lambda episode: episode.length),
             "eprooms": self._means(lambda episode: len(episode.rooms)),
-            "best_ret": str([float(tally.best_return) for tally in self._tallies]),
+            "best_ret": str([float(tally.best_return) for tally in self._agents]),
         }
 
     def _means(self, measure: Callable[[Episode], float]) -> str:
-        return f"[{';'.join(f'{mean_of(measure, t.recent) or 0:.1f}' for t in self._tallies)}]"
-
-    def get_state(self) -> State:
-        return super().get_state() | {"agents": [tally.get_state() for tally in self._tallies]}
-
-    def set_state(self, state: State) -> None:
-        super().set_state(state)
-        for tally, own in zip(self._tallies, state["agents"], strict=True):
-            tally.set_state(own)
+        return f"[{';'.join(f'{mean_of(measure, t.recent) or 0:.1f}' for t in self._agents)}]"

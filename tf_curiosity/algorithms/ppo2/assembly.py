@@ -55,13 +55,13 @@ def build_loop(
     eval_envs: SteppedEnvs | None = None,
 ) -> OnPolicyLoop:
     policy, small = agent.policy, not agent.observations.is_picture
-    own = Ppo2Columns(settings.num_env, settings.nsteps, settings.log_interval)
-    columns: Columns = own
+    training_columns = Ppo2Columns(settings.num_env, settings.nsteps, settings.log_interval)
+    columns: Columns = training_columns
     if eval_envs:
         eval_envs = VecNormalize(eval_envs) if settings.vec_normalize else eval_envs
         draws = rank_generator(split_seed(settings.seed).auxiliary)
         columns = WithEvaluation(
-            own, Collector(eval_envs, policy, settings.nsteps, (), small), draws
+            training_columns, Collector(eval_envs, policy, settings.nsteps, (), small), draws
         )
 
     options = {name: getattr(settings, name) for name in _LEARNER_OPTIONS}

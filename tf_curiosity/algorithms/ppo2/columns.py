@@ -5,13 +5,15 @@ import math
 import numpy as np
 
 from tf_curiosity.runs.tables import Row
-from tf_curiosity.state import State, Stateful
+from tf_curiosity.state import Checkpointed
 from tf_curiosity.training.collector import Collected, Collector
 from tf_curiosity.training.on_policy import Seconds
 from tf_curiosity.training.tally import EpisodeTally, mean_of
 
 
-class Ppo2Columns:
+class Ppo2Columns(Checkpointed):
+    checkpointed = "_tally", "_seconds"
+
     def __init__(self, num_env: int, nsteps: int, log_interval: int) -> None:
         self._nsteps, self._log_interval = nsteps, log_interval
         self._tally, self._seconds = EpisodeTally(num_env * nsteps, delay=0), 0.0
@@ -32,16 +34,11 @@ class Ppo2Columns:
             "misc/time_elapsed": self._seconds,
         }
 
-    def get_state(self) -> State:
-        return {"tally": self._tally.get_state(), "seconds": self._seconds}
 
-    def set_state(self, state: State) -> None:
-        self._tally.set_state(state["tally"])
-        self._seconds = state["seconds"]
-
-
-class WithEvaluation:
+class WithEvaluation(Checkpointed):
     """Plays a rollout in further environments at each update, and only logs its episodes."""
+
+    checkpointed = "_rng", "_columns", "_collector", "_tally"
 
     def __init__(
         self, columns: Ppo2Columns, collector: Collector, rng: np.random.Generator
@@ -52,20 +49,8 @@ class WithEvaluation:
 
     def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row | None:
         self._tally.add_iteration(self._collector.collect(self._rng).episodes)
-        own = {f"eval_{name}": value for name, value in _means(self._tally).items()}
-        return self._columns.row({**scalars, **own}, collected, seconds)
-
-    def get_state(self) -> State:
-        parts = {name: part.get_state() for name, part in self._parts().items()}
-        return parts | {"rng": self._rng.bit_generator.state}
-
-    def set_state(self, state: State) -> None:
-        self._rng.bit_generator.state = state["rng"]
-        for name, part in self._parts().items():
-            part.set_state(state[name])
-
-    def _parts(self) -> dict[str, Stateful]:
-        return {"columns": self._columns, "collector": self._collector, "tally": self._tally}
+        evaluated = {f"eval_{name}": value for name, value in _means(self._tally).items()}
+        return self._columns.row({**scalars, **evaluated}, collected, seconds)
 
 
 def _means(tally: EpisodeTally) -> Row:

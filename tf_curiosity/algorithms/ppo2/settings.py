@@ -152,11 +152,11 @@ class Ppo2Settings(ActorCriticBase):
 
     def check_fit(self, spaces: Spaces, available_bytes: int) -> None:
         super().check_fit(spaces, available_bytes)
-        seen, names = spaces.observation_space, summarise(spaces)
+        space, names = spaces.observation_space, summarise(spaces)
         has = f"--env={self.env!r} has observations in {names['observations']}"
-        if self.network != "mlp" and not is_picture(seen):
+        if self.network != "mlp" and not is_picture(space):
             raise UserError(f"--network={self.network} needs pictures, but {has}; give mlp.")
-        if self.vec_normalize and (is_picture(seen) or not seen.shape):
+        if self.vec_normalize and (is_picture(space) or not space.shape):
             raise UserError(f"--vec_normalize needs vectors, but {has}; leave it out.")
         try:
             evaluated = summarise(self.eval_environment().spaces()) if self.eval_env else names

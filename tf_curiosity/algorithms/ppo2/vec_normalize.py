@@ -7,17 +7,19 @@ from gymnasium.spaces import Box
 
 from tf_curiosity.envs.vector import SteppedEnvs, VectorStep
 from tf_curiosity.maths.moments import Moments
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed, State
 
 CLIP, EPSILON = 10.0, 1e-8
 _GAMMA = 0.99  # whatever the learner's is
 
 
-class VecNormalize:
+class VecNormalize(Checkpointed):
     """Standardises observations, and divides rewards by the deviation of their discounted sum.
 
     All environments must step together, as each step first updates the statistics.
     """
+
+    checkpointed = "_returns", "_envs"
 
     def __init__(self, envs: SteppedEnvs) -> None:
         self._envs, self.num_envs, self.action_space = envs, envs.num_envs, envs.action_space
@@ -54,12 +56,12 @@ class VecNormalize:
 
     def get_state(self) -> State:
         moments = {k: list(map(np.asarray, getattr(self, k))) for k in ("ob_rms", "ret_rms")}
-        return moments | {"returns": self._returns, "envs": self._envs.get_state()}
+        return moments | super().get_state()
 
     def set_state(self, state: State) -> None:
         self.ob_rms, self.ret_rms = Moments(*state["ob_rms"]), Moments(*state["ret_rms"])
-        self._returns, self._pooled = state["returns"], (self.ob_rms, self.ret_rms)
-        self._envs.set_state(state["envs"])
+        self._pooled = self.ob_rms, self.ret_rms
+        super().set_state(state)
 
 
 def _updated(moments: Moments, samples: np.ndarray) -> Moments:

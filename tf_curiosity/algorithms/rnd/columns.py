@@ -6,13 +6,15 @@ from collections.abc import Iterable
 import psutil
 
 from tf_curiosity.runs.tables import Row, format_rooms
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 from tf_curiosity.training.collector import Collected
 from tf_curiosity.training.on_policy import Seconds
 from tf_curiosity.training.tally import EpisodeTally, mean_of
 
 
-class RndColumns:
+class RndColumns(Checkpointed):
+    checkpointed: tuple[str, ...] = "_tally", "_seconds"
+
     def __init__(self, num_envs: int, nsteps: int, always_zero: Iterable[str] = ()) -> None:
         self._zeros = dict.fromkeys(["reset_counter", *always_zero], 0)
         # The original counts an episode only once its policy has acted in the next one.
@@ -43,10 +45,3 @@ class RndColumns:
             "wait_update": seconds.update,
             "wait_policy_inference": seconds.policy,
         }
-
-    def get_state(self) -> State:
-        return {"tally": self._tally.get_state(), "seconds": self._seconds}
-
-    def set_state(self, state: State) -> None:
-        self._tally.set_state(state["tally"])
-        self._seconds = state["seconds"]

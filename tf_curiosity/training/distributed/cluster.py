@@ -46,8 +46,8 @@ class StrategyRanks(JoinedRanks):
 
     def _exchange(self, message: bytes) -> list[bytes]:
         # No collective takes bytes. These floats are only ever copied.
-        own = np.frombuffer(message + bytes(-len(message) % 8), np.float64)
-        words = self._gather(np.concatenate([[self.index, len(own)], own])).numpy()
+        payload = np.frombuffer(message + bytes(-len(message) % 8), np.float64)
+        words = self._gather(np.concatenate([[self.index, len(payload)], payload])).numpy()
         by_rank = {}  # They come in the order of the addresses.
         while words.size:
             (rank, size), words = words[:2].astype(int), words[2:]

@@ -16,7 +16,7 @@ import gymnasium
 import psutil
 
 from tf_curiosity.config.training import TrainSettings
-from tf_curiosity.envs.processes import exit_with_parent, kill_group, portable_registry, spawning
+from tf_curiosity.envs.processes import exit_with_parent, kill_group, pickled_registry, spawning
 from tf_curiosity.errors import RankLostError, RunError, UserError
 from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.process.stop_signals import STOPS
@@ -33,7 +33,7 @@ _SECONDS_TO_END = 10
 
 def on_local_ranks(settings: TrainSettings, run: RunFolder, job: Callable[[], T]) -> T:
     """Gives what the job gives in the chief. This process only watches."""
-    work = cloudpickle.dumps((portable_registry(settings.env), settings, job))
+    work = cloudpickle.dumps((pickled_registry(settings.env), settings, job))
     with deferred_signals(quiet=True) as should_stop, contextlib.ExitStack() as stack:
         with spawning():
             ranks = [
@@ -121,7 +121,7 @@ def _serve(pipe: Connection, link: Link, work: bytes) -> None:
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[link.index :: link.count] or [cores[link.index % len(cores)]])
     registry, settings, job = pickle.loads(work)  # made by the parent, just now
-    gymnasium.registry.update(registry)
+    gymnasium.registry.update(pickle.loads(registry))
     warnings.filterwarnings("ignore", ".*Overriding environment")  # as its module is imported
     try:
         start_tensorflow(settings.device, settings.deterministic, place=link.index)
