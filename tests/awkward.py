@@ -107,7 +107,7 @@ class Awkward(gymnasium.Env):
     def _observe(self, share):
         space = self.observation_space
         if isinstance(space, Discrete):
-            return int(space.start + share * space.n)
+            return int(space.start) + int(share * space.n)
         low = np.clip(-1.0, space.low, space.high)
         values = np.clip(low + 2 * share, space.low, space.high).astype(space.dtype)
         if "reused buffer" not in self.habits:

@@ -20,8 +20,8 @@ def test_the_corrected_predictor_trains_on_the_action_taken():
     settings = tiny_settings("action_balance", env="CartPole-v1", trained_actions="taken")
     bonus = assembly.build_agent(settings, settings.environment().spaces()).bonus.auxiliary
     mask = np.array([[[1, 1], [1, 1], [0, 1]]], np.float32)
-    (part,) = bonus.loss_parts(EMPTY._replace(actions=[[0, 1, 0]], extras={"action_mask": mask}))
-    np.testing.assert_array_equal(part.weights, [[[3, 0], [0, 3], [0, 0]]])
+    weights = bonus.loss_weights(EMPTY._replace(actions=[[0, 1, 0]], extras={"action_mask": mask}))
+    np.testing.assert_array_equal(weights, [[[3, 0], [0, 3], [0, 0]]])
 
 
 @pytest.mark.slow

@@ -12,8 +12,9 @@ from tf_curiosity.algorithms.actor_critic import assembly
 from tf_curiosity.algorithms.actor_critic.columns import LastEpisodes
 from tf_curiosity.config.kfac import KfacSettings
 from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks.layers import Layers
 from tf_curiosity.networks.taps import tapped
-from tf_curiosity.networks.torch_layers import TorchLayers
+from tf_curiosity.networks.torch_starts import TorchOrthogonal
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.kfac import Kfac
 
@@ -36,7 +37,7 @@ def test_kfac_solves_with_the_kronecker_product_of_its_factors(fast_cnn):
 
 @pytest.mark.parametrize(("square", "inputs_read"), [(True, 1), (False, 4)])
 def test_the_forms_of_the_orthogonal_start(square, inputs_read):
-    layer = TorchLayers(0, square).valid("conv", 32, (8, 4), gain=2.0)
+    (layer,) = Layers(0, TorchOrthogonal(square, 2.0)).convolutions(["conv"], [32], [(8, 4)], None)
     layer.build((None, 84, 84, 4))
     kernel = layer.kernel.numpy()
     np.testing.assert_allclose(
@@ -94,7 +95,7 @@ def test_the_latent_models_filter_hears_of_the_greedy_episode_too():
 
 
 def test_upstreams_returns_are_each_environments_last():
-    episodes, blank = LastEpisodes(2), Rollout(*[None] * 8)
+    episodes, blank = LastEpisodes(2), Rollout(*[None] * 7)
     for news, expected in ([0, 0, 1, 0], [3, 0]), ([0, 0, 0, 1], [9, 0]):
         rollout = blank._replace(rewards=np.array([[1, 2, 3]] * 2), news=np.array([news, [0] * 4]))
         np.testing.assert_array_equal(episodes.returns(rollout), expected)

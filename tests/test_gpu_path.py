@@ -14,10 +14,10 @@ from tests.graphs import Calls
 from tests.helpers import VARIANTS, slow, tiny_settings
 from tests.test_every_algorithm import METHODS
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.execution import slices
 from tf_curiosity.execution.compiling import take_rows
 from tf_curiosity.learners.padding import discounted
 from tf_curiosity.maths.discounting import discounted_sums
-from tf_curiosity.networks import slices
 from tf_curiosity.networks.pooling import MaxPooling2D
 
 PICTURES = "curiosity_vaesph", "curiosity_pix2pix", "dqn_breakout", "ppo2_breakout"

@@ -19,7 +19,7 @@ from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.bin.main import main
 from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.features.options import FEATURE_SPACES
-from tf_curiosity.networks.convolution import fitting_windows
+from tf_curiosity.networks.convolution import nature_windows
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.runs.archives import Archives
 
@@ -145,7 +145,7 @@ def test_every_network_fits_itself_to_the_observations(shape, dtype, read_as):
 def test_convolutions_fit_a_picture_of_any_size():
     for side in range(1, 1000):
         left = side
-        for size, stride in fitting_windows(side, last_size=4):
+        for size, stride in nature_windows((side, side), last_size=4):
             assert stride <= size <= left
             left = (left - size) // stride + 1
         assert left <= 17

@@ -10,7 +10,8 @@ import keras
 import pytest
 import tensorflow as tf
 
-from tf_curiosity import BonusTrainer, CuriosityBonus, RndBonus, UserError, garage, machine
+from tf_curiosity import BonusTrainer, CuriosityBonus, RndBonus, UserError, garage
+from tf_curiosity.process import machine
 
 TASK = gymnasium.make("Pendulum-v1")
 SPACES = TASK.observation_space, TASK.action_space

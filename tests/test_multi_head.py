@@ -42,7 +42,7 @@ def test_the_position_follows_the_player_and_the_level_follows_the_rooms(monkeyp
 def test_each_agents_columns_count_its_own_episodes():
     news = np.zeros((3, 9))
     news[2, 1] = news[0, 2] = news[2, 2] = 1
-    rollout = EMPTY._replace(news=news, extras={"agent": np.arange(3)[:, None].repeat(8, 1)})
+    rollout = EMPTY._replace(news=news, inputs={"agent": np.arange(3)[:, None].repeat(8, 1)})
     episodes = [(3, Episode(1.0, 4, [1])), (6, Episode(7.0, 2, [1])), (6, Episode(2.5, 1, [1, 2]))]
     row = TeamColumns(3, 8, 3).row({}, Collected(rollout, episodes, 0), Seconds(1, 1, 1))
     assert (row["eprew"], row["eprooms"]) == ("[7.0;0.0;1.8]", "[1.0;0.0;1.5]")

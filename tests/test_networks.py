@@ -11,7 +11,7 @@ from tf_curiosity.execution.patches import convolve_changes
 from tf_curiosity.execution.slices import gradients_in_slices, slice_size
 from tf_curiosity.networks.convolution import Conv2D, Convolution
 from tf_curiosity.networks.gru import ResettingGru
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
 from tf_curiosity.networks.weights import named_variables
 from tf_curiosity.policies.heads import action_head
 
@@ -98,10 +98,7 @@ def test_convolving_only_changes_gives_the_plain_outputs(shape, windows, changin
     rng = np.random.default_rng(0)
     pictures = np.cumsum(rng.integers(1, 9, shape) * (rng.random(shape) < changing), axis=0)
     pictures = tf.constant(pictures + rng.integers(99, size=shape[1:]), dtype)
-    layers = [
-        OrthogonalLayers(index).convolution(f"c{index}", 5, window, scale)
-        for index, (window, scale) in enumerate(zip(windows, (0.01, 1), strict=True))
-    ]
+    layers = Layers(0).convolutions(["c0", "c1"], [5, 5], windows, "relu", input_scale=0.01)
     plain = keras.Sequential([keras.Input(shape[1:]), *layers])
     plain.set_weights([normal(rng, *weight.shape) / 10 for weight in plain.weights])
     variables = [weight.value for weight in plain.weights]
@@ -116,7 +113,7 @@ def test_gru_and_its_gradients_through_time(seed):
     rng = np.random.default_rng(seed)
     inputs, state = normal(rng, 3, 20, 5), normal(rng, 3, 4)
     news = tf.constant(rng.random((3, 20)) < 0.15, tf.float32)
-    gru = ResettingGru(OrthogonalLayers(seed), units=4, gate_bias=1.0)
+    gru = ResettingGru(Layers(seed, orthogonal()), units=4, gate_bias=1.0)
     gru.build(inputs.shape)
     cell = keras.layers.GRUCell(4, reset_after=False)
     cell.build((3, 5))

@@ -31,7 +31,7 @@ def test_only_aligned_inputs_give_an_update_the_policy_that_acted(policy, timing
     assert (np.abs(log_ratio).max() < 1e-6) == (timing == "aligned")
     if timing == "aligned":
         actions = np.column_stack([first.actions[:, -1], second.actions[:, :-1]])
-        np.testing.assert_array_equal(second.extras["previous_action"], actions)
+        np.testing.assert_array_equal(second.inputs["previous_action"], actions)
 
         def values(new, action):
             inputs = {
@@ -72,7 +72,7 @@ def test_exact_step_counts_follow_the_episodes_across_rollouts(seed):
     news[:, 0] = True
     tracker, parts = StepCounts(5), (news[:, start : start + 9] for start in range(0, 40, 8))
     found = [tracker.finish(EMPTY._replace(news=each, rewards=each[:, 1:]), None) for each in parts]
-    counts = np.concatenate([each["step_counts"] for each in found], axis=1)
+    counts = np.concatenate([each.tracked.step_counts for each in found], axis=1)
     assert not counts[news[:, :-1]].any()
     assert (np.diff(counts)[~news[:, 1:-1]] == 1).all()
 

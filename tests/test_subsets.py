@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tf_curiosity.execution import subsets
 from tf_curiosity.execution.slices import gradients_in_slices
-from tf_curiosity.networks import subsets
 
 
 @pytest.mark.parametrize("proportion", [0, 0.3, 1])

@@ -51,12 +51,11 @@ def read_statistics(normaliser):
     return {"ob_mean": mean, "ob_var": var, "ob_count": normaliser.count.numpy()}
 
 
-def one_minibatch(case, agent, draws, /, **extras):
+def one_minibatch(case, agent, draws, /, **fields):
     """As an optimiser step gets it."""
     shape = case["actions"].shape
     zeros = np.zeros(shape, np.float32)
     returns = np.stack([case["ret_int"], case["ret_ext"]], axis=-1)
-    extras |= {"advantages": case["adv"], "returns": returns}
     rollout = Rollout(
         observations=case["obs"],
         news=np.pad(case.get("news", zeros), [(0, 0), (0, 1)]).astype(np.float32),
@@ -65,7 +64,10 @@ def one_minibatch(case, agent, draws, /, **extras):
         neglogp=case["old_neglogp"],
         values=zeros,
         initial_state=case.get("state", np.zeros((shape[0], agent.policy.state_size), np.float32)),
-        extras=extras | agent.bonus.draw(ScriptedGenerator(draws), shape),
+        advantages=case["adv"],
+        returns=returns,
+        extras=agent.bonus.draw(ScriptedGenerator(draws), shape),
+        **fields,
     )
     rollout = tf.nest.map_structure(tf.constant, rollout)
     return rollout.with_extras(agent.bonus.prepare(rollout))
@@ -83,7 +85,7 @@ def forward(agent, batch):
         "out/int_rew": agent.bonus.rewards(batch),
     }
     if policy.recurrent:
-        inputs = {name: batch.extras[name][:, 0] for name in policy.input_specs()}
+        inputs = {name: batch.inputs[name][:, 0] for name in policy.input_specs()}
         first = batch.observations[:, 0], batch.news[:, 0], batch.initial_state, inputs
         outputs["out/state_after_one_step"] = policy.one_step(*first).state
     return outputs
@@ -155,12 +157,12 @@ class Training:
         }
         self.deltas = {f"delta/{k}": probe(v.numpy() - before[k]) for k, v in variables.items()}
 
-    def _note(self, estimates, rollout, raw_bonus):
+    def _note(self, estimates, rollout, *_):
         self.estimates.append(estimates)
         self.rollouts.append(rollout)
 
-    def extra(self, name):
-        return np.array([rollout.extras[name] for rollout in self.rollouts])
+    def of_rollouts(self, read):
+        return np.array(list(map(read, self.rollouts)))
 
     def stacked(self):
         rows = map(describe, self.estimates, self.rollouts)

@@ -28,13 +28,14 @@ def masks(case):
 def action_balance_loss(case):
     settings, agent = agent_of(case)
     batch = forks.one_minibatch(case, agent, masks(case))
-    batch = batch.with_extras(agent.policy.on_rollout(batch).records)  # as acting leaves them
+    acting = batch.observations[:, :-1], batch.news[:, :-1], batch.initial_state, {}
+    batch = batch._replace(records=agent.policy(*acting).records)
     raw = getattr(agent.policy, "raw", agent.policy).on_rollout(batch).distribution
     outputs = {"out/logits_raw": raw.logits_parameter()}
     if settings.action_balance_coef is not None:
-        rows = map(merge_axes, (batch.observations[:, :-1], batch.extras["action_targets"]))
+        rows = map(merge_axes, (batch.observations[:, :-1], batch.records.targets))
         outputs["out/error_ab"] = by_step(agent.bonus.auxiliary.errors(*rows), batch.steps)
-        outputs["out/bonus"] = batch.extras["action_bonus"]
+        outputs["out/bonus"] = batch.records.bonus
     learner = parts.build_learner(settings, agent)
     losses = forks.backward(case, learner, original_variables(agent), batch, "out/loss/")
     return outputs | forks.forward(agent, batch) | losses
@@ -53,7 +54,7 @@ def action_balance_update(case):
     training = forks.Training(loop, original_variables(agent), count, after_iteration)
     outputs = {f"out/log/{name}": [row[name] for row in training.rows] for name in training.rows[0]}
     if settings.action_balance_coef is not None:
-        outputs["out/bonus"] = training.extra("action_bonus")
+        outputs["out/bonus"] = training.of_rollouts(lambda rollout: rollout.records.bonus)
     return outputs | training.stacked()
 
 

@@ -57,7 +57,6 @@ def rollout_of(observations, last_ob, actions, **given):
         neglogp=np.zeros((envs, steps), np.float32),
         values=np.zeros((envs, steps + 1, 1), np.float32),
         initial_state=np.zeros((envs, 0), np.float32),
-        extras={},
     )
     return rollout._replace(**{name: array.astype(np.float32) for name, array in given.items()})
 
@@ -103,7 +102,7 @@ def curiosity_policy(case):
     learner = assembly.build_learner(settings_of(case), agent)
     batch = rollout_of(case["obs"], case["obs"][:, :1], case["acs"], neglogp=case["oldnlp"])
     targets = {"advantages": case["adv"], "returns": case["ret"][..., None]}
-    batch = tf.nest.map_structure(tf.constant, batch.with_extras(targets))
+    batch = tf.nest.map_structure(tf.constant, batch._replace(**targets))
     gradients, terms = tf.function(learner.gradients, autograph=False)(batch)
 
     distribution, values, *_ = policy.on_rollout(batch)
@@ -134,7 +133,7 @@ def curiosity_dynamics(case):
     draws = bonus.draw(ScriptedGenerator(vae_noise(case, ...)), case["acs"].shape)
     # With no advantages, and no weight on entropy or values, PPO adds nothing to the gradients.
     targets = {"advantages": batch.rewards, "returns": batch.values[:, 1:]}
-    batch = tf.nest.map_structure(tf.constant, batch.with_extras(draws | targets))
+    batch = tf.nest.map_structure(tf.constant, batch._replace(extras=draws, **targets))
     batch = batch.with_extras(bonus.prepare(batch))
     learner = assembly.build_learner(settings_of(case, ent_coeff=0.0), agent)
     learner._vf_coef = 0.0

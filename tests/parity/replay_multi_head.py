@@ -9,8 +9,8 @@ from tf_curiosity.algorithms.multi_head import assembly
 from tf_curiosity.algorithms.multi_head.advantages import diversity
 from tf_curiosity.algorithms.multi_head.columns import ZERO_UNLESS_REPORTED
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
+from tf_curiosity.algorithms.multi_head.trackers import TeamSteps
 from tf_curiosity.algorithms.multi_head.variable_names import original_variables
-from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
@@ -42,22 +42,23 @@ def multi_head_batch(case):
     variables, _ = assign(case, settings, team)
 
     zeros = np.zeros(agents.shape, np.float32)
-    extras = {"agent": agents, "head_mask": mask, "visits": zeros}
+    tracked = TeamSteps(head_mask=mask, visits=zeros)
     if settings.discriminates:
-        extras["gate"] = case["gate"].astype(np.float32)
-        extras["rewarded_frame"] = case["last_rew_ob"][..., -1:]
-    batch = forks.one_minibatch(case, team, [case.get("predictor_uniform", zeros)], **extras)
-    learner = parts.build_learner(settings, team)
+        gate, frames = case["gate"].astype(np.float32), case["last_rew_ob"][..., -1:]
+        tracked = tracked._replace(gate=gate, rewarded_frames=frames)
+    draws = [case.get("predictor_uniform", zeros)]
+    batch = forks.one_minibatch(case, team, draws, inputs={"agent": agents}, tracked=tracked)
+    learner = assembly.build_learner(settings, team)
     outputs = {f"out/{name}": 0.0 for name in ZERO_UNLESS_REPORTED} | forks.forward(team, batch)
     outputs |= forks.backward(case, learner, variables, batch, "out/")
 
     if settings.discriminates:
-        rows = batch.observations[:, 1:], batch.extras["rewarded_frame"], batch.actions
-        logits = team.bonus.auxiliary(*map(merge_axes, rows))
-        everywhere = batch.with_extras({"gate": tf.ones_like(zeros)})
-        everywhere = everywhere.with_extras(team.bonus.auxiliary.prepare(everywhere))
+        rows = batch.observations[:, 1:], batch.tracked.rewarded_frames, batch.actions
+        logits = team.bonus.auxiliary.logits(*map(merge_axes, rows))
+        everywhere = batch._replace(tracked=batch.tracked._replace(gate=tf.ones_like(zeros)))
+        log_q = team.bonus.auxiliary.prepare(everywhere)["log_q"]
         outputs["out/all_div_prob"] = by_step(tf.nn.softmax(logits), steps)
-        outputs["out/div_rew"] = diversity(everywhere, count)
+        outputs["out/div_rew"] = diversity(everywhere, log_q, count)
     return outputs
 
 
@@ -75,12 +76,12 @@ def team_outputs(settings, team, loop, estimates, rollouts):
         forks.describe(own, rollout)
         | {
             "int_weight": np.broadcast_to(own.weight, rollout.rewards.shape),
-            "gate": rollout.extras["gate"],
-            "rnd_mask": rollout.extras["head_mask"],
+            "gate": rollout.tracked.gate,
+            "rnd_mask": rollout.tracked.head_mask,
         }
         for own, rollout in zip(estimates, rollouts, strict=True)
     ]
-    outputs = forks.joined(rows) | {"out/agent_idx": rollouts[0].extras["agent"][:, 0]}
+    outputs = forks.joined(rows) | {"out/agent_idx": rollouts[0].inputs["agent"][:, 0]}
     if not settings.counts_visits:
         normalisers, scalers = (
             team.bonus.main.statistics.normalisers,
@@ -122,19 +123,19 @@ def multi_head_rewards(case):
     for start in range(0, case["rewards"].shape[1], settings.nsteps):
         end = start + settings.nsteps
         rollout = loop.collector.collect(rng).rollout._replace(values=values[:, start : end + 1])
+        log_q = ()
         if settings.discriminates:
             log_q = tf.nn.log_softmax(case["disc_logits"][:, start:end]).numpy()
-            own = np.take_along_axis(log_q, rollout.extras["agent"][..., None], axis=-1)
-            rollout = rollout.with_extras({"log_q": own[..., 0]})
+            log_q = np.take_along_axis(log_q, rollout.inputs["agent"][..., None], axis=-1)[..., 0]
         if settings.counts_visits:
             raw_bonus = team.bonus.rewards(rollout).numpy()
         else:
             raw_bonus = case["int_rew"][:, start:end]
-        estimates.append(loop.learner.advantages.estimate(rollout, raw_bonus))
+        estimates.append(loop.learner.advantages.estimate(rollout, raw_bonus, log_q))
         team.bonus.observe_rollout(rollout)
         rollouts.append(rollout)
 
-    stored = np.concatenate([rollout.extras["rewarded_frame"] for rollout in rollouts], axis=1)
+    stored = np.concatenate([rollout.tracked.rewarded_frames for rollout in rollouts], axis=1)
     newest = case["obs"][..., -1:]
     pictures = np.concatenate([np.full_like(newest[:, :1], 128), newest], axis=1)
     matches = (stored[:, :, None] == pictures[:, None]).all(axis=(3, 4, 5))

@@ -22,7 +22,7 @@ from tf_curiosity.algorithms.rnd.variable_names import original_variables
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.training.on_policy import pooled_terms
 
-EMPTY = Rollout(*[None] * 7, extras={})
+EMPTY = Rollout(*[None] * 7)
 
 
 def settings_of(case):
@@ -84,7 +84,7 @@ def rnd_loss(case):
     learner = parts.build_learner(settings_of(case), agent)
     returns = np.stack([case["ret_int"], case["ret_ext"]], axis=-1)
     batch = one_minibatch(case, agent)._replace(neglogp=case["oldnlp"])
-    batch = batch.with_extras({"advantages": case["adv"], "returns": returns})
+    batch = batch._replace(advantages=case["adv"], returns=returns)
     gradients, terms = tf.function(learner.gradients, autograph=False)(batch)
     terms |= learner.diagnostics(batch)
     probes = gradient_probes(original_variables(agent), learner.optimizer, gradients)

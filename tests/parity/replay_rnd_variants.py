@@ -7,6 +7,7 @@ from tests.parity.replay_rnd import EMPTY
 from tests.parity.scripted import watch
 from tf_curiosity.algorithms.rnd import assembly, parts
 from tf_curiosity.algorithms.rnd.settings import RndSettings
+from tf_curiosity.algorithms.rnd.step_prediction import Counted
 from tf_curiosity.algorithms.rnd.variable_names import original_variables
 
 AS_IN_THE_FORK = {"step_prediction": True, "step_network": "untrained"}
@@ -33,14 +34,14 @@ def meta_rl_batch(case):
     if "extra_actions" in case:
         previous["previous_action"] = case["extra_actions"].astype(np.int32)
         previous["previous_reward"] = case["extra_rewards"].astype(np.float32)
-    batch = forks.one_minibatch(case, agent, [case["predictor_uniform"]], **previous)
+    batch = forks.one_minibatch(case, agent, [case["predictor_uniform"]], inputs=previous)
     return batch_outputs(case, settings, agent, batch)
 
 
 def step_batch(case):
     settings, agent, _ = agent_of(case, **AS_IN_THE_FORK)
     draws = case["predictor_uniform"], case["step_uniform"]
-    batch = forks.one_minibatch(case, agent, draws, step_counts=case["step_counts"])
+    batch = forks.one_minibatch(case, agent, draws, tracked=Counted(case["step_counts"]))
     estimates = agent.bonus.auxiliary.estimates(batch)
     return batch_outputs(case, settings, agent, batch) | {"out/int_step_rew": estimates}
 
@@ -66,7 +67,8 @@ def meta_rl_iteration(case):
         given = np.concatenate([inputs[f"previous_{name}"] for inputs in acting])
         shape = case.settings["iterations"], settings.nsteps + 1, settings.num_env
         outputs[f"out/acting_extra_{name}s"] = given.reshape(shape).swapaxes(1, 2)
-        outputs[f"out/update_extra_{name}s"] = training.extra(f"previous_{name}")
+        in_updates = [rollout.inputs[f"previous_{name}"] for rollout in training.rollouts]
+        outputs[f"out/update_extra_{name}s"] = np.array(in_updates)
     return outputs
 
 
@@ -74,7 +76,11 @@ def step_iteration(case):
     settings, agent, normaliser = agent_of(case, **AS_IN_THE_FORK)
     draws = case["predictor_uniform"]  # The step network's draws reach no result.
     training, outputs = train(case, agent, normaliser, loop_of(case, settings, agent, draws, draws))
-    return outputs | {"out/step_counts": np.concatenate(training.extra("step_counts"), axis=1)}
+    return outputs | {
+        "out/step_counts": np.concatenate(
+            training.of_rollouts(lambda x: x.tracked.step_counts), axis=1
+        )
+    }
 
 
 def step_counter(case):
@@ -84,7 +90,8 @@ def step_counter(case):
     counts, carries = [], []
     for start in range(0, case.settings["iterations"] * steps, steps):
         own = news[:, start : start + steps + 1]
-        counts.append(tracker.finish(EMPTY._replace(news=own, rewards=own[:, 1:]), None))
+        rollout = tracker.finish(EMPTY._replace(news=own, rewards=own[:, 1:]), None)
+        counts.append(rollout.tracked._asdict())
         carries.append(tracker.carried["count"])
     return forks.joined(counts) | {"out/carry": carries}
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.parity.case import ROOT, Case, case_paths
-from tf_curiosity.networks import slices
+from tf_curiosity.execution import slices
 
 REPLAYS = {
     kind: replay

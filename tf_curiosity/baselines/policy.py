@@ -19,7 +19,7 @@ from tf_curiosity.errors import UserError, check_range
 from tf_curiosity.execution.compiling import compile_once
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import action_dtype
-from tf_curiosity.networks.mlp import Seed, seed_stream
+from tf_curiosity.networks.layers import Seed, seed_stream
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.optimizers.optimizer import flatten
 from tf_curiosity.policies.heads import CategoricalHead, LogStdHead

@@ -2,19 +2,18 @@
 
 import inspect
 import json
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.envs.spaces import check_network_spaces
+from tf_curiosity.execution.forms import doubled
+from tf_curiosity.execution.losses import Loss, differentiate
 from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.networks.convolution import doubled
 from tf_curiosity.networks.inputs import action_dtype
-from tf_curiosity.networks.saveable import Saveable
+from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.tensors import by_step, merge_axes
 
 
@@ -42,22 +41,10 @@ def as_rollout(observation: tf.Tensor, action: tf.Tensor, next_observation: tf.T
         neglogp=zeros[:, :1],
         values=zeros[..., None],
         initial_state=zeros[:, :0],
-        extras={},
     )
 
 
-class LossPart(NamedTuple):
-    """A term of the loss, and the model whose variables it trains."""
-
-    name: str  # Parts of one name are logged as their sum.
-    model: keras.Model
-    loss: Callable[[Rollout], Any]  # a mean over the steps; PPO's adds its terms by step
-    share_of_steps: float = 1.0
-    # [E, T, ...], which `loss` gets as the extra `loss_weights`. Where all are 0 it is skipped.
-    weights: tf.Tensor | None = None
-
-
-class Bonus(Saveable):
+class Bonus(Model):
     """A reward for novelty. A subclass needs only `call`, which it then learns to minimise.
 
     One that remembers an episode has `start_episode` and `episodic_reward`, and may do without
@@ -65,12 +52,10 @@ class Bonus(Saveable):
 
     In each iteration a learner asks for `rewards` and lets the bonus `observe` and `prepare`, in
     its original's order. Then for each optimiser step it calls `draw` and minimises
-    `training_loss`. The learner owns the optimiser. The methods on tensors are compiled, see a few
-    environments at a time, and may not know that number while they are traced.
+    `training_loss`. The learner owns the optimiser. The methods on tensors are compiled, treat each
+    environment on its own, and may not know the number of them while they are traced.
     """
 
-    # The share of steps that `training_loss` computes on, so that slices get a good size.
-    share_trained_on: float = 1.0
     # If not, `rnd` and `curiosity` show it the next episode's first one, as their originals do.
     sees_final_observations = True
     # Trying a user's class out settles these.
@@ -164,14 +149,15 @@ class Bonus(Saveable):
         described = {k: json.dumps(x, default=_described) for k, x in plain.items() if k != "seed"}
         return {"its class": type(self).__name__} | described
 
-    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
-        return [LossPart("auxloss", self, self.training_loss, self.share_trained_on)]
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        """With their gradients, by the names under which they are logged."""
+        return {"auxloss": differentiate(self.training_loss, self, minibatch)}
 
     def transition_specs(self) -> FlatTransitions:
         """The arguments of `call`, for a batch of any size."""
-        seen, taken = self.observation_space, self.action_space
-        observation = tf.TensorSpec((None, *seen.shape), seen.dtype)
-        action = tf.TensorSpec((None, *taken.shape), action_dtype(taken))
+        observations, actions = self.observation_space, self.action_space
+        observation = tf.TensorSpec((None, *observations.shape), observations.dtype)
+        action = tf.TensorSpec((None, *actions.shape), action_dtype(actions))
         return FlatTransitions(observation, action, observation)
 
     def blank_transition(self) -> FlatTransitions:
@@ -187,9 +173,8 @@ class Bonus(Saveable):
         """Keras makes them at the first call, and some layers serve only the loss."""
         blank, action, _ = doubled(self.blank_transition())
         reward, rows = self(blank, action, blank), len(blank)
-        if (reward.shape[:1] if self.is_episodic else reward.shape) != (
-            rows,
-        ) or reward.dtype != tf.float32:
+        shape = reward.shape[:1] if self.is_episodic else reward.shape
+        if shape != (rows,) or reward.dtype != tf.float32:
             raise ValueError(
                 f"`call` gives {reward.dtype.name} {reward.shape} for a batch of {rows}, not "
                 f"float32 ({rows},)"

@@ -1,4 +1,4 @@
-"""The sum or the product of bonuses. Each part learns as it would alone."""
+"""Several bonuses as one. Each part learns as it would alone."""
 
 import functools
 import operator
@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import UserError
+from tf_curiosity.execution.losses import Loss, total
 from tf_curiosity.experience.rollout import Rollout
 
 _OPERATORS = {"+": operator.add, "*": operator.mul}
@@ -19,10 +20,10 @@ class Combined(Bonus):
     """What `first + second` or `first * second` gives."""
 
     def __init__(self, sign: str, *parts: Bonus) -> None:
-        seen, taken = parts[0].observation_space, parts[0].action_space
-        if any((part.observation_space, part.action_space) != (seen, taken) for part in parts):
+        spaces = parts[0].observation_space, parts[0].action_space
+        if any((part.observation_space, part.action_space) != spaces for part in parts):
             raise UserError("the bonuses were built for different spaces; build all from the same.")
-        super().__init__(seen, taken)
+        super().__init__(*spaces)
         self.parts, self._operator = list(parts), _OPERATORS[sign]
         self.sees_final_observations = any(part.sees_final_observations for part in parts)
         self.call_is_reward = all(part.call_is_reward for part in parts)
@@ -36,7 +37,7 @@ class Combined(Bonus):
         return self._scores(part(observation, action, next_observation) for part in self.parts)
 
     def rewards(self, rollout: Rollout) -> Any:
-        return self._scores(part.rewards(own) for part, own in self._views(rollout))
+        return self._scores(part.rewards(view) for _, part, view in self._views(rollout))
 
     def _scores(self, of_parts: Iterable[Any]) -> Any:
         """With a memory among them, they can be combined only after that has had its say."""
@@ -49,8 +50,8 @@ class Combined(Bonus):
         self, memory: Any, observation: Any, action: Any, next_observation: Any, score: Any
     ) -> float:
         rewards = (
-            part.episodic_reward(own, observation, action, next_observation, own_score)
-            for part, own, own_score in zip(self.parts, memory, score, strict=True)
+            part.episodic_reward(its_memory, observation, action, next_observation, its_score)
+            for part, its_memory, its_score in zip(self.parts, memory, score, strict=True)
         )
         return functools.reduce(self._operator, rewards)
 
@@ -58,37 +59,74 @@ class Combined(Bonus):
         for part in self.parts:
             part.observe(observations)
 
+    def observe_rollout(self, rollout: Rollout) -> None:
+        for part in self.parts:
+            part.observe_rollout(rollout)
+
     def prepare(self, rollout: Rollout) -> dict[str, Any]:
-        return self._side_by_side(lambda part: part.prepare(rollout))
+        return self._side_by_side(lambda part, view: part.prepare(view), rollout)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, Any]:
-        return self._side_by_side(lambda part: part.draw(rng, shape))
+        return {
+            self._prefix(place) + name: array
+            for place, part in enumerate(self.parts)
+            for name, array in part.draw(rng, shape).items()
+        }
 
     def training_loss(self, rollout: Rollout) -> tf.Tensor:
-        return tf.add_n([part.training_loss(own) for part, own in self._views(rollout)])
+        return tf.add_n([part.training_loss(view) for _, part, view in self._views(rollout)])
+
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        losses: dict[str, Loss] = {}
+        for _, part, view in self._views(minibatch):
+            for name, loss in part.losses_on(view).items():
+                losses[name] = total([losses[name], loss]) if name in losses else loss
+        return losses
 
     def diagnostics(self, minibatch: Rollout) -> dict[str, tf.Tensor]:
-        views = {id(part): own for part, own in self._views(minibatch)}
-        return self._side_by_side(lambda part: part.diagnostics(views[id(part)]))
+        return self._side_by_side(lambda part, view: part.diagnostics(view), minibatch)
 
     def make_variables(self) -> None:
         for part in self.parts:
             part.make_variables()
 
-    def _side_by_side(self, of_part: Callable[[Bonus], dict[str, Any]]) -> dict[str, Any]:
-        """Each name gets its part's place before it, as two parts may use the same."""
+    def _prefix(self, place: int) -> str:
+        """Of a part's extras and log columns, as two parts may use the same names."""
+        return f"{place}/"
+
+    def _side_by_side(
+        self, of_part: Callable[[Bonus, Rollout], dict[str, Any]], rollout: Rollout
+    ) -> dict[str, Any]:
         return {
-            f"{place}/{name}": value
-            for place, part in enumerate(self.parts)
-            for name, value in of_part(part).items()
+            prefix + name: value
+            for prefix, part, view in self._views(rollout)
+            for name, value in of_part(part, view).items()
         }
 
-    def _views(self, rollout: Rollout) -> Iterable[tuple[Bonus, Rollout]]:
-        """Each part, and the rollout with its own extras under their own names."""
+    def _views(self, rollout: Rollout) -> Iterable[tuple[str, Bonus, Rollout]]:
+        """Each part with its prefix, and the rollout as it would see it alone."""
         for place, part in enumerate(self.parts):
-            prefix = f"{place}/"
-            shared = {k: x for k, x in rollout.extras.items() if "/" not in k}
-            own = {
+            prefix = self._prefix(place)
+            extras = {
                 k.removeprefix(prefix): x for k, x in rollout.extras.items() if k.startswith(prefix)
             }
-            yield part, rollout._replace(extras=shared | own)
+            kept = rollout.true_next_observations if part.sees_final_observations else ()
+            yield prefix, part, rollout._replace(extras=extras, true_next_observations=kept)
+
+
+class WithAuxiliary(Combined):
+    """Only the `main` bonus rewards. A fork's further network learns in the same step."""
+
+    def __init__(self, main: Bonus, auxiliary: Bonus | None) -> None:
+        super().__init__("+", main, *filter(None, [auxiliary]))
+        self.main, self.auxiliary = main, auxiliary
+        self.sees_final_observations = main.sees_final_observations
+
+    def call(self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Any:
+        return self.main(observation, action, next_observation)
+
+    def rewards(self, rollout: Rollout) -> tf.Tensor:
+        return self.main.rewards(rollout)
+
+    def _prefix(self, place: int) -> str:
+        return ""  # The originals' log columns have none.

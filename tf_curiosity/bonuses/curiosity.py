@@ -17,7 +17,7 @@ from tf_curiosity.features.options import VAES, check_feature_options
 from tf_curiosity.features.space import Encoded, FeatureSpace, Pixels
 from tf_curiosity.features.vae import Vae
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
-from tf_curiosity.networks.layers import Encoder, GlorotLayers, leaky_relu
+from tf_curiosity.networks.layers import Encoder, Layers, leaky_relu
 from tf_curiosity.networks.normaliser import FixedNormaliser
 from tf_curiosity.networks.tensors import by_step, merge_axes
 from tf_curiosity.networks.trunk import trunk
@@ -55,7 +55,7 @@ class CuriosityBonus(Bonus):
         check_range("statistics_from", statistics_from, 2)
         shared = shared_trunk is not None
         check_feature_options(feat_learning, feat_dim, layernorm, dyn_from_pixels, shared)
-        observations, layers = ObservationFormat(observation_space), GlorotLayers(seed)
+        observations, layers = ObservationFormat(observation_space), Layers(seed)
         self.normaliser = FixedNormaliser(observations, statistics_from)
 
         def features(outputs: int) -> keras.Layer:

@@ -5,17 +5,18 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, FlatTransitions, transitions
-from tf_curiosity.bonuses.networks import (
+from tf_curiosity.errors import check_range
+from tf_curiosity.execution.losses import Loss, differentiate
+from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks.distillation import (
     Predictor,
     describe_features,
     squared_error,
     target_network,
 )
-from tf_curiosity.errors import check_range
-from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
-from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import ObservationFormat, encode_action
-from tf_curiosity.networks.layers import Encoder, OrthogonalLayers
+from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 from tf_curiosity.networks.normaliser import FrameNormaliser
 from tf_curiosity.networks.tensors import by_step, merge_axes
 
@@ -44,12 +45,11 @@ class RndBonus(Bonus):
         super().__init__(observation_space, action_space)
         check_range("width", width, 1, 64)
         check_range("proportion", proportion, 0, 1)
-        self.share_trained_on, self.format = proportion, ObservationFormat(observation_space)
+        self.proportion, self.format = proportion, ObservationFormat(observation_space)
         self.normaliser = FrameNormaliser(self.format, stacked_frames)
-        layers = OrthogonalLayers(seed)
+        layers = Layers(seed, orthogonal())
         self.target = target_network(layers, self.format, width, encoder)
-        self.predictor = Predictor(layers, self.format, width, own=encoder)
-        self.predictor_layers = self.predictor.layers
+        self.predictor = Predictor(layers, self.format, width, encoder)
         self.make_variables()
 
     def call(
@@ -70,13 +70,16 @@ class RndBonus(Bonus):
         return {"target_features": by_step(features, rollout.steps)}
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
-        mask = draw_mask(rng, shape, self.share_trained_on)
+        mask = draw_mask(rng, shape, self.proportion)
         return {"predictor_weights": averaging_weights(mask).numpy()}
 
     def training_loss(self, rollout: Rollout) -> tf.Tensor:
         weights = merge_axes(rollout.extras["predictor_weights"])
         target = merge_axes(rollout.extras["target_features"])
         return weighted_mean(self.errors, weights, target, transitions(rollout))
+
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        return {"auxloss": differentiate(self.training_loss, self, minibatch, self.proportion)}
 
     def diagnostics(self, minibatch: Rollout) -> dict[str, tf.Tensor]:
         return describe_features(minibatch.extras["target_features"])

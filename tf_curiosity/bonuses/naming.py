@@ -26,10 +26,10 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
     encoder, names = find_encoder(settings), [k for term in settings.bonus_terms() for k in term]
 
     def build(name: str) -> Bonus:
-        own_seed = seed + names.index(name)
+        its_seed = seed + names.index(name)
         bonus_class: Any = _CLASSES.get(name) or _find_class(name)
         # The run knows these. A class gets those that it asks for, unless the user gives them.
-        known = {"seed": own_seed, "stacked_frames": settings.plays_atari, "encoder": encoder}
+        known = {"seed": its_seed, "stacked_frames": settings.plays_atari, "encoder": encoder}
         parameters = inspect.signature(bonus_class.__init__).parameters
         asked = known.keys() & parameters if name in BUILT_IN else {"encoder"} & parameters.keys()
         if encoder and not asked and len(names) == 1 and isinstance(settings, AddedBonusSettings):
@@ -37,7 +37,7 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
         options = {k: known[k] for k in asked if known[k] is not None} | settings.options_of(name)
 
         def instance() -> Bonus:
-            keras.utils.set_random_seed(own_seed % 2**32)  # The class need not seed its layers.
+            keras.utils.set_random_seed(its_seed % 2**32)  # The class need not seed its layers.
             bonus = bonus_class(spaces.observation_space, spaces.action_space, **options)
             bonus.make_variables()
             return bonus

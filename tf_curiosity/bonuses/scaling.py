@@ -5,11 +5,13 @@ import numpy as np
 from tf_curiosity.config.bonuses import SCALINGS
 from tf_curiosity.errors import UserError
 from tf_curiosity.maths.returns import RewardScaler
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 
-class Scaling:
+class Scaling(Checkpointed):
     """`kind` is one of `SCALINGS`, and `gamma` discounts the sum of "discounted_std"."""
+
+    checkpointed = ("_scaler",)
 
     def __init__(self, kind: str, gamma: float) -> None:
         if kind not in SCALINGS:
@@ -27,9 +29,3 @@ class Scaling:
         if len(self._scaler.discounted_sum) != len(raw):
             self._scaler.discounted_sum = np.zeros(len(raw), np.float32)
         return self._scaler.scale(raw)
-
-    def get_state(self) -> State:
-        return self._scaler.get_state()
-
-    def set_state(self, state: State) -> None:
-        self._scaler.set_state(state)

@@ -78,12 +78,14 @@ def try_out(build: Callable[[], Bonus]) -> dict[str, bool]:
 
 
 def _random_transitions(bonus: Bonus, count: int) -> list[tf.Tensor]:
-    seen, taken = map(copy.deepcopy, (bonus.observation_space, bonus.action_space))
-    seen.seed(0)
-    taken.seed(0)
+    observations, actions = map(copy.deepcopy, (bonus.observation_space, bonus.action_space))
+    observations.seed(0)
+    actions.seed(0)
     return [
         tf.constant(np.array([space.sample() for _ in range(count)]), spec.dtype)
-        for space, spec in zip((seen, taken, seen), bonus.transition_specs(), strict=True)
+        for space, spec in zip(
+            (observations, actions, observations), bonus.transition_specs(), strict=True
+        )
     ]
 
 

@@ -59,8 +59,8 @@ class BonusSettings(TrainSettings):
         return kwargs if self.bonus_terms() == [[name]] else kwargs.get(_bare(name), {})
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
-        own = {} if self.bonus else {"bonus_kwargs": "without --bonus"}
-        return super().idle_flags(spaces) | own
+        idle = {} if self.bonus else {"bonus_kwargs": "without --bonus"}
+        return super().idle_flags(spaces) | idle
 
 
 def _bare(name: str) -> str:
@@ -85,14 +85,6 @@ class AddedBonusSettings(BonusSettings):
     bonus_batch_size: int = setting(256, "The most steps in one of its minibatches.", low=1)
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
-        names = (
-            "encoder",
-            "int_coeff",
-            "bonus_scaling",
-            "bonus_lr",
-            "bonus_epochs",
-            "bonus_batch_size",
-        )
-        return super().idle_flags(spaces) | dict.fromkeys(
-            () if self.bonus else names, "without --bonus"
-        )
+        of_optimizer = "bonus_lr", "bonus_epochs", "bonus_batch_size"
+        names = () if self.bonus else ("encoder", "int_coeff", "bonus_scaling", *of_optimizer)
+        return super().idle_flags(spaces) | dict.fromkeys(names, "without --bonus")

@@ -64,8 +64,8 @@ class OnPolicySettings(RolloutSettings, BonusSettings):
         return {"scaled": "huge" if self.action_scaling == "auto" else "none"}
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
-        own = {} if self.bonus else {"bonus_sees": "without --bonus"}
-        return super().idle_flags(spaces) | own
+        idle = {} if self.bonus else {"bonus_sees": "without --bonus"}
+        return super().idle_flags(spaces) | idle
 
     def idle_with_own_bonus(self, *names: str) -> dict[str, str]:
         return dict.fromkeys(

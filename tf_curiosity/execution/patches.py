@@ -18,13 +18,14 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_curiosity.networks.convolution import Convolution
-from tf_curiosity.networks.precision import product_dtype
 
 _LEAST_ROWS = 256
 
 
-def convolve_changes(layers: Sequence[Convolution], pictures: tf.Tensor) -> tf.Tensor:
-    """The layers' output for pictures [N, H, W, C] of any dtype, which get no gradient."""
+def convolve_changes(
+    layers: Sequence[Convolution], pictures: tf.Tensor, dtype: tf.DType = tf.float32
+) -> tf.Tensor:
+    """The layers' output for pictures [N, H, W, C], which get no gradient. Products are `dtype`."""
     _, height, width, channels = pictures.shape
     # The first table has every picture, in the longest strips of pixels that no patch cuts.
     strip = math.gcd(width, layers[0].kernel_size[0], layers[0].strides[0])
@@ -41,9 +42,18 @@ def convolve_changes(layers: Sequence[Convolution], pictures: tf.Tensor) -> tf.T
     patches_by_layer, pointers = _plan(strips, windows)
     read: Callable[..., tf.Tensor] = tf.gather  # The pictures need no gradient.
     for layer, (patches, needed) in zip(layers, patches_by_layer, strict=True):
-        table = layer.on_patches(read(table, patches[: _round_up(needed, sizes_per_doubling=8)]))
-        read = functools.partial(_look_up, dtype=product_dtype())
+        table = _on_patches(
+            layer, read(table, patches[: _round_up(needed, sizes_per_doubling=8)]), dtype
+        )
+        read = functools.partial(_look_up, dtype=dtype)
     return tf.reshape(_look_up(table, pointers, tf.float32), (-1, *grid, table.shape[-1]))
+
+
+def _on_patches(layer: Convolution, patches: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """From patches [N, ...], each in the kernel's order, to their outputs [N, filters]."""
+    kernel = tf.cast(tf.reshape(layer.kernel * layer.input_scale, (-1, layer.filters)), dtype)
+    products = tf.cast(tf.reshape(patches, (-1, kernel.shape[0])), dtype) @ kernel
+    return layer.activation(tf.nn.bias_add(tf.cast(products, tf.float32), layer.bias))
 
 
 def _plan(strips: tf.Tensor, windows: list[np.ndarray]) -> tuple[list[Any], tf.Tensor]:

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import tensorflow as tf
 
 from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.networks.stack import similar_pictures
 from tf_curiosity.process.machine import on_gpu_path, usable_cores
 
 Batch = TypeVar("Batch")
@@ -45,12 +44,10 @@ def map_slices(function: Callable[[Batch], Any], batch: Batch, size: int) -> Any
     return _accumulate(lambda part: ((), function(part)), batch, size)[1]
 
 
-@similar_pictures()
 def map_rollout(function: Callable[[Rollout], Any], rollout: Rollout) -> Any:
     return map_slices(function, rollout, rollout_slice_size(rollout))
 
 
-@similar_pictures()
 def gradients_in_slices(
     loss: Callable[[Batch], tuple[tf.Tensor, Any]],
     variables: list[tf.Variable],

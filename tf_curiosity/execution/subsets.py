@@ -46,8 +46,8 @@ def route(functions: Sequence[Callable[..., Any]], choices: tf.Tensor, *rows: An
         return run_all_and_pick(functions, choices, *rows)
     places = tf.dynamic_partition(tf.range(tf.size(choices)), choices, len(functions))
     parts = [
-        _unless_empty(function, _take(rows, own))
-        for function, own in zip(functions, places, strict=True)
+        _unless_empty(function, _take(rows, its_places))
+        for function, its_places in zip(functions, places, strict=True)
     ]
     return tf.nest.map_structure(lambda *pieces: tf.dynamic_stitch(places, pieces), *parts)
 

@@ -1,6 +1,8 @@
-"""Experience, as collectors hand it to learners and bonuses."""
+"""Experience, as the on-policy loop hands it to learners and bonuses."""
 
 from typing import Any, NamedTuple
+
+_NONE: dict[str, Any] = {}  # never changed
 
 
 class Steps(NamedTuple):
@@ -15,7 +17,8 @@ class Steps(NamedTuple):
 class Rollout(NamedTuple):
     """T steps of E environments: NumPy arrays on the host, tensors in a compiled step.
 
-    Every array starts with the environment axis, so a slice of each is again a rollout.
+    Every array starts with the environment axis, so a slice of each is again a rollout. A field
+    that a run has no use for stays empty.
     """
 
     observations: Any  # [E, T + 1, ...]; the last is the next rollout's first
@@ -25,7 +28,20 @@ class Rollout(NamedTuple):
     neglogp: Any  # [E, T]; of each action, when it was taken
     values: Any  # [E, T + 1, value heads]
     initial_state: Any  # [E, state size]; the policy's, before the first observation
-    extras: dict[str, Any]  # [E, T, ...] each; advantages, returns, a bonus's random draws
+
+    # From the collector, [E, T, ...] each
+    inputs: dict[str, Any] = _NONE  # what the policy's `input_specs` ask for
+    records: Any = ()  # what the policy gave as its `records` when it acted
+    positions: Any = ()  # [E, T, 4]; the x, y, room and level that each action led to
+    true_next_observations: Any = ()  # at an episode's end, its final observation
+    tracked: Any = ()  # the named tuple of a fork's trackers
+
+    # From the learner
+    advantages: Any = ()  # [E, T]
+    returns: Any = ()  # [E, T, value heads]
+
+    # What the bonus's `prepare` and `draw` gave, [E, T, ...] each, for its own later use
+    extras: dict[str, Any] = _NONE
 
     @property
     def steps(self) -> int:
@@ -34,8 +50,8 @@ class Rollout(NamedTuple):
     @property
     def next_observations(self) -> Any:
         """[E, T, ...]. At an episode's end its final one if kept, else the next's first."""
-        kept = self.extras.get("next_observations")
-        return self.observations[:, 1:] if kept is None else kept
+        kept = self.true_next_observations
+        return self.observations[:, 1:] if isinstance(kept, tuple) else kept
 
     def in_time_order(self) -> Steps:
         return Steps(

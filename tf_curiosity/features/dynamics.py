@@ -1,22 +1,23 @@
 """Forward models: from features and an action to the next features."""
 
 import math
+from typing import Any
 
-import keras
 import tensorflow as tf
 
 from tf_curiosity.networks.canvas import GRID_CHANNELS, Canvas
-from tf_curiosity.networks.layers import GlorotLayers, leaky_relu
+from tf_curiosity.networks.layers import Layers, UnitColumns, leaky_relu
+from tf_curiosity.networks.model import Model
 
 _BLOCKS = 4
 
 
-class ResidualDynamics(keras.Model):
-    """Every layer also reads the action. `normc` applies to the first and the last."""
+class ResidualDynamics(Model):
+    """Every layer also reads the action. `ends` initialises the first and the last kernel."""
 
-    def __init__(self, layers: GlorotLayers, width: int, outputs: int, normc: bool = False) -> None:
+    def __init__(self, layers: Layers, width: int, outputs: int, ends: Any = None) -> None:
         super().__init__(name="dynamics")
-        self.first = layers.dense("dense", width, leaky_relu, normc=normc)
+        self.first = layers.dense("dense", width, leaky_relu, kernel=ends)
         self.blocks = [
             [
                 layers.dense(f"dense_{2 * block + 1}", width, leaky_relu),
@@ -24,7 +25,7 @@ class ResidualDynamics(keras.Model):
             ]
             for block in range(_BLOCKS)
         ]
-        self.last = layers.dense(f"dense_{2 * _BLOCKS + 1}", outputs, normc=normc)
+        self.last = layers.dense(f"dense_{2 * _BLOCKS + 1}", outputs, kernel=ends)
 
     def call(self, features: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
         def with_action(x: tf.Tensor) -> tf.Tensor:
@@ -36,10 +37,10 @@ class ResidualDynamics(keras.Model):
         return self.last(with_action(x))
 
 
-class UNet(keras.Model):
+class UNet(Model):
     """For pictures. The action is a set of planes, which cover the canvas's margin too."""
 
-    def __init__(self, layers: GlorotLayers, shape: tuple[int, ...], width: int) -> None:
+    def __init__(self, layers: Layers, shape: tuple[int, ...], width: int) -> None:
         super().__init__(name="unet")
         self.canvas = Canvas(shape)
         self.down = [
@@ -47,7 +48,9 @@ class UNet(keras.Model):
             layers.down("conv_1", 64, size=8, stride=2),
             layers.down("conv_2", GRID_CHANNELS, size=4, stride=2),
         ]
-        self.middle = ResidualDynamics(layers, width, math.prod(self.canvas.grid), normc=True)
+        self.middle = ResidualDynamics(
+            layers, width, math.prod(self.canvas.grid), ends=UnitColumns()
+        )
         self.up = [
             layers.up("deconv", 64, size=4, stride=2),
             layers.up("deconv_1", 32, size=8, stride=2),

@@ -10,7 +10,9 @@ import tensorflow_probability as tfp
 from tf_curiosity.features.space import Encoded, FeatureSpace
 from tf_curiosity.networks.canvas import Canvas
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import GlorotLayers, leaky_relu
+from tf_curiosity.networks.layers import Layers, UnitColumns, leaky_relu
+from tf_curiosity.networks.model import Model
+from tf_curiosity.networks.stack import Stack
 
 _Normal = tfp.distributions.Normal
 _LOWEST_SCALE = -4.0  # before the softplus
@@ -25,7 +27,7 @@ class Vae(FeatureSpace):
     def __init__(
         self,
         trunk: keras.Layer,
-        layers: GlorotLayers,
+        layers: Layers,
         observations: ObservationFormat,
         *,
         latent_size: int,
@@ -40,9 +42,7 @@ class Vae(FeatureSpace):
             self.decoder = _PictureDecoder(layers, shape)
         else:
             hidden = [layers.dense(name, hidsize, leaky_relu) for name in ("hidden", "hidden_1")]
-            self.decoder = keras.Sequential(
-                [*hidden, layers.dense("dense", shape[0])], name="decoder"
-            )
+            self.decoder = Stack([*hidden, layers.dense("dense", shape[0])], name="decoder")
         if spherical:
             self.scale = self.add_weight((), "ones", name="scale")
 
@@ -73,11 +73,13 @@ class Vae(FeatureSpace):
         return tf.reduce_sum(kl, axis=-1) - tf.reduce_sum(log_likelihood, axis=elements)
 
 
-class _PictureDecoder(keras.Model):
-    def __init__(self, layers: GlorotLayers, shape: tuple[int, ...]) -> None:
+class _PictureDecoder(Model):
+    def __init__(self, layers: Layers, shape: tuple[int, ...]) -> None:
         super().__init__(name="decoder")
         self.canvas = Canvas(shape)
-        self.dense = layers.dense("dense", math.prod(self.canvas.grid), leaky_relu, normc=True)
+        self.dense = layers.dense(
+            "dense", math.prod(self.canvas.grid), leaky_relu, kernel=UnitColumns()
+        )
         self.up = [
             layers.up("deconv", 128, size=4, stride=2),
             layers.up("deconv_1", 64, size=8, stride=2),

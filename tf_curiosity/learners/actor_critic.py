@@ -54,7 +54,7 @@ class ActorCriticLearner(Checkpointed):
         """Flat, with time as the slower axis."""
         values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
         gae = generalised_advantages(rollout.rewards, values, continues, self._gamma, self._lam)
-        by_env = rollout.extras | {
+        by_env = dict(rollout.records) | {
             "observations": rollout.observations[:, :-1],
             "actions": rollout.actions,
             "rewards": rollout.rewards,

@@ -8,9 +8,10 @@ import tensorflow as tf
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.execution.buffers import as_tensor
 from tf_curiosity.execution.compiling import compile_once, take_rows
+from tf_curiosity.execution.forms import for_rollouts
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.mixed_advantages import MixedAdvantages
-from tf_curiosity.learners.ppo import Losses, Ppo, finite_columns, fraction
+from tf_curiosity.learners.ppo import Ppo, PpoTerms, finite_columns, fraction
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.policy import Policy
 
@@ -35,18 +36,18 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
         self.steps_per_update = nepochs * len(self._minibatches)
         # Traced for each size of minibatch.
         self.step = tf.function(lambda *parts: self._step(_minibatch(*parts)), autograph=False)
-        self._diagnostics = compile_once(lambda *parts: bonus.diagnostics(_minibatch(*parts)))
+        self._diagnostics = compile_once(
+            lambda *parts: for_rollouts(bonus).diagnostics(_minibatch(*parts))
+        )
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from one rollout, and return the scalars to log."""
         self.bonus.observe_rollout(rollout)
-        batch = tf.nest.map_structure(as_tensor, rollout)
-        batch = batch.with_extras(self._bonus_extras(batch))
-
-        estimates = self.advantages.estimate(rollout, self._raw_bonus(rollout, [batch]))
-        targets = {"advantages": estimates.for_loss, "returns": estimates.returns[..., None]}
-        batch = batch.with_extras(tf.nest.map_structure(as_tensor, targets))
-
+        batch = self._prepared(tf.nest.map_structure(as_tensor, rollout))
+        stream = self.advantages.estimate(rollout, self._raw_bonus(rollout, [batch]))
+        batch = batch._replace(
+            advantages=as_tensor(stream.for_loss), returns=as_tensor(stream.returns[..., None])
+        )
         first = None
         for _ in range(self._nepochs):
             order = rng.permutation(len(rollout.rewards))
@@ -59,16 +60,18 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
                 first = first or terms
 
         finite_columns(terms)
-        return estimates.summary() | finite_columns(first or {})
+        return stream.summary() | finite_columns(first or {})
 
-    def _report(self, minibatch: Rollout, losses: Losses, gradients: list[tf.Tensor]) -> Tensors:
+    def _report(
+        self, minibatch: Rollout, terms: PpoTerms, bonus_losses: Tensors, gradients: list[tf.Tensor]
+    ) -> Tensors:
         # As in the original, `tot` leaves out the bonus, and `clipfrac` counts the steps beyond
         # the range where the clip does not apply. A bonus's diagnostics may split `dyn_loss` up.
-        unclipped = tf.abs(losses.by_step["clipped_pg"] - losses.by_step["pg"]) > 1e-6
-        return losses.means() | {
-            "tot": losses.ppo,
-            "clipfrac": fraction(unclipped),
-            "dyn_loss": losses.bonus,
+        within_range = tf.clip_by_value(terms.ratio, 1 - self._cliprange, 1 + self._cliprange)
+        return {
+            "tot": tf.reduce_mean(terms.loss),
+            "clipfrac": fraction(tf.abs(terms.pg + minibatch.advantages * within_range) > 1e-6),
+            "dyn_loss": sum(bonus_losses.values()),
         }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 
 class Stream(NamedTuple):
@@ -23,11 +23,16 @@ class Stream(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Estimates:
+class DualStreams:
     raw_bonus: np.ndarray
     intrinsic: Stream
     extrinsic: Stream
     advantages: np.ndarray
+
+    @property
+    def returns(self) -> np.ndarray:
+        """[E, T, 2], as the value heads are ordered."""
+        return np.stack([self.intrinsic.returns, self.extrinsic.returns], axis=-1)
 
     def summary(self) -> dict[str, Any]:
         """Under the names of the original's log columns."""
@@ -57,10 +62,10 @@ def describe_bonus(raw: np.ndarray, scaled: np.ndarray) -> dict[str, float]:
     }
 
 
-class DualAdvantages:
+class DualAdvantages(Checkpointed):
     """Scales the bonus, and weighs its advantages against those of the game's reward."""
 
-    prepared_extras: tuple[str, ...] = ()  # those of the bonus's that `estimate` reads
+    checkpointed: tuple[str, ...] = ("scaler",)
 
     def __init__(
         self,
@@ -78,11 +83,11 @@ class DualAdvantages:
         self._use_news = use_news
         self._int_coeff, self._ext_coeff = int_coeff, ext_coeff
 
-    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> Estimates:
+    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> DualStreams:
         intrinsic, extrinsic = self._streams(rollout, self.scaler.scale(raw_bonus))
         # Not standardised, unlike in most PPOs.
         advantages = self._int_coeff * intrinsic.advantages + self._ext_coeff * extrinsic.advantages
-        return Estimates(raw_bonus, intrinsic, extrinsic, advantages)
+        return DualStreams(raw_bonus, intrinsic, extrinsic, advantages)
 
     def _streams(self, rollout: Rollout, bonus: np.ndarray) -> tuple[Stream, Stream]:
         continues = 1 - rollout.news[:, 1:]
@@ -99,9 +104,3 @@ class DualAdvantages:
     ) -> Stream:
         advantages = generalised_advantages(rewards, values, continues, gamma, self._lam)
         return Stream(rewards, values[:, :-1], advantages)
-
-    def get_state(self) -> State:
-        return {"scaler": self.scaler.get_state()}
-
-    def set_state(self, state: State) -> None:
-        self.scaler.set_state(state["scaler"])

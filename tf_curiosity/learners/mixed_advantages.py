@@ -7,10 +7,10 @@ import numpy as np
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.maths.moments import mean_and_variance
 from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 
 
-class Estimates(NamedTuple):
+class MixedStream(NamedTuple):
     """[E, T] each."""
 
     rewards: np.ndarray  # before scaling
@@ -33,7 +33,9 @@ class Estimates(NamedTuple):
         return summary
 
 
-class MixedAdvantages:
+class MixedAdvantages(Checkpointed):
+    checkpointed = ("scaler",)
+
     def __init__(
         self,
         num_envs: int,
@@ -52,7 +54,7 @@ class MixedAdvantages:
         self._int_coeff, self._ext_coeff, self._reward_clip = int_coeff, ext_coeff, reward_clip
         self._norm_rew, self._norm_adv = norm_rew, norm_adv
 
-    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> Estimates:
+    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> MixedStream:
         extrinsic = np.clip(rollout.rewards, -self._reward_clip, self._reward_clip)
         rewards = self._ext_coeff * extrinsic + self._int_coeff * raw_bonus
         scaled = self.scaler.scale(rewards) if self._norm_rew else rewards
@@ -65,10 +67,4 @@ class MixedAdvantages:
         if self._norm_adv:
             mean, variance = mean_and_variance(advantages)
             for_loss = (advantages - mean) / (np.sqrt(variance) + 1e-7)
-        return Estimates(rewards, values[:, :-1], advantages, for_loss)
-
-    def get_state(self) -> State:
-        return {"scaler": self.scaler.get_state()}
-
-    def set_state(self, state: State) -> None:
-        self.scaler.set_state(state["scaler"])
+        return MixedStream(rewards, values[:, :-1], advantages, for_loss)

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.execution.compiling import compile_once, suits_xla
+from tf_curiosity.execution.forms import for_rollouts
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.minibatches import (
     clipped_surrogate,
@@ -97,7 +98,7 @@ class Ppo2(Checkpointed):
         )
 
     def _terms(self, batch: Tensors, clip: tf.Tensor) -> Tensors:
-        distribution, values = self.policy.evaluate_rows(batch["observations"])
+        distribution, values = for_rollouts(self.policy).evaluate_rows(batch["observations"])
         log_ratio = distribution.log_prob(batch["actions"]) + batch["neglogp"]
         ratio, entropy = tf.exp(log_ratio), distribution.entropy()
         policy_loss = -clipped_surrogate(ratio, batch["advantages"], clip)

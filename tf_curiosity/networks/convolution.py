@@ -1,36 +1,30 @@
-"""Convolutions that compute what Keras's does, on whole pictures or on chosen patches."""
+"""Convolutions that compute what Keras's does, and the sizes of the Nature CNN's."""
 
-import contextlib
-import contextvars
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tf_curiosity.networks.precision import product
 
-_batches_are_doubled = contextvars.ContextVar("doubled_batches", default=False)
+def nature_windows(
+    picture_shape: Sequence[int], last_size: int = 3, count: int = 3, refit: bool = True
+) -> list[tuple[int, int]]:
+    """The size and stride of the first `count` convolutions of DQN's CNN.
 
-
-def fitting_windows(side: int, last_size: int) -> list[tuple[int, int]]:
-    """The size and stride of three convolutions, for a picture with this shorter side.
-
-    Near Atari's 84 they are DQN's. Otherwise the first brings the side to about 20, as there.
+    Far from Atari's 84 pixels, the first brings the shorter side to about 20, as it does there.
+    Without `refit`, that happens only to pictures that are too small for DQN's own.
     """
+    side = min(picture_shape[:2])
+    if not refit and side >= (36 if count == 3 else 20):
+        return [(8, 4), (4, 2), (last_size, 1)][:count]
     stride = 4 if 44 <= side <= 160 else max(side // 21, 1)
     windows = []
     for size, step in (2 * stride, stride), (4, 2), (last_size, 1):
         size, step = min(size, side), step if side >= 10 else 1
         windows.append((size, step))
         side = (side - size) // step + 1
-    return windows
-
-
-def dqn_windows(side: int, count: int = 3) -> list[tuple[int, int]]:
-    """The first `count` of DQN's own wherever the picture is large enough for them."""
-    own = [(8, 4), (4, 2), (3, 1)]
-    return (own if side >= (36 if count == 3 else 20) else fitting_windows(side, 3))[:count]
+    return windows[:count]
 
 
 def convolve(
@@ -42,7 +36,7 @@ def convolve(
     leaves only its reference code, which takes several hundred times as long. So a picture that
     may come alone goes as its upper and lower half, which adds little work, also in TFLite.
     """
-    if pictures.shape[0] not in (None, 1) or _batches_are_doubled.get():
+    if pictures.shape[0] not in (None, 1):
         return tf.nn.conv2d(pictures, kernel, strides, padding)
     if padding == "SAME":
         pictures = padded(pictures, kernel.shape[:2], strides)
@@ -53,24 +47,6 @@ def convolve(
     upper, lower = tf.split(tf.nn.conv2d(halves, kernel, strides, "VALID"), 2)
     # Both have the middle one of an odd number of rows.
     return tf.concat([upper[:, : rows // 2], lower], axis=1) if rows > 1 else lower
-
-
-def doubled(batch: Sequence[Any]) -> Sequence[Any]:
-    """Observations and their companions, twice if they are one picture. It serves any layers."""
-    rows, *shape = batch[0].shape
-    if rows > 1 or len(shape) < 2:
-        return batch
-    return tf.nest.map_structure(lambda x: tf.concat([x, x], axis=0), batch)
-
-
-@contextlib.contextmanager
-def on_doubled_batches() -> Iterator[None]:
-    """What is traced within this gets its batches from `doubled`, and is spared the halves."""
-    token = _batches_are_doubled.set(True)
-    try:
-        yield
-    finally:
-        _batches_are_doubled.reset(token)
 
 
 def padded(
@@ -85,6 +61,7 @@ def padded(
     return tf.pad(pictures, [(0, 0), *margins, (0, 0)], constant_values=value)
 
 
+@keras.saving.register_keras_serializable("tf_curiosity")
 class Conv2D(keras.layers.Conv2D):
     """Channels last. It keeps Keras's name, by which .keras files list their layers."""
 
@@ -92,25 +69,21 @@ class Conv2D(keras.layers.Conv2D):
         return convolve(inputs, kernel, self.strides, self.padding.upper())
 
 
+@keras.saving.register_keras_serializable("tf_curiosity")
 class Convolution(Conv2D):
     """Channels last, no padding, with a bias. The input is multiplied by `input_scale`."""
 
-    def __init__(
-        self, filters: int, size: int, stride: int, input_scale: float = 1.0, **options: Any
-    ) -> None:
-        super().__init__(filters, size, stride, data_format="channels_last", **options)
+    def __init__(self, *sizes: int, input_scale: float = 1.0, **options: Any) -> None:
+        super().__init__(*sizes, **options | {"data_format": "channels_last"})
         self.input_scale = input_scale
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         kernel = self.kernel * self.input_scale  # far fewer numbers than the input has
-        outputs = product(inputs, kernel, self.convolution_op)
+        outputs = self.convolution_op(inputs, kernel)
         return self.activation(_add_bias(outputs, tf.convert_to_tensor(self.bias)))
 
-    def on_patches(self, patches: tf.Tensor) -> tf.Tensor:
-        """From patches [N, ...], each in the kernel's order, to their outputs [N, filters]."""
-        kernel = tf.reshape(self.kernel * self.input_scale, (-1, self.filters))
-        products = product(tf.reshape(patches, (-1, kernel.shape[0])), kernel)
-        return self.activation(tf.nn.bias_add(products, self.bias))
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"input_scale": self.input_scale}
 
 
 @tf.custom_gradient

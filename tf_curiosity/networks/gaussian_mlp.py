@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from tf_curiosity.errors import UserError, check_range
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal
-from tf_curiosity.networks.mlp import Mlp, Seed, seed_stream
+from tf_curiosity.networks.layers import Seed, seed_stream
+from tf_curiosity.networks.mlp import Mlp
 from tf_curiosity.networks.model import Model
 
 # From a raw spread to a deviation, and back. The second is log(eˣ - 1), safe from overflow.

@@ -5,24 +5,25 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
+from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.tensors import merge_axes
 
 _Kernels = list[tf.Tensor]  # of the gates and of the candidate
 
 
-class ResettingGru(keras.Model):
+class ResettingGru(Model):
     """h ← h·(1 - new);  m, r = sigmoid(mr[h, x]);  h ← m·h + (1 - m)·tanh(htil[r·h, x]).
 
     Keras's GRU cannot reset within a sequence, and initialises its matrices by block.
     """
 
-    def __init__(self, layers: OrthogonalLayers, units: int, gate_bias: float) -> None:
+    def __init__(self, layers: Layers, units: int, gate_bias: float) -> None:
         super().__init__(name="gru")
         self.units = units
         bias = keras.initializers.Constant(gate_bias)
-        self.gates = layers.dense("mr", 2 * units, gain=1.0, bias_initializer=bias)
-        self.candidate = layers.dense("htil", units, gain=1.0)
+        self.gates = layers.dense("mr", 2 * units, kernel=orthogonal(1.0), bias=bias)
+        self.candidate = layers.dense("htil", units, kernel=orthogonal(1.0))
 
     def build(self, inputs_shape: tuple[int, ...]) -> None:
         for layer in self.gates, self.candidate:

@@ -14,15 +14,15 @@ class ObservationFormat:
     """A space's observations as pictures [H, W, C] or as vectors, one-hot if it is discrete."""
 
     def __init__(self, space: Any) -> None:
-        self._space = space
+        self.space = space
         self.is_one_hot = isinstance(space, Discrete)
         self.is_bytes = isinstance(space, Box) and space.dtype == np.uint8
-        shape: tuple[int, ...] = self._space.shape
+        shape: tuple[int, ...] = self.space.shape
         if self.is_one_hot:
-            shape = (int(self._space.n),)
+            shape = (int(self.space.n),)
         elif len(shape) == 2 and self.is_bytes:
             shape = (*shape, 1)
-        self._stack_first = is_stack_of_pictures(self._space.shape)
+        self._stack_first = is_stack_of_pictures(self.space.shape)
         if self._stack_first:
             shape = (*shape[1:3], shape[0] * math.prod(shape[3:]))
         self.is_picture = is_picture(space)
@@ -35,16 +35,16 @@ class ObservationFormat:
 
     def blank(self) -> tf.Tensor:
         """A batch of one raw observation, with which Keras can make a model's variables."""
-        return tf.zeros((1, *self._space.shape), self._space.dtype)
+        return tf.zeros((1, *self.space.shape), self.space.dtype)
 
     def arrange(self, raw: Any) -> Any:
         """[N, *shape], with the values unchanged. What has that shape already is not copied."""
         if self.is_one_hot:
-            return tf.one_hot(tf.cast(raw, tf.int64) - self._space.start, self.shape[0])
+            return tf.one_hot(tf.cast(raw, tf.int64) - self.space.start, self.shape[0])
         if self._stack_first:
-            moved = tf.transpose(raw, [0, 2, 3, 1, 4][: 1 + len(self._space.shape)])
+            moved = tf.transpose(raw, [0, 2, 3, 1, 4][: 1 + len(self.space.shape)])
             return tf.reshape(moved, (-1, *self.shape))
-        return raw if self._space.shape == self.shape else tf.reshape(raw, (-1, *self.shape))
+        return raw if self.space.shape == self.shape else tf.reshape(raw, (-1, *self.shape))
 
     def newest_frame(self, raw: Any, stacked_frames: bool) -> Any:
         """Arranged. In a stack of frames that is the last channel, and otherwise everything."""
@@ -52,8 +52,8 @@ class ObservationFormat:
 
     def within_bounds(self, raw: tf.Tensor) -> tf.Tensor:
         """Arranged, with each bounded element's range mapped to [-1, 1]."""
-        if isinstance(self._space, Box):
-            raw = _within_bounds(self._space, raw)
+        if isinstance(self.space, Box):
+            raw = _within_bounds(self.space, raw)
         return self.arrange(raw)
 
 

@@ -1,6 +1,7 @@
-"""Factories of layers, one for each original's way of initialising them."""
+"""The factory from which every network gets its seeded layers."""
 
 import math
+import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,129 +9,110 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.convolution import Conv2D, Convolution, fitting_windows
-from tf_curiosity.networks.precision import product
+from tf_curiosity.networks.convolution import Conv2D, Convolution
 
+Seed = int | np.random.Generator | None  # None follows `keras.utils.set_random_seed`.
 Encoder = Callable[[], keras.Layer]  # a user's, which makes a new layer at each call
-Activation = Callable[[tf.Tensor], tf.Tensor] | None
-_RELU_GAIN = math.sqrt(2)
-_NARROWEST_HIDDEN = 64
+leaky_relu = keras.activations.leaky_relu  # with a slope of 0.2
+
+_FEWEST_WEIGHTS_TO_UNFUSE = 2**16
 
 
-def leaky_relu(x: tf.Tensor) -> tf.Tensor:
-    return tf.nn.leaky_relu(x, alpha=0.2)
+def seed_stream(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
+
+
+def orthogonal(gain: float = math.sqrt(2)) -> keras.Initializer:
+    return keras.initializers.Orthogonal(gain)
 
 
 class Layers:
-    """Makes layers that each draw their own kernel, all from one seed.
+    """Makes layers that each draw their own weights, all from one seed.
 
-    A Keras initialiser gives the same values whenever it is called, so layers that shared one
-    would start equal.
+    `kernel` is the Keras initialiser, or its name, of those that are given none of their own.
     """
 
-    def __init__(self, seed: int) -> None:
-        self._seeds = np.random.default_rng(seed)
+    def __init__(self, seed: Seed, kernel: Any = "glorot_uniform") -> None:
+        self._seeds, self.kernel = seed_stream(seed), kernel
+
+    def named(self, name: str, kernel: Any = None, bias: Any = "zeros") -> dict[str, Any]:
+        """The keywords with which any Keras layer gets this name and freshly seeded weights."""
+        return {
+            "name": name,
+            "kernel_initializer": self._seeded(kernel or self.kernel),
+            "bias_initializer": self._seeded(bias),
+        }
+
+    def dense(self, name: str, units: int, activation: Any = None, **starts: Any) -> keras.Layer:
+        return Dense(units, activation, **self.named(name, **starts))
 
     def convolutions(
         self,
-        picture_shape: tuple[int, ...],
         names: Sequence[str],
         filters: Sequence[int],
-        activation: Activation,
-        last_size: int = 3,
+        windows: Sequence[tuple[int, int]],
+        activation: Any,
         input_scale: float = 1.0,
+        **starts: Any,
     ) -> list[keras.Layer]:
-        """DQN's three convolutions, fitted to the picture, and flattened."""
-        windows = fitting_windows(min(picture_shape[:2]), last_size)
-        scales = input_scale, 1.0, 1.0
+        """Without padding. A window is a size and a stride. The first layer scales its input."""
         return [
-            *(
-                Convolution(
-                    count,
-                    *window,
-                    scale,
-                    activation=activation,
-                    kernel_initializer=self._default(),
-                    name=name,
-                )
-                for name, count, window, scale in zip(names, filters, windows, scales, strict=True)
-            ),
-            keras.layers.Flatten("channels_last"),
+            Convolution(
+                count,
+                *window,
+                input_scale=1.0 if index else input_scale,
+                activation=activation,
+                **self.named(name, **starts),
+            )
+            for index, (name, count, window) in enumerate(zip(names, filters, windows, strict=True))
         ]
 
-    def convolution(
-        self, name: str, filters: int, window: tuple[int, int], input_scale: float = 1.0
-    ) -> Convolution:
-        """With ReLU. A window is a size and a stride."""
-        options = {"activation": tf.nn.relu, "kernel_initializer": self._default(), "name": name}
-        return Convolution(filters, *window, input_scale, **options)
-
-    def _default(self) -> keras.initializers.Initializer:
-        raise NotImplementedError
-
-    def _next_seed(self) -> int:
-        return int(self._seeds.integers(2**31 - 1))
-
-
-class OrthogonalLayers(Layers):
-    """RND's, and baselines'."""
-
-    def dense(
-        self,
-        name: str,
-        units: int,
-        activation: Activation = None,
-        gain: float = _RELU_GAIN,
-        **options: Any,
-    ) -> keras.layers.Dense:
-        initialiser = keras.initializers.Orthogonal(gain, self._next_seed())
-        return Dense(units, activation, kernel_initializer=initialiser, name=name, **options)
-
-    def _default(self) -> keras.initializers.Initializer:
-        return keras.initializers.Orthogonal(_RELU_GAIN, self._next_seed())
-
-
-class GlorotLayers(Layers):
-    """Curiosity's: TensorFlow's default, but for the dense layers that it marks `normc`."""
-
-    def dense(
-        self, name: str, units: int, activation: Activation = None, *, normc: bool = False
-    ) -> keras.layers.Dense:
-        initialiser = UnitColumns(self._next_seed()) if normc else self._default()
-        return Dense(units, activation, kernel_initializer=initialiser, name=name)
-
-    def down(self, name: str, filters: int, size: int, stride: int) -> Conv2D:
+    def down(self, name: str, filters: int, size: int, stride: int, **starts: Any) -> Conv2D:
         """Divides a picture's sides by `stride`."""
-        options = {"kernel_initializer": self._default(), "name": name}
-        return Conv2D(filters, size, stride, "same", "channels_last", **options)
+        return Conv2D(filters, size, stride, "same", "channels_last", **self.named(name, **starts))
 
     def up(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2DTranspose:
         """Multiplies a picture's sides by `stride`."""
-        options = {"kernel_initializer": self._default(), "name": name}
         return keras.layers.Conv2DTranspose(
-            filters, size, stride, "same", data_format="channels_last", **options
+            filters, size, stride, "same", data_format="channels_last", **self.named(name)
         )
 
-    def _default(self) -> keras.initializers.Initializer:
-        return keras.initializers.GlorotUniform(self._next_seed())
+    def _seeded(self, identifier: Any) -> Any:
+        """A Keras initialiser repeats its values, so layers that shared one would start equal."""
+        given = keras.initializers.get(identifier)
+        config = given.get_config() if isinstance(given, keras.Initializer) else {}
+        if config.get("seed", 0) is not None:  # It draws nothing, or the user has seeded it.
+            return given
+        seed = int(self._seeds.integers(getattr(given, "seeds_below", 2**31 - 1)))
+        return type(given).from_config(config | {"seed": seed})
 
 
+@keras.saving.register_keras_serializable("tf_curiosity")
 class Dense(keras.layers.Dense):
-    """It follows `products_in`, unless it is as narrow as the heads for actions and values."""
+    """It keeps Keras's name, by which .keras files list their layers."""
+
+    def matmul(self, inputs: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(inputs, kernel)
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        multiply = product if min(self.kernel.shape) >= _NARROWEST_HIDDEN else tf.matmul
+        products = self.matmul(inputs, self.kernel)
+        if math.prod(self.kernel.shape) < _FEWEST_WEIGHTS_TO_UNFUSE:
+            return self.activation(products + self.bias)
         # oneDNN's fused product and bias is slower than the two apart. An extra axis prevents it.
-        products = tf.expand_dims(multiply(inputs, self.kernel), 0)
-        return self.activation(tf.squeeze(tf.nn.bias_add(products, self.bias), 0))
+        biased = tf.nn.bias_add(tf.expand_dims(products, 0), self.bias)
+        return self.activation(tf.squeeze(biased, 0))
 
 
-class UnitColumns(keras.initializers.Initializer):
-    """Normal draws, scaled so that each output's weights have length 1."""
+@keras.saving.register_keras_serializable("tf_curiosity")
+class UnitColumns(keras.Initializer):
+    """The originals' `normc`: normal draws, such that each output's weights have this length."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, length: float = 1.0, seed: int | None = None) -> None:
+        self.length, self.seed = length, seed
 
     def __call__(self, shape: tuple[int, int], dtype: Any = None) -> np.ndarray:
         draws = np.random.default_rng(self.seed).standard_normal(shape, np.float32)
-        return draws / np.linalg.norm(draws, axis=0)
+        return self.length * (draws / np.linalg.norm(draws, axis=0))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"length": self.length, "seed": self.seed}

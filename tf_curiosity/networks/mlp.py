@@ -1,32 +1,15 @@
-"""garage's multilayer perceptron, and its way of initialising layers."""
+"""garage's multilayer perceptron."""
 
 import math
-import random
 from collections.abc import Sequence
 from typing import Any
 
-import keras
-import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.process.machine import set_up_gpus
-
-Seed = int | np.random.Generator | None  # None follows `keras.utils.set_random_seed`.
-
-
-def seed_stream(seed: Seed) -> np.random.Generator:
-    return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
-
-
-def initialiser(identifier: Any, seeds: np.random.Generator) -> Any:
-    """One for a single variable: layers that shared a Keras initialiser would start equal."""
-    given = keras.initializers.get(identifier)
-    config = given.get_config() if isinstance(given, keras.initializers.Initializer) else {}
-    if config.get("seed", 0) is not None:  # It draws nothing, or the user has seeded it.
-        return given
-    return type(given).from_config(config | {"seed": int(seeds.integers(2**31 - 1))})
+from tf_curiosity.networks.layers import Layers, Seed
+from tf_curiosity.networks.model import Model
 
 
 def as_floats(observations: ObservationFormat, raw: tf.Tensor) -> tf.Tensor:
@@ -38,7 +21,7 @@ def as_vectors(observations: ObservationFormat, raw: tf.Tensor) -> tf.Tensor:
     return tf.reshape(as_floats(observations, raw), (-1, math.prod(observations.shape)))
 
 
-class Mlp(keras.Model):
+class Mlp(Model):
     """Flattens its input. A second input joins the features that enter layer `merge_layer`."""
 
     def __init__(
@@ -61,26 +44,17 @@ class Mlp(keras.Model):
             raise UserError(
                 "garage's layer_normalization is broken; give a Keras model that has it."
             )
-        set_up_gpus()  # Before the first variable of a baseline, which is no `Model`.
         super().__init__(name=name)
-        seeds = seed_stream(seed)
-
-        def dense(name: str, units: int, activation: Any, w_init: Any, b_init: Any) -> keras.Layer:
-            return keras.layers.Dense(
-                units,
-                activation,
-                kernel_initializer=initialiser(w_init, seeds),
-                bias_initializer=initialiser(b_init, seeds),
-                name=name,
-            )
-
+        layers, hidden = Layers(seed), {"kernel": hidden_w_init, "bias": hidden_b_init}
         self.stack = [
-            *(
-                dense(f"hidden_{i}", units, hidden_nonlinearity, hidden_w_init, hidden_b_init)
-                for i, units in enumerate(hidden_sizes)
-            ),
-            dense("output", output_size, output_nonlinearity, output_w_init, output_b_init),
+            layers.dense(f"hidden_{index}", units, hidden_nonlinearity, **hidden)
+            for index, units in enumerate(hidden_sizes)
         ]
+        self.stack.append(
+            layers.dense(
+                "output", output_size, output_nonlinearity, kernel=output_w_init, bias=output_b_init
+            )
+        )
         self._merge_layer = merge_layer % len(self.stack)
 
     def call(self, inputs: tf.Tensor, merged: tf.Tensor | None = None) -> tf.Tensor:

@@ -52,8 +52,8 @@ def write(variables: Variables, values: Mapping[str, np.ndarray]) -> None:
 
 def _by_name(parts: Sequence[Any]) -> Iterator[tuple[str, Any]]:
     """Keras numbers unnamed parts across the whole process. This numbers them among siblings."""
-    seen: collections.Counter[str] = collections.Counter()
+    uses: collections.Counter[str] = collections.Counter()
     for part in parts:
         stem = re.sub(r"(_\d+)+$", "", part.name)
-        yield f"{stem}_{seen[stem]}" if seen[stem] else stem, part
-        seen[stem] += 1
+        yield f"{stem}_{uses[stem]}" if uses[stem] else stem, part
+        uses[stem] += 1

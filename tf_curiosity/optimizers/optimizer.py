@@ -10,7 +10,7 @@ import tensorflow as tf
 from tf_curiosity.config.optimizers import parse_options
 from tf_curiosity.errors import UserError
 from tf_curiosity.execution.compiling import compile_once
-from tf_curiosity.networks.mlp import Seed, seed_stream
+from tf_curiosity.networks.layers import Seed, seed_stream
 from tf_curiosity.process.machine import set_up_gpus
 from tf_curiosity.state import Checkpointed
 

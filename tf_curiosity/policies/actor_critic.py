@@ -9,10 +9,11 @@ from gymnasium.spaces import Box
 
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.distributions import Distribution, diagonal_normal
+from tf_curiosity.networks.layers import Layers
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.taps import Tap, tapped
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
-from tf_curiosity.networks.torch_layers import TorchLayers
+from tf_curiosity.networks.torch_starts import UnitRows
 from tf_curiosity.policies.heads import CategoricalHead, LogStdHead
 from tf_curiosity.policies.policy import Policy, PolicyOutput
 
@@ -74,15 +75,17 @@ class MlpPolicy(ActorCritic):
     obs_filter: ObsNorm
 
     def __init__(
-        self, spaces: Spaces, layers: TorchLayers, clips_actions: bool, critic_units: int = 64
+        self, spaces: Spaces, layers: Layers, clips_actions: bool, critic_units: int = 64
     ) -> None:
         super().__init__(spaces, clips_actions)
         self.obs_filter = ObsNorm(self.observations.shape, "obs_filter", clip=5.0)
-        self.actor = [layers.unit_rows(name, 64) for name in ("a_fc1", "a_fc2")]
+        self.actor = [layers.dense(name, 64, kernel=UnitRows()) for name in ("a_fc1", "a_fc2")]
         scale = 0.01 if isinstance(self.head, LogStdHead) else 1.0
-        self.action = layers.unit_rows("a_fc_mean", self.head.size, scale)
-        self.critic = [layers.unit_rows(name, critic_units) for name in ("v_fc1", "v_fc2")]
-        self.value = layers.unit_rows("v_fc3", 1)
+        self.action = layers.dense("a_fc_mean", self.head.size, kernel=UnitRows(scale))
+        self.critic = [
+            layers.dense(name, critic_units, kernel=UnitRows()) for name in ("v_fc1", "v_fc2")
+        ]
+        self.value = layers.dense("v_fc3", 1, kernel=UnitRows())
 
     def _towers(self, features: tf.Tensor, taps: list[Tap]) -> Towers:
         for_actions = through(self.actor, tf.tanh, features, taps)
@@ -97,9 +100,12 @@ class MlpPolicySeparate(MlpPolicy):
 
     filters_every_pass = True
 
-    def __init__(self, spaces: Spaces, layers: TorchLayers, clips_actions: bool) -> None:
+    def __init__(self, spaces: Spaces, layers: Layers, clips_actions: bool) -> None:
         super().__init__(spaces, layers, clips_actions, critic_units=32)
-        self.latent_model = [layers.unit_rows("fc1", 32), layers.unit_rows("fcr", 1)]
+        self.latent_model = [
+            layers.dense("fc1", 32, kernel=UnitRows()),
+            layers.dense("fcr", 1, kernel=UnitRows()),
+        ]
         for layer in self.latent_model:
             layer.build((None, self.head.size + 32))
 

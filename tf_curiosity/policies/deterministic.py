@@ -8,11 +8,12 @@ import tensorflow as tf
 
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
-from tf_curiosity.networks.mlp import Mlp, Seed, as_floats
-from tf_curiosity.networks.saveable import Saveable
+from tf_curiosity.networks.layers import Seed
+from tf_curiosity.networks.mlp import Mlp, as_floats
+from tf_curiosity.networks.model import Model
 
 
-class ContinuousMLPPolicy(Saveable):
+class ContinuousMLPPolicy(Model):
     """Its tanh is not scaled to the action's bounds: `normalize` does that."""
 
     def __init__(
@@ -36,7 +37,7 @@ class ContinuousMLPPolicy(Saveable):
         return self.mlp(as_floats(self._observations, observations))
 
 
-class DiscreteQFArgmaxPolicy(Saveable):
+class DiscreteQFArgmaxPolicy(Model):
     """Takes the first of the actions with the highest value."""
 
     def __init__(self, env_spec: Spaces, qf: keras.Model, *, name: str = "policy") -> None:

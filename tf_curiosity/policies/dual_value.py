@@ -3,9 +3,9 @@
 import tensorflow as tf
 
 from tf_curiosity.envs.spaces import Spaces
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
+from tf_curiosity.networks.rnd_body import Body, Hidden
 from tf_curiosity.networks.tensors import Tensors, by_step
-from tf_curiosity.policies.body import Body, Hidden
 from tf_curiosity.policies.heads import ActionHead
 from tf_curiosity.policies.policy import Policy, PolicyOutput
 
@@ -19,31 +19,28 @@ class DualValuePolicy(Policy):
         self,
         spaces: Spaces,
         body: Body,
-        layers: OrthogonalLayers,
+        layers: Layers,
         head: ActionHead | None = None,
         name: str = "policy",
     ) -> None:
         super().__init__(spaces, head, name)
-        self.body, self.body_layers = body, body.layers
-        self.state_size, self.recurrent = body.architecture.state_size, body.architecture.recurrent
-        self.action = layers.dense("pd", self.head.size, gain=0.01)
-        self.value_int = layers.dense("vf_int", 1, gain=0.01)
-        self.value_ext = layers.dense("vf_ext", 1, gain=0.01)
+        self.body = body
+        self.state_size, self.recurrent = body.state_size, body.recurrent
+        self.action = layers.dense("pd", self.head.size, kernel=orthogonal(0.01))
+        self.value_int = layers.dense("vf_int", 1, kernel=orthogonal(0.01))
+        self.value_ext = layers.dense("vf_ext", 1, kernel=orthogonal(0.01))
 
     def call(
         self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
     ) -> PolicyOutput:
-        return self.from_feature_map(self.body.feature_map(observations), news, state, inputs)
+        further = self._further_features(news, inputs)
+        return self.from_hidden(self.body(observations, news, state, further), news.shape[1])
 
-    def from_feature_map(
-        self, feature_map: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
-    ) -> PolicyOutput:
-        hidden = self.body.hidden(feature_map, news, state, *self._further_features(news, inputs))
+    def from_hidden(self, hidden: Hidden, steps: int) -> PolicyOutput:
         for_actions, for_int, for_ext = self._head_inputs(hidden)
-        steps = news.shape[1]
         distribution = self.head.from_layer(by_step(self.action(for_actions), steps))
         values = tf.concat([self.value_int(for_int), self.value_ext(for_ext)], axis=-1)
-        return PolicyOutput(distribution, by_step(values, steps), hidden.state, {})
+        return PolicyOutput(distribution, by_step(values, steps), hidden.state)
 
     def _further_features(self, news: tf.Tensor, inputs: Tensors) -> list[tf.Tensor]:
         return []

@@ -6,10 +6,11 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.envs.spaces import Spaces
-from tf_curiosity.networks.convolution import dqn_windows
+from tf_curiosity.networks.convolution import nature_windows
+from tf_curiosity.networks.layers import Layers
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.taps import Tap, tapped
-from tf_curiosity.networks.torch_layers import TorchLayers, flatten_channels_first
+from tf_curiosity.networks.torch_starts import flatten_channels_first
 from tf_curiosity.policies.actor_critic import ActorCritic, Towers, through
 
 _RELU_GAIN, _TANH_GAIN = math.sqrt(2), 5 / 3
@@ -18,14 +19,12 @@ _RELU_GAIN, _TANH_GAIN = math.sqrt(2), 5 / 3
 class CnnPolicy(ActorCritic):
     """DQN's trunk, with only 32 filters in its last convolution."""
 
-    def __init__(self, spaces: Spaces, layers: TorchLayers, clips_actions: bool) -> None:
+    def __init__(self, spaces: Spaces, layers: Layers, clips_actions: bool) -> None:
         super().__init__(spaces, clips_actions)
-        windows = dqn_windows(min(self.observations.shape[:2]))
-        self.trunk = [
-            layers.valid(f"conv{index + 1}", filters, windows[index], _RELU_GAIN)
-            for index, filters in enumerate((32, 64, 32))
-        ]
-        self.hidden = layers.dense("linear1", 512, _RELU_GAIN)
+        windows = nature_windows(self.observations.shape, refit=False)
+        names, for_relu = ("conv1", "conv2", "conv3"), layers.kernel.times(_RELU_GAIN)
+        self.trunk = layers.convolutions(names, (32, 64, 32), windows, None, kernel=for_relu)
+        self.hidden = layers.dense("linear1", 512, kernel=for_relu)
         self.action = layers.dense("dist", self.head.size)
         self.value = layers.dense("critic_linear", 1)
 
@@ -40,10 +39,10 @@ class _SeparateTowers(ActorCritic):
 
     enc_filter: ObsNorm
 
-    def _add_heads(self, layers: TorchLayers, units: int, gain: float) -> None:
-        self.actor_hidden = layers.dense("linear1_a", units, gain)
+    def _add_heads(self, layers: Layers, units: int, gain: float) -> None:
+        self.actor_hidden = layers.dense("linear1_a", units, kernel=layers.kernel.times(gain))
         self.action = layers.dense("fc_mean_a", self.head.size)
-        self.critic_hidden = layers.dense("linear1_v", units, gain)
+        self.critic_hidden = layers.dense("linear1_v", units, kernel=layers.kernel.times(gain))
         self.value = layers.dense("critic_linear_v", 1)
         self.enc_filter = ObsNorm((units,), "enc_filter")
 
@@ -67,12 +66,17 @@ class CnnContinuousPolicySeparate(_SeparateTowers):
 
     _activation = staticmethod(tf.nn.relu)
 
-    def __init__(self, spaces: Spaces, layers: TorchLayers, clips_actions: bool) -> None:
+    def __init__(self, spaces: Spaces, layers: Layers, clips_actions: bool) -> None:
         super().__init__(spaces, clips_actions)
+
+        def halving(name: str, gain: float) -> keras.Layer:
+            """`same` is one zero on each side only because the sides are even."""
+            return layers.down(name, 16, 4, 2, kernel=layers.kernel.times(gain))
+
         further = [1.0] if self.observations.shape[0] == 64 else []  # The original omits its gain.
         gains = {"a": [_RELU_GAIN, _RELU_GAIN, *further], "v": [_RELU_GAIN, *further]}
         self.actor, self.critic = (
-            [layers.halving(f"conv{index}_{tower}", gain) for index, gain in enumerate(each, 1)]
+            [halving(f"conv{index}_{tower}", gain) for index, gain in enumerate(each, 1)]
             for tower, each in gains.items()
         )
         self._add_heads(layers, 32, _RELU_GAIN)
@@ -83,12 +87,18 @@ class Cnn3ContinuousPolicySeparate(_SeparateTowers):
 
     _activation = staticmethod(tf.tanh)
 
-    def __init__(self, spaces: Spaces, layers: TorchLayers, clips_actions: bool) -> None:
+    def __init__(self, spaces: Spaces, layers: Layers, clips_actions: bool) -> None:
         super().__init__(spaces, clips_actions)
+
+        def volume(name: str, filters: int, depth: int) -> keras.Layer:
+            options = layers.named(name, layers.kernel.times(_TANH_GAIN))
+            return keras.layers.Conv3D(
+                filters, (depth, 3, 3), (1, 2, 2), data_format="channels_last", **options
+            )
+
         sizes = {"conv1": (32, 3), "conv2": (32, 3), "conv3": (16, 4)}
         self.actor, self.critic = (
-            [layers.volume(f"{name}_{tower}", *size, _TANH_GAIN) for name, size in sizes.items()]
-            for tower in "av"
+            [volume(f"{name}_{tower}", *size) for name, size in sizes.items()] for tower in "av"
         )
         self._add_heads(layers, 64, _TANH_GAIN)
 

@@ -1,6 +1,6 @@
 """What collectors, learners and exports need of a policy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -17,7 +17,7 @@ class PolicyOutput(NamedTuple):
     distribution: Distribution  # batch shape [E, T]
     values: tf.Tensor  # [E, T, value heads]
     state: tf.Tensor  # [E, state size], after the last step
-    records: Tensors  # [E, T, ...] each; those of acting are kept among the rollout's extras
+    records: Any = ()  # any nest of tensors [E, T, ...]; the rollout keeps those of acting
 
 
 class Policy(Model):
@@ -39,7 +39,7 @@ class Policy(Model):
     ) -> PolicyOutput:
         """Run on observations [E, T, ...] from `state`; `news` [E, T] marks episodes' starts.
 
-        `inputs` [E, T, ...] has those of `input_specs`, and in an update all of the extras.
+        `inputs` [E, T, ...] has those of `input_specs`.
         """
         raise NotImplementedError
 
@@ -50,17 +50,13 @@ class Policy(Model):
     def reads_news(self) -> bool:
         return self.recurrent
 
-    def members(self, minibatch: Rollout) -> list[tuple["Policy", tf.Tensor | None]]:
-        """The policies to train, each with a mask [E, T] of its own steps if not all are."""
-        return [(self, None)]
-
     def diagnostics(self, minibatch: Rollout) -> Tensors:
         """Scalars to log about a whole minibatch."""
         return {}
 
     def on_rollout(self, rollout: Rollout) -> PolicyOutput:
         observations, news = rollout.observations[:, :-1], rollout.news[:, :-1]
-        return self(observations, news, rollout.initial_state, rollout.extras)
+        return self(observations, news, rollout.initial_state, rollout.inputs)
 
     def one_step(
         self, observation: tf.Tensor, new: tf.Tensor, state: tf.Tensor, inputs: Tensors
@@ -69,7 +65,7 @@ class Policy(Model):
         inputs = {name: each[:, None] for name, each in inputs.items()}
         output = self(observation[:, None], new[:, None], state, inputs)
         distribution = self.head.distribution(self.head.outputs(output.distribution)[:, 0])
-        records = {name: each[:, 0] for name, each in output.records.items()}
+        records = tf.nest.map_structure(lambda each: each[:, 0], output.records)
         return PolicyOutput(distribution, output.values[:, 0], output.state, records)
 
     def make_variables(self) -> None:

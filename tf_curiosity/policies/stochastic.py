@@ -12,14 +12,15 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.gaussian_mlp import GaussianMlp
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.mlp import Mlp, Seed, as_vectors
-from tf_curiosity.networks.saveable import Saveable
+from tf_curiosity.networks.layers import Seed
+from tf_curiosity.networks.mlp import Mlp, as_vectors
+from tf_curiosity.networks.model import Model
 from tf_curiosity.policies.heads import ActionHead, CategoricalHead, NormalHead
 
 _DEFAULT_NAMES = "CategoricalMLPPolicy", "GaussianMLPPolicy", "GaussianMLPTaskEmbeddingPolicy"
 
 
-class StochasticPolicy(Saveable):
+class StochasticPolicy(Model):
     """From raw observations to a distribution. Its `name` starts its log columns."""
 
     def __init__(
@@ -92,7 +93,7 @@ class EmbeddingSpec(NamedTuple):
     latent_length: int
 
 
-class GaussianMLPEncoder(Saveable):
+class GaussianMLPEncoder(Model):
     """From vectors to a distribution over latents. Nothing reads garage's `name`."""
 
     def __init__(

@@ -9,10 +9,10 @@ from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.networks.convolution import dqn_windows
+from tf_curiosity.networks.convolution import nature_windows
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.stack import Stack
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
@@ -21,7 +21,7 @@ from tf_curiosity.policies.policy import Policy, PolicyOutput
 
 
 def mlp(
-    layers: OrthogonalLayers,
+    layers: Layers,
     observations: ObservationFormat,
     pixel_range: float,
     num_layers: int = 2,
@@ -42,16 +42,14 @@ def mlp(
 
 def _cnn(filters: tuple[int, ...], units: int) -> Callable[..., list[keras.Layer]]:
     def build(
-        layers: OrthogonalLayers, observations: ObservationFormat, pixel_range: float
+        layers: Layers, observations: ObservationFormat, pixel_range: float
     ) -> list[keras.Layer]:
         if not observations.is_picture:
             raise UserError(f"a CNN needs pictures, not {observations}; choose mlp.")
-        windows = dqn_windows(min(observations.shape[:2]), len(filters))
-        convolutions = [
-            layers.convolution(f"c{index + 1}", count, window, 1.0 if index else 1 / pixel_range)
-            for index, (count, window) in enumerate(zip(filters, windows, strict=True))
-        ]
-        return [*convolutions, keras.layers.Flatten(), layers.dense("fc1", units, tf.nn.relu)]
+        windows = nature_windows(observations.shape, count=len(filters), refit=False)
+        names = ("c1", "c2", "c3")[: len(filters)]
+        convolutions = layers.convolutions(names, filters, windows, "relu", 1 / pixel_range)
+        return [*convolutions, keras.layers.Flatten(), layers.dense("fc1", units, "relu")]
 
     return build
 
@@ -89,7 +87,7 @@ class ValuePolicy(Policy):
         is_box = isinstance(actions, Box)
         head = LogStdHead(actions, init_logstd, trainable_variance) if is_box else None
         super().__init__(spaces, head or action_head(actions))
-        layers, self._clip = OrthogonalLayers(seed), clip if is_box else None
+        layers, self._clip = Layers(seed, orthogonal()), clip if is_box else None
 
         def build(name: str, design: str | keras.Layer) -> keras.Sequential:
             if isinstance(design, str):
@@ -109,10 +107,12 @@ class ValuePolicy(Policy):
         self.action, width = None, self.network.output_shape[-1]
         # Upstream's oddity: a latent as wide as the head is itself the logits or the mean.
         if not (drop_matching_head and width == self.head.size):
-            self.action = layers.dense("pi_head", self.head.size, gain=0.01)
+            self.action = layers.dense("pi_head", self.head.size, kernel=orthogonal(0.01))
             self.action.build((None, width))
             self.action.bias.trainable = trainable_bias
-        self.value = layers.dense("vf_head", self.head.size if estimate_q else 1, gain=1.0)
+        self.value = layers.dense(
+            "vf_head", self.head.size if estimate_q else 1, kernel=orthogonal(1.0)
+        )
 
     def call(
         self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
@@ -120,7 +120,7 @@ class ValuePolicy(Policy):
         pi, values = self.heads(merge_axes(observations))
         steps = observations.shape[1]
         return PolicyOutput(
-            self.head.distribution(by_step(pi, steps)), by_step(values, steps), state, {}
+            self.head.distribution(by_step(pi, steps)), by_step(values, steps), state
         )
 
     def evaluate_rows(self, observations: tf.Tensor) -> tuple[Distribution, tf.Tensor]:

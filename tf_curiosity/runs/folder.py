@@ -21,7 +21,7 @@ from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.archives import Archives, DamagedArchiveError
 from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
-from tf_curiosity.runs.migrations import upgraded_snapshot
+from tf_curiosity.runs.migrations import upgraded_record, upgraded_snapshot
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.runs.tables import Contents, read_until
 from tf_curiosity.state import State
@@ -75,7 +75,7 @@ class RunFolder:
     def onednn(self) -> str | None:
         """The value of `ONEDNN` that it began with, if it has begun. That decides how it rounds."""
         record = self._read_record()
-        return str(record.get("onednn", "")) if "command" in record else None
+        return str(upgraded_record(record)["onednn"]) if "command" in record else None
 
     @contextlib.contextmanager
     def create(self, algorithm: str, flags: str) -> Iterator[None]:

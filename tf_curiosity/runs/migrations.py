@@ -75,6 +75,16 @@ def upgraded_snapshot(version: int, algorithm: str, state: State) -> State:
     return state
 
 
+def upgraded_record(record: State) -> State:
+    """A run.json. Early ones of format 1 left oneDNN to TensorFlow."""
+    return {"onednn": ""} | record
+
+
+def upgraded_description(description: State) -> State:
+    """An export's asset. Early ones of format 1 had no choice of agents."""
+    return {"agents": None} | description
+
+
 def upgraded_bonus(version: int, state: State) -> State:
     """What `BonusTrainer.save` wrote. It had no memories or scale, and did not note its options."""
     if version < 3 and "bonus" in state:
@@ -82,7 +92,7 @@ def upgraded_bonus(version: int, state: State) -> State:
         state["bonus"] |= {
             "options": {},
             "memories": {"memories": ["dict", []]},
-            "scaling": scaling,
+            "scaling": {"scaler": scaling},
         }
     return state
 

@@ -15,6 +15,7 @@ from tf_curiosity.envs.spaces import brief, summarise
 from tf_curiosity.envs.spec import PIPELINES, EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
+from tf_curiosity.runs.migrations import upgraded_description
 
 ASSET_NAME = "tf_curiosity.json"
 
@@ -49,6 +50,7 @@ def read_description(export: Path, options: EvaluateSettings) -> tuple[Environme
     try:
         description = json.loads(path.read_bytes())
         check_version(description["format_version"], path)
+        description = upgraded_description(description)
         trained_in = EnvironmentSpec(**description["environment"])
         if ":" in trained_in.env_id and trained_in.is_gymnasium and options.env is None:
             raise UserError(
@@ -56,7 +58,7 @@ def read_description(export: Path, options: EvaluateSettings) -> tuple[Environme
                 f"code; if you trust that module, add --env={shlex.quote(trained_in.env_id)}"
             )
         environment = environment_for_play(trained_in, dict(description["spaces"]), options)
-        return environment, int(description.get("agents") or 0) or None
+        return environment, int(description["agents"] or 0) or None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise UserError(f"{path} is damaged ({error!r}); export the run again.") from error
 

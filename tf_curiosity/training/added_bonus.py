@@ -9,13 +9,15 @@ from tf_curiosity.errors import RunError
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.normaliser import frame_normalisers, pooling
 from tf_curiosity.runs.tables import Row
-from tf_curiosity.state import State
+from tf_curiosity.state import Checkpointed
 from tf_curiosity.training.on_policy import Learner
 from tf_curiosity.training.standalone import BonusTrainer
 
 
-class AddedBonus:
+class AddedBonus(Checkpointed):
     """It observes each batch of new steps, scores them, and then learns from them."""
+
+    checkpointed = "_trainer", "_recording"
 
     def __init__(
         self, bonus: Bonus, recording: Recording, settings: AddedBonusSettings, seed: int
@@ -50,16 +52,11 @@ class AddedBonus:
         }
         return np.float32(settings.int_coeff) * scaled
 
-    def get_state(self) -> State:
-        return {"trainer": self._trainer.get_state(), "recording": self._recording.get_state()}
 
-    def set_state(self, state: State) -> None:
-        self._trainer.set_state(state["trainer"])
-        self._recording.set_state(state["recording"])
-
-
-class LearnerWithBonus:
+class LearnerWithBonus(Checkpointed):
     """An on-policy learner that gets the sum of both rewards. The loop still logs the task's."""
+
+    checkpointed = "_learner", "_bonus"
 
     def __init__(self, learner: Learner, bonus: AddedBonus) -> None:
         self._learner, self._bonus, self.steps_per_update = learner, bonus, learner.steps_per_update
@@ -70,10 +67,3 @@ class LearnerWithBonus:
     def update(self, rollout: Rollout, rng: np.random.Generator) -> Row:
         mixed = rollout._replace(rewards=rollout.rewards + self._bonus.rewards())
         return {**self._learner.update(mixed, rng), **self._bonus.columns}
-
-    def get_state(self) -> State:
-        return {"learner": self._learner.get_state(), "bonus": self._bonus.get_state()}
-
-    def set_state(self, state: State) -> None:
-        self._learner.set_state(state["learner"])
-        self._bonus.set_state(state["bonus"])

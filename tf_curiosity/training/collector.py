@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import tensorflow as tf
 
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.vector import SteppedEnvs
@@ -15,7 +16,7 @@ from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.policies.policy import Policy
 from tf_curiosity.runs.progress import warn
-from tf_curiosity.state import State, restore, state_of
+from tf_curiosity.state import Checkpointed, State
 from tf_curiosity.training.tracker import Arrays, Tracker
 
 # Acting has few observations to share between the cores, so each counts as this many samples.
@@ -28,7 +29,9 @@ class Collected(NamedTuple):
     policy_seconds: float
 
 
-class Collector:
+class Collector(Checkpointed):
+    checkpointed = "env_steps", "_observations", "_news", "policy_state", "trackers", "envs"
+
     def __init__(
         self,
         envs: SteppedEnvs,
@@ -54,7 +57,7 @@ class Collector:
         )
         self._act = compile_for_arrays(self._act_in_slices, jit_compile=small)
         self._input_names: list[str] = []
-        self._record_names: list[str] = []
+        self._records: Any = ()  # laid out as the policy's
 
     def start_episodes(self) -> None:
         self._observations = self.envs.reset()
@@ -64,6 +67,7 @@ class Collector:
         rollout = self._start_rollout()
         noise = self._policy.head.draw(rng, (self.nsteps, self.envs.num_envs))
         episodes: list[tuple[int, Episode]] = []
+        positions: dict[int, np.ndarray] = {}
         policy_seconds = sum(self._begin_step(rollout, rows, 0, noise) for rows in self._groups)
         for t in range(self.nsteps):
             self.env_steps += self.envs.num_envs
@@ -73,14 +77,16 @@ class Collector:
                 rollout.observations[rows, t + 1] = step.observations
                 rollout.news[rows, t + 1] = step.dones
                 if step.positions.size:
-                    _record(rollout, rows, t, {"positions": step.positions})
+                    _record(positions, rollout, rows, t, {0: step.positions})
                 episodes += [(self.env_steps, episode) for episode in step.episodes]
                 policy_seconds += self._begin_step(rollout, rows, t + 1, noise)
 
         self._observations = rollout.observations[:, -1].copy()
         self._news = rollout.news[:, -1].copy()
+        records = tf.nest.pack_sequence_as(self._records, list(rollout.records.values()))
+        rollout = rollout._replace(records=records, positions=positions.get(0, ()))
         for tracker in self.trackers:
-            rollout = rollout.with_extras(tracker.finish(rollout, rng))
+            rollout = tracker.finish(rollout, rng)
         return Collected(rollout, episodes, policy_seconds)
 
     def _begin_step(self, rollout: Rollout, rows: slice, t: int, noise: np.ndarray) -> float:
@@ -103,7 +109,8 @@ class Collector:
             self.envs.begin_step(rows, actions)
             rollout.actions[rows, t], rollout.neglogp[rows, t] = actions, neglogp
             self.policy_state[rows] = state
-            _record(rollout, rows, t, inputs | dict(zip(self._record_names, records, strict=True)))
+            _record(rollout.inputs, rollout, rows, t, inputs)
+            _record(rollout.records, rollout, rows, t, dict(enumerate(records)))
         return time.perf_counter() - started
 
     def _act_in_slices(self, *batch: Any) -> tuple[Any, ...]:
@@ -113,11 +120,9 @@ class Collector:
             distribution, values, state, records = self._policy.one_step(
                 observation, new, state, named
             )
-            action, self._record_names = (
-                self._policy.head.sample(distribution, noise),
-                list(records),
-            )
-            return action, -distribution.log_prob(action), values, state, *records.values()
+            action = self._policy.head.sample(distribution, noise)
+            self._records = tf.nest.map_structure(lambda _: None, records)
+            return action, -distribution.log_prob(action), values, state, *tf.nest.flatten(records)
 
         return map_slices(act, batch, self._slice_size)
 
@@ -133,37 +138,25 @@ class Collector:
             neglogp=np.empty(steps, np.float32),
             values=np.empty((*with_last, len(self._policy.value_names)), np.float32),
             initial_state=self.policy_state,
-            extras={},
+            inputs={},
+            records={},  # by their places, until the rollout is complete
         )
         rollout.observations[:, 0], rollout.news[:, 0] = self._observations, self._news
         self.policy_state = self.policy_state.copy()  # It changes in place from here on.
         return rollout
 
-    def get_state(self) -> State:
-        return {
-            "envs": self.envs.get_state(),
-            "env_steps": self.env_steps,
-            "observations": self._observations,
-            "news": self._news,
-            "policy_state": self.policy_state,
-            "trackers": state_of(self.trackers),
-        }
-
     def set_state(self, state: State) -> None:
-        self.env_steps = state["env_steps"]
-        self._observations, self._news = state["observations"], state["news"]
-        self.policy_state = state["policy_state"]
-        restore(self.trackers, state["trackers"])
         try:
-            self.envs.set_state(state["envs"])
+            super().set_state(state)  # The environments come last.
         except NotRestoredError as error:
             warn(str(error))
             self.start_episodes()
 
 
-def _record(rollout: Rollout, rows: slice, t: int, arrays: Arrays) -> None:
-    for name, array in arrays.items():
-        if name not in rollout.extras:
-            shape = *rollout.rewards.shape, *array.shape[1:]
-            rollout.extras[name] = shareable_empty(shape, array.dtype)
-        rollout.extras[name][rows, t] = array
+def _record(
+    kept: dict[Any, np.ndarray], rollout: Rollout, rows: slice, t: int, of_step: dict[Any, Any]
+) -> None:
+    for key, array in of_step.items():
+        if key not in kept:
+            kept[key] = shareable_empty((*rollout.rewards.shape, *array.shape[1:]), array.dtype)
+        kept[key][rows, t] = array

@@ -5,7 +5,7 @@ import numpy as np
 from tf_curiosity.envs.recording import Recording
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.state import State
-from tf_curiosity.training.tracker import Arrays, Tracker
+from tf_curiosity.training.tracker import Tracker
 
 
 class FinalObservations(Tracker):
@@ -13,8 +13,8 @@ class FinalObservations(Tracker):
         super().__init__()
         self._recording = recording
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
-        return {"next_observations": self._recording.steps.next_observations}
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
+        return rollout._replace(true_next_observations=self._recording.steps.next_observations)
 
     def get_state(self) -> State:
         return self._recording.get_state()

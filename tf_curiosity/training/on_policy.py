@@ -9,7 +9,7 @@ import numpy as np
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.tables import Row
-from tf_curiosity.state import State, Stateful
+from tf_curiosity.state import Checkpointed, State, Stateful
 from tf_curiosity.training.collector import Collected, Collector
 from tf_curiosity.training.loop import Iteration
 from tf_curiosity.training.tally import of_all_ranks
@@ -39,7 +39,9 @@ class Columns(Stateful, Protocol):
     def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row | None: ...
 
 
-class OnPolicyLoop:
+class OnPolicyLoop(Checkpointed):
+    checkpointed = "learner", "collector", "_columns", "_rng", "_steps_of_others"
+
     def __init__(
         self,
         collector: Collector,
@@ -81,40 +83,26 @@ class OnPolicyLoop:
     def take_over(self, state: State) -> None:
         """From the chief of another number of ranks, but for the environments and the draws."""
         self.collector.start_episodes()
-        self.set_state(_keeping_own(self.get_state(), state))
+        self.set_state(_keeping_local(self.get_state(), state))
         self.collector.start_episodes()
-
-    def get_state(self) -> State:
-        return {
-            "collector": self.collector.get_state(),
-            "learner": self.learner.get_state(),
-            "columns": self._columns.get_state(),
-            "rng": self._rng.bit_generator.state,
-            "steps_of_others": self._steps_of_others,
-        }
-
-    def set_state(self, state: State) -> None:
-        self.learner.set_state(state["learner"])
-        self.collector.set_state(state["collector"])
-        self._columns.set_state(state["columns"])
-        self._rng.bit_generator.state = state["rng"]
-        self._steps_of_others = state["steps_of_others"]
 
 
 def pooled_terms(scalars: Row) -> Row:
     """The terms of the loss become those of all ranks. As in RND, the rest stay the chief's."""
     if ranks().count == 1:
         return scalars
-    own = {k: value for k, value in scalars.items() if k.startswith(("opt_", "loss/"))}
-    everyone = ranks().gather(own)
-    pools = {name: np.max if name == "opt_maxkl" else np.mean for name in own}
+    terms = {k: value for k, value in scalars.items() if k.startswith(("opt_", "loss/"))}
+    everyone = ranks().gather(terms)
+    pools = {name: np.max if name == "opt_maxkl" else np.mean for name in terms}
     return {**scalars, **{k: pool([each[k] for each in everyone]) for k, pool in pools.items()}}
 
 
-def _keeping_own(own: State, other: State) -> State:
+def _keeping_local(local: State, other: State) -> State:
     def choose(key: str, value: Any) -> Any:
         if key in ("environments", "rng"):
-            return own[key]
-        return _keeping_own(own[key], value) if isinstance(value, dict) and key in own else value
+            return local[key]
+        return (
+            _keeping_local(local[key], value) if isinstance(value, dict) and key in local else value
+        )
 
     return {key: choose(key, value) for key, value in other.items()}

@@ -15,22 +15,24 @@ from tf_curiosity.bonuses.scaling import Scaling
 from tf_curiosity.bonuses.try_out import check_variables
 from tf_curiosity.envs.spaces import conform
 from tf_curiosity.errors import RunError, UserError, check_range
+from tf_curiosity.execution.forms import doubled, for_doubled_batches
 from tf_curiosity.experience.rollout import Steps
 from tf_curiosity.networks import weights
-from tf_curiosity.networks.convolution import doubled, on_doubled_batches
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.process.machine import set_up_gpus
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.archives import read_state, write_state
 from tf_curiosity.runs.migrations import upgraded_bonus
-from tf_curiosity.state import State, Stateful
+from tf_curiosity.state import Checkpointed
 
 _ROWS_AT_ONCE = 256  # for `rewards`, so that its memory does not grow with the batch
 
 
-class BonusTrainer:
+class BonusTrainer(Checkpointed):
     """Takes NumPy arrays of raw observations and actions, with any leading axes of any size."""
+
+    checkpointed = "_optimizer", "_memories", "_scaling", "_rng"  # all but the bonus's weights
 
     def __init__(
         self,
@@ -143,8 +145,8 @@ class BonusTrainer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write weights, statistics, memories, optimiser and generator to one file, atomically."""
-        own = {"weights": weights.read(self._variables), "options": self._options}
-        write_state(Path(path), {"bonus": own | self.get_state()})
+        state = {"weights": weights.read(self._variables), "options": self._options}
+        write_state(Path(path), {"bonus": state | self.get_state()})
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Go on from what `save` wrote, for a bonus that was built in the same way."""
@@ -153,38 +155,24 @@ class BonusTrainer:
             raise UserError(f"{path} holds no bonus; give a file that BonusTrainer.save wrote.")
         problem = weights.misfit(self._variables, state["weights"])
         for name, value in state["options"].items():
-            if (own := self._options.get(name)) != value:
-                problem = f"{name} was {value!r} but is now {own!r}"
+            if (now := self._options.get(name)) != value:
+                problem = f"{name} was {value!r} but is now {now!r}"
         if problem:
             raise UserError(f"{path} holds another bonus ({problem}); build it as it was built.")
         weights.write(self._variables, state["weights"])
         self.set_state(state)
 
-    def get_state(self) -> State:
-        """All but the bonus's weights."""
-        parts = {name: part.get_state() for name, part in self._stateful_parts().items()}
-        return parts | {"rng": self._rng.bit_generator.state}
-
-    def set_state(self, state: State) -> None:
-        for name, part in self._stateful_parts().items():
-            part.set_state(state[name])
-        self._rng.bit_generator.state = state["rng"]
-
-    def _stateful_parts(self) -> dict[str, Stateful]:
-        return {"optimizer": self._optimizer, "memories": self._memories, "scaling": self._scaling}
-
-    @on_doubled_batches()
     def _score(self, *batch: tf.Tensor) -> tf.Tensor:
-        return self.bonus(*batch)
+        return for_doubled_batches(self.bonus)(*batch)
 
-    @on_doubled_batches()
     def _minimise(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor, draws: dict
     ) -> tf.Tensor:
+        bonus = for_doubled_batches(self.bonus)
         rollout = as_rollout(observation, action, next_observation)
-        rollout = rollout.with_extras(self.bonus.prepare(rollout) | draws)
+        rollout = rollout.with_extras(bonus.prepare(rollout) | draws)
         with tf.GradientTape() as tape:
-            loss = self.bonus.training_loss(rollout)
+            loss = bonus.training_loss(rollout)
         if variables := self._optimizer.variables:
             gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
             self._optimizer.apply(ranks().average(list(map(tf.convert_to_tensor, gradients))))
@@ -193,11 +181,11 @@ class BonusTrainer:
     def _batch(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike
     ) -> tuple[tuple[np.ndarray, ...], tuple[int, ...]]:
-        seen, taken = self.bonus.observation_space, self.bonus.action_space
+        observation_space, action_space = self.bonus.observation_space, self.bonus.action_space
         parts = [
-            _flatten("observations", observations, seen),
-            _flatten("actions", actions, taken, action_dtype(taken)),
-            _flatten("next_observations", next_observations, seen),
+            _flatten("observations", observations, observation_space),
+            _flatten("actions", actions, action_space, action_dtype(action_space)),
+            _flatten("next_observations", next_observations, observation_space),
         ]
         batch, shapes = zip(*parts, strict=True)
         if len(set(shapes)) > 1:

@@ -9,7 +9,7 @@ Arrays = dict[str, np.ndarray]
 
 
 class Tracker:
-    """What it gives joins the rollout's extras. `carried` lasts from one rollout to the next."""
+    """`carried` lasts from one rollout to the next."""
 
     def __init__(self, **carried: np.ndarray) -> None:
         self.carried = carried
@@ -18,9 +18,9 @@ class Tracker:
         """For the policy's call on some environments' observations at `t`, which may be T."""
         return {}
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
-        """Arrays [E, T, ...] about a complete rollout."""
-        return {}
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
+        """A complete rollout, with what this adds to it."""
+        return rollout
 
     def get_state(self) -> State:
         return self.carried

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tf_curiosity.experience.episodes import Path
-from tf_curiosity.networks.mlp import Seed
+from tf_curiosity.networks.layers import Seed
 from tf_curiosity.state import Checkpointed
 
 

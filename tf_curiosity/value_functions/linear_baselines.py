@@ -7,7 +7,7 @@ import numpy as np
 
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.experience.episodes import Path, end_to_end
-from tf_curiosity.networks.mlp import Seed
+from tf_curiosity.networks.layers import Seed
 from tf_curiosity.value_functions.baseline import Baseline
 
 _CLIP = 10

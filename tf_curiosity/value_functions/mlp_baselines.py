@@ -16,7 +16,8 @@ from tf_curiosity.networks import weights
 from tf_curiosity.networks.distributions import diagonal_normal, parameters
 from tf_curiosity.networks.gaussian_mlp import GaussianMlp
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.mlp import Mlp, Seed, seed_stream
+from tf_curiosity.networks.layers import Seed, seed_stream
+from tf_curiosity.networks.mlp import Mlp
 from tf_curiosity.optimizers.lbfgs import LBFGSOptimizer, PenaltyLBFGSOptimizer
 from tf_curiosity.optimizers.optimizer import Optimizer, compiled
 from tf_curiosity.state import State

@@ -10,12 +10,13 @@ from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.convolution import Conv2D
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
-from tf_curiosity.networks.mlp import Mlp, Seed, as_floats, initialiser, seed_stream
+from tf_curiosity.networks.layers import Layers, Seed, seed_stream
+from tf_curiosity.networks.mlp import Mlp, as_floats
+from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.pooling import MaxPooling2D
-from tf_curiosity.networks.saveable import Saveable
 
 
-class ContinuousMLPQFunction(Saveable):
+class ContinuousMLPQFunction(Model):
     """From [observations, actions] to values [N, 1]."""
 
     def __init__(
@@ -40,7 +41,7 @@ class ContinuousMLPQFunction(Saveable):
         return self.mlp(as_floats(self._observations, observations), actions)
 
 
-class DiscreteQFunction(Saveable):
+class DiscreteQFunction(Model):
     """From observations to a value for each action."""
 
     def __init__(
@@ -126,9 +127,7 @@ class DiscreteCNNQFunction(DiscreteQFunction):
                     window,
                     stride,
                     activation=cnn_hidden_nonlinearity,
-                    kernel_initializer=initialiser(w_init, seeds),
-                    bias_initializer=initialiser(b_init, seeds),
-                    name=f"h{index}",
+                    **Layers(seeds).named(f"h{index}", w_init, b_init),
                     **layout,
                 )
             )

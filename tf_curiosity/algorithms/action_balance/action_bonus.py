@@ -4,15 +4,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses import networks
-from tf_curiosity.bonuses.auxiliary import Auxiliary
-from tf_curiosity.bonuses.bonus import LossPart, transitions
+from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.bonuses.distillation import RndBonus
+from tf_curiosity.execution.losses import Loss, differentiate
 from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks import distillation
+from tf_curiosity.networks.layers import Layers
 from tf_curiosity.networks.model import Model
-from tf_curiosity.networks.stack import run_layers
+from tf_curiosity.networks.stack import StackGroup
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
 _TARGET_UNITS = 256  # The original does not scale this by policy_size.
@@ -23,34 +23,38 @@ class ActionTarget(Model):
     """From frames [N, ...] to fixed random features [N, actions, 512]."""
 
     def __init__(
-        self, state_bonus: RndBonus, layers: OrthogonalLayers, width: int, action_channel: bool
+        self, state_bonus: RndBonus, layers: Layers, width: int, action_channel: bool
     ) -> None:
         super().__init__(name="target")
         self._actions = int(state_bonus.action_space.n)
-        self.encoder = networks.encoder(layers, state_bonus.format, networks.TARGET_NAMES, width)
-        self.hidden = layers.dense("fc1r", _TARGET_UNITS, tf.nn.relu)
-        self.last = layers.dense("fc2r", networks.FEATURES)
+        encoder = distillation.frame_layers(layers, state_bonus.format, width)
+        self.hidden = layers.dense("fc1r", _TARGET_UNITS, "relu")
+        self.last = layers.dense("fc2r", distillation.FEATURES)
 
         frame = state_bonus.normaliser.frame(state_bonus.format.blank())
         self._channels = None
         if action_channel and state_bonus.format.is_picture:
             self._channels = _action_channels(self._actions, *frame.shape[1:3])
-            frame = tf.concat([frame, self._channels[:1]], axis=-1)
-        features, action = run_layers(self.encoder, frame), tf.zeros((1, self._actions))
-        networks.run_with([self.hidden, self.last], features, action)  # This makes the variables.
+            self.first = encoder.pop(0)
+            frame = self.first(tf.concat([frame, self._channels[:1]], axis=-1))
+        self.encoder = StackGroup(encoder)
+        features, action = self.encoder(frame), tf.zeros((1, self._actions))
+        distillation.run_with_action(
+            [self.hidden, self.last], features, action
+        )  # This makes the variables.
         self.trainable = False
 
     def call(self, frames: tf.Tensor) -> tf.Tensor:
         if self._channels is None:
-            features = run_layers(self.encoder, frames)[:, None]
+            features = self.encoder(frames)[:, None]
         else:
-            features = run_layers(self.encoder[1:], self._with_every_channel(frames))
+            features = self.encoder(self._with_every_channel(frames))
             features = by_step(features, self._actions)
         return _with_every_action(self.last, _with_every_action(self.hidden, features))
 
     def _with_every_channel(self, frames: tf.Tensor) -> tf.Tensor:
         """The first convolution is linear, so a frame needs it once and not for each action."""
-        layer = self.encoder[0]
+        layer = self.first
         of_frame, of_channel = (
             layer.convolution_op(pictures, kernel)
             for pictures, kernel in zip(
@@ -60,7 +64,7 @@ class ActionTarget(Model):
         return layer.activation(merge_axes(of_frame[:, None] + (of_channel + layer.bias)))
 
 
-class ActionBonus(Auxiliary):
+class ActionBonus(Bonus):
     """It reads the state bonus's statistics. Acting records the targets, which an update reuses.
 
     The original trains the predictor on every action, so its error cannot tell how often one was
@@ -70,31 +74,32 @@ class ActionBonus(Auxiliary):
     def __init__(
         self,
         state_bonus: RndBonus,
-        layers: OrthogonalLayers,
+        layers: Layers,
         *,
         width: int,
         action_channel: bool,
         taken_only: bool,
         statistics_move: bool,
     ) -> None:
-        super().__init__(name="action_balance")
-        self._frame, self._all_frames = (
-            state_bonus.normaliser.frame,
-            state_bonus.normaliser.all_frames,
-        )
-        self._actions, self._proportion = (
-            int(state_bonus.action_space.n),
-            state_bonus.share_trained_on,
-        )
+        super().__init__(state_bonus.observation_space, state_bonus.action_space)
+        self.name = "action_balance"
+        normaliser = state_bonus.normaliser  # Its variables are not ours.
+        self._frame, self._all_frames = normaliser.frame, normaliser.all_frames
+        self._actions, self._proportion = int(self.action_space.n), state_bonus.proportion
         self._taken_only, self._statistics_move = taken_only, statistics_move
         self.target = ActionTarget(state_bonus, layers, width, action_channel)
-        self._predictor = networks.Predictor(layers, state_bonus.format, width)
-        self.predictor_layers = self._predictor.layers
+        self.predictor = distillation.Predictor(layers, state_bonus.format, width)
         blank = self._all_frames(state_bonus.format.blank())
-        self._predictor(blank, tf.zeros((1, self._actions)))  # This makes the variables.
+        self.predictor(blank, tf.zeros((1, self._actions)))  # This makes the variables.
 
     def targets(self, observation: tf.Tensor) -> tf.Tensor:
         return self.target(self._frame(observation))
+
+    def targets_of(self, rollout: Rollout) -> tf.Tensor:
+        """[E, T, actions, 512], by the present statistics."""
+        return (
+            rollout.extras["action_targets"] if self._statistics_move else rollout.records.targets
+        )
 
     def errors(self, observation: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """[N, actions]"""
@@ -109,31 +114,35 @@ class ActionBonus(Auxiliary):
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
         return {"action_mask": draw_mask(rng, (*shape, self._actions), self._proportion)}
 
-    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
+    def loss_weights(self, minibatch: Rollout) -> tf.Tensor:
         mask = minibatch.extras["action_mask"]
         if self._taken_only:
             mask *= tf.one_hot(minibatch.actions, self._actions)
-        return [LossPart("auxloss_ab", self, self._loss, weights=averaging_weights(mask))]
+        return averaging_weights(mask)
+
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        weights = self.loss_weights(minibatch)
+        return {"auxloss_ab": differentiate(self._loss, self, minibatch, weights=weights)}
 
     def diagnostics(self, minibatch: Rollout) -> Tensors:
-        terms = networks.describe_features(minibatch.extras["action_targets"])
+        terms = distillation.describe_features(self.targets_of(minibatch))
         return {f"{name}_ab": term for name, term in terms.items()}
 
-    def _loss(self, rollout: Rollout) -> tf.Tensor:
-        targets = merge_axes(rollout.extras["action_targets"])
+    def _loss(self, rollout: Rollout, weights: tf.Tensor) -> tf.Tensor:
+        targets = merge_axes(self.targets_of(rollout))
         rows = self._by_action(transitions(rollout).observation, targets)
-        return weighted_mean(self._errors, tf.reshape(rollout.extras["loss_weights"], [-1]), *rows)
+        return weighted_mean(self._errors, tf.reshape(weights, [-1]), *rows)
 
     def _by_action(self, observation: tf.Tensor, targets: tf.Tensor) -> list[tf.Tensor]:
         """A row for each observation and action: the first hidden layer, the action, the target."""
-        features = self._predictor.trunk(self._all_frames(observation))
-        hidden = _with_every_action(self._predictor.head[0], features[:, None])
+        features = self.predictor.trunk(self._all_frames(observation))
+        hidden = _with_every_action(self.predictor.head[0], features[:, None])
         actions = tf.eye(self._actions, batch_shape=tf.shape(features)[:1])
         return list(map(merge_axes, (hidden, actions, targets)))
 
     def _errors(self, hidden: tf.Tensor, action: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-        prediction = networks.run_with(self._predictor.head[1:], hidden, action)
-        return networks.squared_error(target, prediction)
+        prediction = distillation.run_with_action(self.predictor.head[1:], hidden, action)
+        return distillation.squared_error(target, prediction)
 
 
 def _with_every_action(layer: keras.layers.Dense, features: tf.Tensor) -> tf.Tensor:

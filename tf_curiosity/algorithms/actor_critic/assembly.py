@@ -25,8 +25,9 @@ from tf_curiosity.execution.compiling import compile_for_arrays
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.actor_critic import A2c, Acktr, ActorCriticLearner
 from tf_curiosity.learners.actor_critic_ppo import ActorCriticPpo, LatentPpo
+from tf_curiosity.networks.layers import Layers
 from tf_curiosity.networks.normaliser import ObsNorm
-from tf_curiosity.networks.torch_layers import TorchLayers
+from tf_curiosity.networks.torch_starts import TorchOrthogonal
 from tf_curiosity.policies import pixel_actor_critic as pixels
 from tf_curiosity.policies.actor_critic import ActorCritic, MlpPolicy, MlpPolicySeparate
 from tf_curiosity.training.agent import Endpoint
@@ -55,7 +56,9 @@ class FilterEveryStep(Tracker):
 
 
 def build_agent(settings: ActorCriticSettings, spaces: Spaces) -> PolicyAgent:
-    layers = TorchLayers(split_seed(settings.seed).policy, settings.orthogonal == "square")
+    layers = Layers(
+        split_seed(settings.seed).policy, TorchOrthogonal(settings.orthogonal == "square")
+    )
     policy = _POLICIES[settings.policy](spaces, layers, settings.clips_actions)
     policy.pixel_range = settings.pixel_range(spaces.observation_space)
     agent = PolicyAgent(spaces, policy)

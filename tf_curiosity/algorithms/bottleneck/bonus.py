@@ -8,14 +8,15 @@ import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
-from tf_curiosity.bonuses.networks import TARGET_NAMES, encoder
+from tf_curiosity.execution.losses import Loss, differentiate
 from tf_curiosity.execution.slices import map_rollout
 from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks.distillation import frame_layers
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
 from tf_curiosity.networks.normaliser import FrameNormaliser
-from tf_curiosity.networks.stack import run_layers
+from tf_curiosity.networks.stack import StackGroup
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
 _CODE_SIZE = 64
@@ -75,21 +76,22 @@ class BottleneckBonus(Bonus):
         seed: int,
     ) -> None:
         super().__init__(observation_space, action_space)
-        self.share_trained_on, self._beta, self._use_sched = proportion, beta, use_sched
-        observations, layers = ObservationFormat(observation_space), OrthogonalLayers(seed)
+        self._proportion, self._beta, self._use_sched = proportion, beta, use_sched
+        observations, layers = ObservationFormat(observation_space), Layers(seed, orthogonal())
         self.normaliser = FrameNormaliser(observations, stacked_frames)
         self.counter = RewardCounter(trainable=use_sched and trains_counter)
-        self.encoder = encoder(layers, observations, TARGET_NAMES, width)
+        *first, last = frame_layers(layers, observations, width)
+        self.encoder, self.last = StackGroup(first), last
         self.mean = layers.dense("fc_mu", _CODE_SIZE)
-        self.std = layers.dense("fc_sigma", _CODE_SIZE, tf.nn.softplus)
+        self.std = layers.dense("fc_sigma", _CODE_SIZE, "softplus")
         self.value = layers.dense("value", 1)
         self.value(self.encode(observations.blank()).mean)  # This makes the variables.
 
     def feature_map(self, observation: tf.Tensor) -> tf.Tensor:
-        return run_layers(self.encoder[:-1], self.normaliser.frame(observation))
+        return self.encoder(self.normaliser.frame(observation))
 
     def code(self, feature_map: tf.Tensor) -> Code:
-        features = self.encoder[-1](feature_map)
+        features = self.last(feature_map)
         return Code(self.mean(features), self.std(features))
 
     def encode(self, observation: tf.Tensor) -> Code:
@@ -109,7 +111,7 @@ class BottleneckBonus(Bonus):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
         return {
-            "weights": averaging_weights(draw_mask(rng, shape, self.share_trained_on)).numpy(),
+            "weights": averaging_weights(draw_mask(rng, shape, self._proportion)).numpy(),
             "noise": rng.standard_normal((*shape, _CODE_SIZE), np.float32),
         }
 
@@ -123,10 +125,12 @@ class BottleneckBonus(Bonus):
             return fade * tf.square(errors) + self._beta * code.divergence()
 
         # As in the original, the next frame predicts the return of the present one.
-        extras = rollout.extras
-        weights, noise, returns = (merge_axes(extras[k]) for k in ("weights", "noise", "returns"))
+        weights, noise = (merge_axes(rollout.extras[name]) for name in ("weights", "noise"))
         frames = transitions(rollout).next_observation
-        return weighted_mean(losses, weights, frames, noise, returns[:, 1])
+        return weighted_mean(losses, weights, frames, noise, merge_axes(rollout.returns)[:, 1])
+
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        return {"auxloss": differentiate(self.training_loss, self, minibatch, self._proportion)}
 
     def diagnostics(self, minibatch: Rollout) -> Tensors:
         def codes(part: Rollout) -> Code:

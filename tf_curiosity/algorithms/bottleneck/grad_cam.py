@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_curiosity.algorithms.bottleneck.bonus import BottleneckBonus
+from tf_curiosity.networks.tensors import merge_axes
 from tf_curiosity.policies.dual_value import DualValuePolicy
 
 
@@ -21,11 +22,12 @@ def of_policy(
     actions: tf.Tensor,
 ) -> Saliency:
     """For the logits of `actions` [E, T]. As in the original, its scale shrinks with the batch."""
-    feature_map = policy.body.feature_map(observations)
+    trunk = policy.body.trunk
+    feature_map = trunk.feature_map(merge_axes(observations))
     with tf.GradientTape() as tape:
         tape.watch(feature_map)
-        output = policy.from_feature_map(feature_map, news, state, {})
-        logits = output.distribution.logits_parameter()
+        hidden = policy.body.from_features(trunk.features(feature_map), news, state)
+        logits = policy.from_hidden(hidden, news.shape[1]).distribution.logits_parameter()
         objective = tf.reduce_mean(logits * tf.one_hot(actions, logits.shape[-1]))
     return _weigh(feature_map, tape.gradient(objective, feature_map))
 

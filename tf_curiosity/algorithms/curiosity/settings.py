@@ -98,12 +98,12 @@ class CuriositySettings(OnPolicySettings):
         return "curiosity_atari", {"noop_max": self.noop_max}
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
-        seen, taken = spaces.observation_space, flat_size(spaces.action_space)
-        inputs = 0 if is_picture(seen) else flat_size(seen)
+        space, actions = spaces.observation_space, flat_size(spaces.action_space)
+        inputs = 0 if is_picture(space) else flat_size(space)
         # Two trunks, the policy's layers, and the dynamics' ten, which each also read the action.
         return {
             "--hidsize": self.hidsize
-            * (2 * inputs + 13 * self.hidsize + 11 * taken + 5 * self.feat_dim)
+            * (2 * inputs + 13 * self.hidsize + 11 * actions + 5 * self.feat_dim)
         }
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:

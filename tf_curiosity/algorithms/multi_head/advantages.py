@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.learners.dual_advantages import DualAdvantages, Estimates, describe_bonus
+from tf_curiosity.learners.dual_advantages import DualAdvantages, DualStreams, describe_bonus
 from tf_curiosity.maths.returns import RewardScaler
-from tf_curiosity.state import State
 
 
 class Shaped(NamedTuple):
@@ -23,11 +22,9 @@ class Shaped(NamedTuple):
 
 
 class Shaping:
-    """Without a discriminator, nothing changes."""
+    """Without a discriminator, nothing changes. `log_q` is its log probability of the agent."""
 
-    prepared_extras: tuple[str, ...] = ()
-
-    def __call__(self, rollout: Rollout, bonus: np.ndarray) -> Shaped:
+    def __call__(self, rollout: Rollout, bonus: np.ndarray, log_q: np.ndarray) -> Shaped:
         return Shaped(bonus, 1.0, rollout.rewards, 1.0)
 
 
@@ -36,10 +33,9 @@ class CountDiversity(Shaping):
     """A count bonus grows or shrinks by up to a half."""
 
     num_agents: int
-    prepared_extras = ("log_q",)
 
-    def __call__(self, rollout: Rollout, bonus: np.ndarray) -> Shaped:
-        weight = 1 + np.clip(2 * diversity(rollout, self.num_agents), -0.5, 0.5)
+    def __call__(self, rollout: Rollout, bonus: np.ndarray, log_q: np.ndarray) -> Shaped:
+        weight = 1 + np.clip(2 * diversity(rollout, log_q, self.num_agents), -0.5, 0.5)
         return Shaped(bonus, weight, rollout.rewards, 1.0)
 
 
@@ -51,28 +47,26 @@ class Diversity(Shaping):
     int_coeff: float
     spared_rooms: Sequence[int]
     break_even_prob: float
-    prepared_extras = ("log_q",)
 
-    def __call__(self, rollout: Rollout, bonus: np.ndarray) -> Shaped:
-        extras = rollout.extras
+    def __call__(self, rollout: Rollout, bonus: np.ndarray, log_q: np.ndarray) -> Shaped:
         # As in the original, this ignores the gate, and so acts before anything has been learnt.
-        factor = np.clip(2 * (extras["log_q"] - math.log(self.break_even_prob)), -0.1, 1)
-        shrinks = (rollout.rewards > 0) & ~np.isin(extras["room"], self.spared_rooms)
+        factor = np.clip(2 * (log_q - math.log(self.break_even_prob)), -0.1, 1)
+        shrinks = (rollout.rewards > 0) & ~np.isin(rollout.tracked.rooms, self.spared_rooms)
         return Shaped(
             bonus=np.clip(bonus, 0, 1),
-            weight=1 + np.clip(4 * diversity(rollout, self.num_agents), 0, 4),
+            weight=1 + np.clip(4 * diversity(rollout, log_q, self.num_agents), 0, 4),
             rewards=rollout.rewards * np.where(shrinks, factor, 1),
-            int_coeff=np.where(extras["gate"], np.float32(self.int_coeff), 1),
+            int_coeff=np.where(rollout.tracked.gate, np.float32(self.int_coeff), 1),
         )
 
 
-def diversity(rollout: Rollout, num_agents: int) -> np.ndarray:
+def diversity(rollout: Rollout, log_q: np.ndarray, num_agents: int) -> np.ndarray:
     """Behind the gate: how much likelier than by chance the discriminator finds the true agent."""
-    return rollout.extras["gate"] * (rollout.extras["log_q"] + math.log(num_agents))
+    return rollout.tracked.gate * (log_q + math.log(num_agents))
 
 
 @dataclasses.dataclass(frozen=True)
-class TeamEstimates(Estimates):
+class TeamStreams(DualStreams):
     scaled_bonus: np.ndarray  # without its weight
     weight: Any
     num_agents: int
@@ -90,6 +84,8 @@ class TeamEstimates(Estimates):
 class TeamAdvantages(DualAdvantages):
     """Each agent's bonus has a scale of its own, unless it is not `scaled` at all."""
 
+    checkpointed = ("scalers",)
+
     def __init__(
         self, num_envs: int, num_agents: int, shaping: Shaping, *, scaled: bool, **options: Any
     ) -> None:
@@ -98,10 +94,9 @@ class TeamAdvantages(DualAdvantages):
             RewardScaler(num_envs // num_agents, self._gamma) for _ in range(num_agents)
         ]
         self._shaping, self._scaled = shaping, scaled
-        self.prepared_extras = shaping.prepared_extras
 
-    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> TeamEstimates:
-        bonus, weight, rewards, int_coeff = self._shaping(rollout, raw_bonus)
+    def estimate(self, rollout: Rollout, raw_bonus: np.ndarray, log_q: Any = ()) -> TeamStreams:
+        bonus, weight, rewards, int_coeff = self._shaping(rollout, raw_bonus, log_q)
         scaled, count = bonus, len(self.scalers)
         if self._scaled:
             scaled = np.concatenate(
@@ -109,11 +104,4 @@ class TeamAdvantages(DualAdvantages):
             )
         intrinsic, extrinsic = self._streams(rollout._replace(rewards=rewards), weight * scaled)
         advantages = int_coeff * intrinsic.advantages + self._ext_coeff * extrinsic.advantages
-        return TeamEstimates(bonus, intrinsic, extrinsic, advantages, scaled, weight, count)
-
-    def get_state(self) -> State:
-        return {"scalers": [scaler.get_state() for scaler in self.scalers]}
-
-    def set_state(self, state: State) -> None:
-        for scaler, own in zip(self.scalers, state["scalers"], strict=True):
-            scaler.set_state(own)
+        return TeamStreams(bonus, intrinsic, extrinsic, advantages, scaled, weight, count)

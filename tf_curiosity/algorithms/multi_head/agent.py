@@ -2,8 +2,8 @@
 
 from tf_curiosity.algorithms.multi_head.bonuses import CountBonus
 from tf_curiosity.algorithms.multi_head.policy import TeamPolicy
-from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import FlatTransitions
+from tf_curiosity.bonuses.combined import WithAuxiliary
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.state import State
 from tf_curiosity.training.agent import Endpoint

@@ -9,15 +9,17 @@ from tf_curiosity.algorithms.multi_head import advantages, bonuses, forking, tra
 from tf_curiosity.algorithms.multi_head.agent import Team
 from tf_curiosity.algorithms.multi_head.columns import TeamColumns
 from tf_curiosity.algorithms.multi_head.discriminator import Discriminator
+from tf_curiosity.algorithms.multi_head.learner import TeamPpo
 from tf_curiosity.algorithms.multi_head.policy import HeadedPolicy, TeamPolicy
 from tf_curiosity.algorithms.multi_head.settings import MultiHeadSettings
 from tf_curiosity.algorithms.rnd import parts
 from tf_curiosity.algorithms.seeds import split_seed
-from tf_curiosity.bonuses.auxiliary import Auxiliary, WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.bonuses.combined import WithAuxiliary
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.learners.rnd_ppo import RndPpo
+from tf_curiosity.networks.layers import Layers, orthogonal
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.policies.heads import action_head
 from tf_curiosity.training.collector import Collector
@@ -37,7 +39,7 @@ def start_agent(settings: MultiHeadSettings, team: Team) -> None:
 
 def _policy(settings: MultiHeadSettings, spaces: Spaces) -> TeamPolicy:
     layers, head = (
-        OrthogonalLayers(split_seed(settings.seed).policy),
+        Layers(split_seed(settings.seed).policy, orthogonal()),
         action_head(spaces.action_space),
     )
     new_body = functools.partial(parts.build_body, settings, spaces, layers)
@@ -69,9 +71,9 @@ def _bonus(settings: MultiHeadSettings, spaces: Spaces) -> Bonus:
     return bonuses.PairedBonus(**options)
 
 
-def _discriminator(settings: MultiHeadSettings, spaces: Spaces) -> Auxiliary:
+def _discriminator(settings: MultiHeadSettings, spaces: Spaces) -> Discriminator | None:
     if not settings.discriminates:
-        return Auxiliary(name="nothing")
+        return None
     return Discriminator(
         spaces,
         parts.auxiliary_layers(settings),
@@ -108,9 +110,7 @@ def _shaping(settings: MultiHeadSettings) -> advantages.Shaping:
     )
 
 
-def build_loop(
-    settings: MultiHeadSettings, team: Team, envs: VectorEnv, rng: np.random.Generator
-) -> OnPolicyLoop:
+def build_learner(settings: MultiHeadSettings, team: Team) -> RndPpo:
     estimator = advantages.TeamAdvantages(
         settings.num_env,
         settings.num_agents,
@@ -120,9 +120,16 @@ def build_loop(
     )
     if team.inherited_scale:
         estimator.set_state({"scalers": [team.inherited_scale] * settings.num_agents})
+    learner_class = functools.partial(TeamPpo, observes_first=settings.dynamics_bonus)
+    return parts.build_learner(settings, team, estimator, learner_class)
+
+
+def build_loop(
+    settings: MultiHeadSettings, team: Team, envs: VectorEnv, rng: np.random.Generator
+) -> OnPolicyLoop:
     return OnPolicyLoop(
         Collector(envs, team.policy, settings.nsteps, _trackers(settings, team)),
-        parts.build_learner(settings, team, estimator, observes_first=settings.dynamics_bonus),
+        build_learner(settings, team),
         parts.build_warm_up(settings, team, envs),
         TeamColumns(settings.num_env, settings.nsteps, settings.num_agents),
         rng,

@@ -4,18 +4,19 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.bonuses import networks
-from tf_curiosity.bonuses.bonus import Bonus, FlatTransitions, LossPart, transitions
+from tf_curiosity.bonuses.bonus import Bonus, FlatTransitions, transitions
 from tf_curiosity.bonuses.distillation import RndDynamicsBonus
+from tf_curiosity.execution.losses import Loss, differentiate, total
 from tf_curiosity.execution.subsets import averaging_weights, draw_mask, route, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks import distillation
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
+from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.normaliser import FrameNormaliser, standardise
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 
@@ -38,7 +39,7 @@ def weigh_one_pair(heads: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
     return averaging_weights(steps)[..., None]
 
 
-class AgentStatistics(keras.Model):
+class AgentStatistics(Model):
     """Each agent's observation statistics."""
 
     def __init__(
@@ -60,24 +61,21 @@ class AgentStatistics(keras.Model):
             normaliser.observe(observations)
 
     def observe_rollout(self, rollout: Rollout) -> None:
-        agents = rollout.extras["agent"][:, 0]
+        agents = rollout.inputs["agent"][:, 0]
         for observations, agent in zip(rollout.observations, agents, strict=True):
             for head in np.flatnonzero(self._eligible[agent]):
                 self.normalisers[head].observe(observations[:-1])
 
 
-class Pair(keras.Model):
-    def __init__(
-        self, layers: OrthogonalLayers, observations: ObservationFormat, width: int
-    ) -> None:
+class Pair(Model):
+    def __init__(self, layers: Layers, observations: ObservationFormat, width: int) -> None:
         super().__init__(name="pair")
-        self.target = networks.target_network(layers, observations, width)
-        self.predictor = networks.Predictor(layers, observations, width)
-        self.predictor_layers = self.predictor.layers
+        self.target = distillation.target_network(layers, observations, width)
+        self.predictor = distillation.Predictor(layers, observations, width)
 
     def errors(self, frames: tf.Tensor, target: tf.Tensor | None = None) -> tf.Tensor:
         target = self.target(frames) if target is None else target
-        return networks.squared_error(target, self.predictor(frames))
+        return distillation.squared_error(target, self.predictor(frames))
 
 
 class PairedBonus(Bonus):
@@ -100,9 +98,9 @@ class PairedBonus(Bonus):
         seed: int,
     ) -> None:
         super().__init__(observation_space, action_space)
-        self.share_trained_on, self._weighing = proportion, weighing
+        self._proportion, self._weighing = proportion, weighing
         self._pairs_cross = num_pairs > 1 and eligible.sum() > num_pairs
-        observations, layers = ObservationFormat(observation_space), OrthogonalLayers(seed)
+        observations, layers = ObservationFormat(observation_space), Layers(seed, orthogonal())
         self.statistics = AgentStatistics(observations, stacked_frames, eligible)
         self.pairs = [Pair(layers, observations, width) for _ in range(num_pairs)]
         for pair in self.pairs:  # This makes the variables.
@@ -113,7 +111,9 @@ class PairedBonus(Bonus):
         return route([pair.errors for pair in self.pairs], self._pair_of(agent), frames, *target)
 
     def rewards(self, rollout: Rollout) -> tf.Tensor:
-        agent, target = (merge_axes(rollout.extras[k]) for k in ("agent", "target_features"))
+        agent, target = map(
+            merge_axes, (rollout.inputs["agent"], rollout.extras["target_features"])
+        )
         return by_step(self.reward_of(agent, transitions(rollout), target), rollout.steps)
 
     def observe(self, observations: np.ndarray) -> None:
@@ -123,7 +123,7 @@ class PairedBonus(Bonus):
         self.statistics.observe_rollout(rollout)
 
     def prepare(self, rollout: Rollout) -> Tensors:
-        agent = merge_axes(rollout.extras["agent"])
+        agent = merge_axes(rollout.inputs["agent"])
         frames = self.statistics.frame(transitions(rollout).next_observation, agent)
         targets = [pair.target for pair in self.pairs]
         if not self._pairs_cross:
@@ -137,25 +137,22 @@ class PairedBonus(Bonus):
         return {name: by_step(rows, rollout.steps) for name, rows in extras.items()}
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
-        return {"step_mask": draw_mask(rng, shape, self.share_trained_on)}
+        return {"step_mask": draw_mask(rng, shape, self._proportion)}
 
-    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
-        weights = self._weighing(minibatch.extras["head_mask"], minibatch.extras["step_mask"])
-        return [
-            LossPart(
-                "auxloss",
-                pair,
-                functools.partial(self._loss, j),
-                self.share_trained_on,
-                weights[..., j],
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        weights = self._weighing(minibatch.tracked.head_mask, minibatch.extras["step_mask"])
+        losses = [
+            differentiate(
+                functools.partial(self._loss, j), pair, minibatch, self._proportion, weights[..., j]
             )
             for j, pair in enumerate(self.pairs)
         ]
+        return {"auxloss": total(losses)}
 
     def diagnostics(self, minibatch: Rollout) -> Tensors:
-        return networks.describe_features(minibatch.extras["target_features"])
+        return distillation.describe_features(minibatch.extras["target_features"])
 
-    def _loss(self, index: int, rollout: Rollout) -> tf.Tensor:
+    def _loss(self, index: int, rollout: Rollout, weights: tf.Tensor) -> tf.Tensor:
         def errors(observation: tf.Tensor, agent: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
             return self.pairs[index].errors(self.statistics.frame(observation, agent), target)
 
@@ -163,7 +160,7 @@ class PairedBonus(Bonus):
         target = (
             extras["all_features"][:, :, index] if self._pairs_cross else extras["target_features"]
         )
-        rows = extras["loss_weights"], rollout.observations[:, 1:], extras["agent"], target
+        rows = weights, rollout.observations[:, 1:], rollout.inputs["agent"], target
         return weighted_mean(errors, *map(merge_axes, rows))
 
     def _pair_of(self, agent: tf.Tensor) -> tf.Tensor:
@@ -194,7 +191,7 @@ class CountBonus(Bonus):
     """It has no networks. The counts come from the emulator's RAM, by way of `VisitCounts`."""
 
     def rewards(self, rollout: Rollout) -> tf.Tensor:
-        return 0.5 * tf.math.rsqrt(rollout.extras["visits"] + 1)
+        return 0.5 * tf.math.rsqrt(rollout.tracked.visits + 1)
 
-    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
-        return []
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        return {}

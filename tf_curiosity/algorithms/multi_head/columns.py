@@ -29,7 +29,7 @@ class TeamColumns(RndColumns):
     def row(self, scalars: Row, collected: Collected, seconds: Seconds) -> Row:
         rollout = collected.rollout
         # Episodes come in the order of their ends, and then of their environments.
-        agents = rollout.extras["agent"].T[rollout.news[:, 1:].T > 0]
+        agents = rollout.inputs["agent"].T[rollout.news[:, 1:].T > 0]
         for agent, tally in enumerate(self._agents):
             tally.add_iteration([collected.episodes[i] for i in np.flatnonzero(agents == agent)])
         return {

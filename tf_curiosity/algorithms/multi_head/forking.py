@@ -49,11 +49,11 @@ def fork(settings: MultiHeadSettings, team: Team) -> None:
         )
 
     say(f"Forking agent {index} of {run.path} at step {source['env_steps']:,}")
-    own = team.get_weights()
+    fresh = team.get_weights()
     for name, variable in team.variables().items():
         if "/gru/" in name and settings.load_gru == "fresh":  # All get that agent's new cell.
             donor = min(index, settings.num_agents - 1)
-            variable.assign(own[_candidates(name, donor)[0]])
+            variable.assign(fresh[_candidates(name, donor)[0]])
         elif candidates := _candidates(name, index):
             found = next((source["weights"][k] for k in candidates if k in source["weights"]), None)
             if found is None or found.shape != variable.shape:
@@ -68,11 +68,11 @@ def fork(settings: MultiHeadSettings, team: Team) -> None:
         team.inherited_scale = fitted_scale(scale, settings.num_env // settings.num_agents)
 
 
-def _check_alike(flag: str, source: State, own: State) -> None:
+def _check_alike(flag: str, source: State, new: State) -> None:
     """Else some of what that agent has learnt would be left behind."""
     source = {"indep_policy": True} | source  # A run of rnd has no such flag.
     for name in _ARCHITECTURE:
-        if source[name] != own[name] and (name != "indep_policy" or own["policy"] == "cnn"):
+        if source[name] != new[name] and (name != "indep_policy" or new["policy"] == "cnn"):
             raise UserError(f"{flag} was trained with --{name}={source[name]}; give that too.")
 
 

@@ -32,8 +32,8 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
     for agent in range(agents):
         for what, names in _PICKLED.items():
             if (path := Path(f"{saved.path}_agent_{agent}_{what}")).exists():
-                own = read_attributes(path, names)
-                saved.arrays |= {f"agent_{agent}_{what}.{k}": array for k, array in own.items()}
+                pickled = read_attributes(path, names)
+                saved.arrays |= {f"agent_{agent}_{what}.{k}": array for k, array in pickled.items()}
 
     shared, block = bool(saved.find("ppo/pol/fc1/w")), math.lcm(agents, 4)
     flags = rnd.describe_body(saved, "ppo/pol" if shared else "ppo/pol/agent_0")
@@ -62,10 +62,12 @@ def load_agent(transfer: Transfer, settings: MultiHeadSettings, team: Team) -> N
     elif not transfer.saved.find(r"agent_\d+_ob_rms.*"):
         rnd.load_statistics(transfer, frame_normalisers(team.bonus))
     else:
-        own = team.bonus.main.statistics.normalisers
-        shape = tuple(own[0].mean.shape)
-        by_agent = _moments(transfer, "the observation statistics", "ob_rms", len(own), shape)
-        for normaliser, moments in zip(own, by_agent, strict=True):
+        normalisers = team.bonus.main.statistics.normalisers
+        shape = tuple(normalisers[0].mean.shape)
+        by_agent = _moments(
+            transfer, "the observation statistics", "ob_rms", len(normalisers), shape
+        )
+        for normaliser, moments in zip(normalisers, by_agent, strict=True):
             normaliser.assign(*moments)
         if settings.dynamics_bonus:  # The original does not store the pooled ones.
             team.bonus.main.normaliser.assign(*functools.reduce(Moments.merge, by_agent))
@@ -82,8 +84,8 @@ def load_loop(transfer: Transfer, settings: MultiHeadSettings, team: Team, loop:
     names = [f"agent_{agent}_rff_int.rewems" for agent in range(len(scalers))]
     shapes = {name: (np.size(transfer.saved.arrays.get(name, 0)) or 1,) for name in names}
     sums = transfer.take("its discounted sums", shapes, "They start at 0.")
-    for scaler, own in zip(scalers, sums.values(), strict=False):
-        scale = scaler.get_state() | {"discounted_sum": own.astype(np.float32)}
+    for scaler, its_sums in zip(scalers, sums.values(), strict=False):
+        scale = scaler.get_state() | {"discounted_sum": its_sums.astype(np.float32)}
         scaler.set_state(fitted_scale(scale, len(scaler.discounted_sum)))
 
 

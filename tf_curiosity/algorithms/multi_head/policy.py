@@ -8,10 +8,9 @@ import tensorflow as tf
 
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.execution.subsets import route, run_all_and_pick
-from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
+from tf_curiosity.networks.rnd_body import Body, Hidden
 from tf_curiosity.networks.tensors import Tensors
-from tf_curiosity.policies.body import Body, Hidden
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.policies.policy import Policy, PolicyOutput
 
@@ -19,17 +18,15 @@ from tf_curiosity.policies.policy import Policy, PolicyOutput
 class HeadedPolicy(DualValuePolicy):
     """For a body that the agents share: each of its heads has a hidden layer of its own."""
 
-    def __init__(
-        self, spaces: Spaces, body: Body, layers: OrthogonalLayers, **options: Any
-    ) -> None:
+    def __init__(self, spaces: Spaces, body: Body, layers: Layers, **options: Any) -> None:
         super().__init__(spaces, body, layers, **options)
-        self.own_hidden = [
-            layers.dense(name, body.units, tf.nn.relu, gain=0.1)
+        self.head_hidden = [
+            layers.dense(name, body.units, "relu", kernel=orthogonal(0.1))
             for name in ("hact", "hval_int", "hval_ext")
         ]
 
     def _head_inputs(self, hidden: Hidden) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        of_actions, of_int, of_ext = self.own_hidden
+        of_actions, of_int, of_ext = self.head_hidden
         values = hidden.for_values
         # As in the original, only the values' layers are residual.
         return of_actions(hidden.for_actions), values + of_int(values), values + of_ext(values)
@@ -59,11 +56,7 @@ class TeamPolicy(Policy):
         # Only an export has a batch of unknown size, and TFLite lacks the ops that route.
         choose = run_all_and_pick if observations.shape[0] is None else route
         outputs, values, state = choose(networks, inputs["agent"][:, 0], observations, news, state)
-        return PolicyOutput(self.head.distribution(outputs), values, state, {})
-
-    def members(self, minibatch: Rollout) -> list[tuple[Policy, tf.Tensor | None]]:
-        masks = tf.one_hot(minibatch.extras["agent"], len(self.agents), axis=0)
-        return list(zip(self.agents, tf.unstack(masks), strict=True))
+        return PolicyOutput(self.head.distribution(outputs), values, state)
 
     def make_variables(self) -> None:
         for agent in self.agents:

@@ -148,11 +148,13 @@ class MultiHeadSettings(rnd.DistillationSettings):
         return defaults
 
     def forced_forms(self) -> dict[str, Mapping[str, object]]:
-        own: dict[str, Mapping[str, object]] = {
+        switches: dict[str, Mapping[str, object]] = {
             "debug": {"nsteps": 5, "warmup_steps": 640},
             "only_train_r": {"lr": 0.0},
         }
-        return super().forced_forms() | {k: forms for k, forms in own.items() if getattr(self, k)}
+        return super().forced_forms() | {
+            k: forms for k, forms in switches.items() if getattr(self, k)
+        }
 
     @property
     def shares_trunk(self) -> bool:
@@ -173,8 +175,8 @@ class MultiHeadSettings(rnd.DistillationSettings):
     def eligible_heads(self) -> np.ndarray:
         """[agent, head]: whose bonus and statistics learn from an agent's steps."""
         everyone = np.ones((self.num_agents, self.num_agents), bool)
-        own = np.eye(self.num_agents, dtype=bool)
-        return {"indep": own, "prog": np.triu(everyone), "shared": everyone}[self.rnd_mask_type]
+        itself = np.eye(self.num_agents, dtype=bool)
+        return {"indep": itself, "prog": np.triu(everyone), "shared": everyone}[self.rnd_mask_type]
 
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         return "locating_atari", super().atari_pipeline()[1]

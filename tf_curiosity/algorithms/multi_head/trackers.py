@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,24 @@ from tf_curiosity.training.tracker import Arrays, Tracker
 _GREY = 128
 
 
+class TeamSteps(NamedTuple):
+    """What the trackers below add to a rollout."""
+
+    head_mask: Any = ()  # [E, T, agents]; the bonus's heads that each step trains
+    gate: Any = ()  # [E, T]; 1 where the agents are to differ
+    rewarded_frames: Any = ()  # [E, T, ...]; that of the episode's latest reward
+    rooms: Any = ()  # [E, T]; of each observation
+    visits: Any = ()  # [E, T]; to the position that each action led to
+
+
+def _noting(rollout: Rollout, **fields: np.ndarray) -> Rollout:
+    return rollout._replace(tracked=TeamSteps(*rollout.tracked)._replace(**fields))
+
+
 def positions(rollout: Rollout) -> np.ndarray:
-    """[E, T, 4]: the x, y, room and level that each action led to. Other tasks have zeros."""
-    return rollout.extras.get("positions", np.zeros((*rollout.rewards.shape, 4), np.int32))
+    """Tasks without any have zeros."""
+    zeros = np.zeros((*rollout.rewards.shape, 4), np.int32)
+    return rollout.positions if len(rollout.positions) else zeros
 
 
 class Assignment(Tracker):
@@ -30,9 +46,9 @@ class Assignment(Tracker):
     def inputs(self, rollout: Rollout, rows: slice, t: int) -> Arrays:
         return {"agent": self._agents[rows]}
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         drawn = draw_mask(rng, (*rollout.rewards.shape, len(self._eligible)), self._probability)
-        return {"head_mask": drawn * self._eligible[self._agents, None]}
+        return _noting(rollout, head_mask=drawn * self._eligible[self._agents, None])
 
 
 class Gate(Tracker):
@@ -61,7 +77,7 @@ class Gate(Tracker):
             room=np.full(num_envs, -1, np.int32),
         )
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         score, frame, reward = (self.carried[name] for name in ("score", "frame", "reward"))
         scores = np.empty_like(rollout.rewards)
         frames = np.empty((*scores.shape, *frame.shape[1:]), frame.dtype)
@@ -80,7 +96,9 @@ class Gate(Tracker):
         # The score after each action, but at the rollout's last step the one before it.
         far_enough = np.column_stack([scores[:, 1:], scores[:, -1]]) > self._score
         gate = far_enough & ~(np.isin(rooms, self._shut_rooms) & (levels == 0))
-        return {"gate": gate.astype(np.float32), "rewarded_frame": frames, "room": rooms_before}
+        return _noting(
+            rollout, gate=gate.astype(np.float32), rewarded_frames=frames, rooms=rooms_before
+        )
 
     def _frames(self, observations: np.ndarray) -> np.ndarray:
         return np.asarray(self._format.newest_frame(observations, self._stacked_frames))
@@ -94,12 +112,12 @@ class VisitCounts(Tracker):
         self._by_agent = by_agent
         self._counts: collections.Counter[tuple[int, ...]] = collections.Counter()
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
-        table = rollout.extras["agent"] * self._by_agent
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
+        table = rollout.inputs["agent"] * self._by_agent
         keys = list(map(tuple, np.dstack([table, positions(rollout)]).reshape(-1, 5).tolist()))
         visits = np.array([self._counts[key] for key in keys], np.float32)
         self._counts.update(keys)
-        return {"visits": visits.reshape(table.shape)}
+        return _noting(rollout, visits=visits.reshape(table.shape))
 
     def get_state(self) -> State:
         return {"rows": np.array([(*key, count) for key, count in self._counts.items()], np.int64)}

@@ -21,20 +21,19 @@ def original_variables(team: Team, one_pair: bool) -> dict[str, keras.Variable]:
     """`one_pair` is for a CNN without `indep_rnd`, whose pair has the number 1."""
     variables = in_scope("ppo/div/int", team.bonus.auxiliary)
     for index, agent in enumerate(team.policy.agents):
-        own = f"agent_{index}"
+        scope = f"agent_{index}"
         if not isinstance(agent, HeadedPolicy):
-            variables |= in_scope(f"ppo/pol/{own}", agent)
+            variables |= in_scope(f"ppo/pol/{scope}", agent)
             continue
         for name, variable in in_scope("ppo/pol", agent).items():
             *_, layer, kind = name.split("/")
             if layer in _HEAD_LAYERS:
-                name = f"ppo/pol/{own}/{own}_{_HEAD_LAYERS[layer]}/{kind}"
+                name = f"ppo/pol/{scope}/{scope}_{_HEAD_LAYERS[layer]}/{kind}"
             variables[name] = variable
 
     if not isinstance(team.bonus.main, PairedBonus):
         return variables | in_scope("ppo", team.bonus.main)
     for number, pair in enumerate(team.bonus.main.pairs, start=int(one_pair)):
         variables |= in_scope(f"ppo/target_net_{number}", pair.target)
-        for layer in pair.predictor.layers:
-            variables |= in_scope(f"ppo/pred_net_{number}", layer)
+        variables |= in_scope(f"ppo/pred_net_{number}", pair.predictor)
     return variables

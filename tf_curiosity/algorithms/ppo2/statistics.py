@@ -6,7 +6,7 @@ import tensorflow as tf
 from tf_curiosity.algorithms.ppo2.vec_normalize import CLIP, EPSILON, VecNormalize
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.training.frozen_wrappers import FrozenWrapper
-from tf_curiosity.training.tracker import Arrays, Tracker
+from tf_curiosity.training.tracker import Tracker
 
 
 class FrozenVecNormalize(FrozenWrapper):
@@ -22,7 +22,7 @@ class CopyStatistics(Tracker):
         super().__init__()
         self._envs, self._frozen = envs, frozen
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         self._envs.pool()
         self._frozen.assign(self._envs.ob_rms.mean, self._envs.ob_rms.var)
-        return {}
+        return rollout

@@ -9,8 +9,8 @@ from tf_curiosity.algorithms.rnd import meta_rl, parts, step_prediction
 from tf_curiosity.algorithms.rnd.columns import RndColumns
 from tf_curiosity.algorithms.rnd.settings import RndSettings
 from tf_curiosity.algorithms.seeds import split_seed
-from tf_curiosity.bonuses.auxiliary import WithAuxiliary
 from tf_curiosity.bonuses.bonus import Bonus
+from tf_curiosity.bonuses.combined import WithAuxiliary
 from tf_curiosity.bonuses.naming import build_named_bonus
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv

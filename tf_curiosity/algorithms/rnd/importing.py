@@ -65,9 +65,9 @@ def load_loop(transfer: Transfer, settings: Any, agent: PolicyAgent, loop: OnPol
 
 
 def load_networks(transfer: Transfer, variables: Variables, policy: str = "ppo/pol/") -> None:
-    own = {name: variable for name, variable in variables.items() if name.startswith(policy)}
-    transfer.fill("the policy", own)
-    others = {name: variable for name, variable in variables.items() if name not in own}
+    of_policy = {name: variable for name, variable in variables.items() if name.startswith(policy)}
+    transfer.fill("the policy", of_policy)
+    others = {name: variable for name, variable in variables.items() if name not in of_policy}
     transfer.fill("the bonus", others, "It starts untrained, also in an export.")
 
 

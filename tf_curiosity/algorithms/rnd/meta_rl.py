@@ -52,9 +52,9 @@ class PreviousStep(Tracker):
             "previous_reward": source["rewards"][rows, t - 1],
         }
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         self.carried = {"actions": rollout.actions, "rewards": rollout.rewards}
-        return {}
+        return rollout
 
 
 class LegacyPreviousStep(PreviousStep):
@@ -64,6 +64,6 @@ class LegacyPreviousStep(PreviousStep):
         stale = self.carried["rewards"][rows, t - 1]
         return super().inputs(rollout, rows, t) | {"previous_reward": stale}
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
-        super().finish(rollout, rng)
-        return {"previous_action": rollout.actions, "previous_reward": rollout.rewards}
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
+        inputs = {"previous_action": rollout.actions, "previous_reward": rollout.rewards}
+        return super().finish(rollout, rng)._replace(inputs=inputs)

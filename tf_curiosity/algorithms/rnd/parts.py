@@ -13,24 +13,29 @@ from tf_curiosity.envs.vector import VectorEnv
 from tf_curiosity.learners.dual_advantages import DualAdvantages
 from tf_curiosity.learners.rnd_ppo import RndPpo
 from tf_curiosity.networks.inputs import ObservationFormat
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.layers import Layers, orthogonal
 from tf_curiosity.networks.normaliser import FrameNormaliser, frame_normalisers
-from tf_curiosity.policies.body import Architecture, Body
+from tf_curiosity.networks.rnd_body import Body, Trunk
 from tf_curiosity.policies.dual_value import DualValuePolicy
 from tf_curiosity.training.policy_agent import PolicyAgent
 
 
-def build_body(settings: DualValueSettings, spaces: Spaces, layers: OrthogonalLayers) -> Body:
-    architecture = Architecture(
+def build_body(settings: DualValueSettings, spaces: Spaces, layers: Layers) -> Body:
+    trunk = Trunk(
+        ObservationFormat(spaces.observation_space),
+        layers,
+        settings.width * settings.hidsize,
+        settings.pixel_range(spaces.observation_space),
+        find_encoder(settings),
+    )
+    return Body(
+        trunk,
+        layers,
         recurrent=settings.policy == "rnn",
-        hidden_size=settings.width * settings.hidsize,
         state_size=settings.width * settings.memsize,
         extra_hidden=settings.extrahid,
         gate_bias=settings.rec_gate_init,
-        pixel_range=settings.pixel_range(spaces.observation_space),
-        encoder=find_encoder(settings),
     )
-    return Body(ObservationFormat(spaces.observation_space), layers, architecture)
 
 
 def build_policy(
@@ -38,7 +43,7 @@ def build_policy(
     spaces: Spaces,
     policy_class: Callable[..., DualValuePolicy] = DualValuePolicy,
 ) -> DualValuePolicy:
-    layers = OrthogonalLayers(seed := split_seed(settings.seed).policy)
+    layers = Layers(seed := split_seed(settings.seed).policy, orthogonal())
     with seeded_encoders(settings, seed):
         policy = policy_class(spaces, build_body(settings, spaces, layers), layers)
         policy.make_variables()
@@ -63,8 +68,8 @@ def build_distillation(settings: DistillationSettings, spaces: Spaces) -> RndBon
         return bonus_class(**bonus_options(settings, spaces), encoder=find_encoder(settings))
 
 
-def auxiliary_layers(settings: DualValueSettings) -> OrthogonalLayers:
-    return OrthogonalLayers(split_seed(settings.seed).auxiliary)
+def auxiliary_layers(settings: DualValueSettings) -> Layers:
+    return Layers(split_seed(settings.seed).auxiliary, orthogonal())
 
 
 def advantage_options(settings: DualValueSettings) -> dict[str, Any]:
@@ -88,15 +93,14 @@ def build_learner(
     settings: DualValueSettings,
     agent: PolicyAgent,
     advantages: DualAdvantages | None = None,
-    observes_first: bool = True,
+    learner_class: Callable[..., RndPpo] = RndPpo,
 ) -> RndPpo:
-    return RndPpo(
+    return learner_class(
         agent.policy,
         agent.bonus,
         advantages or build_advantages(settings),
         nepochs=settings.nepochs,
         nminibatches=settings.nminibatches,
-        observes_first=observes_first,
         pooled=_pooled(settings, agent),
         lr=settings.lr,
         cliprange=settings.cliprange,

@@ -122,9 +122,9 @@ class DualValueSettings(OnPolicySettings):
         return "rnd_atari", {"frame_stack": 4, "sticky_probability": 0.25}
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
-        seen, hidden = spaces.observation_space, self.width * self.hidsize
+        space, hidden = spaces.observation_space, self.width * self.hidsize
         state = self.width * self.memsize if self.policy == "rnn" else 448
-        inputs = _PICTURE_FEATURES if is_picture(seen) else flat_size(seen) + hidden
+        inputs = _PICTURE_FEATURES if is_picture(space) else flat_size(space) + hidden
         return {
             "--hidsize": hidden * (inputs + 3 * state),
             "--memsize": state * (5 * state + flat_size(spaces.action_space)),
@@ -207,6 +207,6 @@ class RndSettings(DistillationSettings):
         if not self.shifts_target:
             why = "with --dynamics_bonus or --bonus, nor on the CNN under --legacy"
             idle["step_prediction"] = why
-            own = why if self.step_prediction else "without --step_prediction"
-            idle |= dict.fromkeys(("step_counts", "step_network"), own)
+            reason = why if self.step_prediction else "without --step_prediction"
+            idle |= dict.fromkeys(("step_counts", "step_network"), reason)
         return idle

@@ -1,16 +1,18 @@
 """The fork whose bonus grows with the time at which a frame tends to occur in an episode."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses.auxiliary import Auxiliary
-from tf_curiosity.bonuses.bonus import LossPart, transitions
+from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.bonuses.distillation import RndBonus
-from tf_curiosity.bonuses.networks import FEATURES, Predictor, squared_error
+from tf_curiosity.execution.losses import Loss, differentiate
 from tf_curiosity.execution.slices import map_rollout
 from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.networks.layers import OrthogonalLayers
+from tf_curiosity.networks.distillation import FEATURES, Predictor, squared_error
+from tf_curiosity.networks.layers import Layers
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
 from tf_curiosity.training.tracker import Arrays, Tracker
 
@@ -18,11 +20,14 @@ _HORIZON = 4500  # In the original it does not follow the time limit.
 _NAMES = [f"{layer}step_pred" for layer in ("c1", "c2", "c3", "fc1_", "fc2_", "fc3_")]
 
 
+class Counted(NamedTuple):
+    step_counts: Any  # [E, T]; since each episode's first observation
+
+
 def _shift(rollout: Rollout) -> tf.Tensor:
     """[E, T, 1]"""
-    return tf.sqrt(tf.cast(rollout.extras["step_counts"], tf.float32) / _HORIZON / FEATURES)[
-        ..., None
-    ]
+    counts = tf.cast(rollout.tracked.step_counts, tf.float32)
+    return tf.sqrt(counts / _HORIZON / FEATURES)[..., None]
 
 
 class ShiftedBonus(RndBonus):
@@ -33,28 +38,31 @@ class ShiftedBonus(RndBonus):
         return super().training_loss(rollout.with_extras({"target_features": shifted}))
 
 
-class StepNetwork(Auxiliary):
+class StepNetwork(Bonus):
     """Estimates the shift from the present frame. Nothing reads it but the log."""
 
-    def __init__(self, bonus: RndBonus, layers: OrthogonalLayers, width: int) -> None:
-        super().__init__(name="step_network")
-        self._frame, self._proportion = bonus.normaliser.frame, bonus.share_trained_on
-        self._network = Predictor(layers, bonus.format, width, _NAMES)
-        self.network_layers = self._network.layers
-        self(bonus.format.blank())
+    def __init__(self, bonus: RndBonus, layers: Layers, width: int) -> None:
+        super().__init__(bonus.observation_space, bonus.action_space)
+        self.name = "step_network"
+        self._frame, self._proportion = bonus.normaliser.frame, bonus.proportion
+        self.network = Predictor(layers, bonus.format, width, names=_NAMES)
+        self.predict_shift(bonus.format.blank())  # This makes the variables.
 
-    def call(self, observation: tf.Tensor) -> tf.Tensor:
-        return self._network(self._frame(observation))
+    def predict_shift(self, observation: tf.Tensor) -> tf.Tensor:
+        return self.network(self._frame(observation))
 
     def estimates(self, rollout: Rollout) -> tf.Tensor:
         """[E, T], of the step count over 4,500 · 512."""
-        return by_step(squared_error(0.0, self(transitions(rollout).observation)), rollout.steps)
+        shift = self.predict_shift(transitions(rollout).observation)
+        return by_step(squared_error(0.0, shift), rollout.steps)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Arrays:
         return {"step_weights": averaging_weights(draw_mask(rng, shape, self._proportion)).numpy()}
 
-    def loss_parts(self, minibatch: Rollout) -> list[LossPart]:
-        return [LossPart("step_loss", self, self._loss, self._proportion)] if self.trainable else []
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        if not self.trainable:
+            return {}
+        return {"step_loss": differentiate(self.training_loss, self, minibatch, self._proportion)}
 
     def diagnostics(self, minibatch: Rollout) -> Tensors:
         def terms(part: Rollout) -> Tensors:
@@ -63,11 +71,11 @@ class StepNetwork(Auxiliary):
         return {name: tf.reduce_mean(x) for name, x in map_rollout(terms, minibatch).items()}
 
     def _loss_by_row(self, rollout: Rollout) -> tf.Tensor:
-        return tf.fill(rollout.rewards.shape[:1], self._loss(rollout))
+        return tf.fill(rollout.rewards.shape[:1], self.training_loss(rollout))
 
-    def _loss(self, rollout: Rollout) -> tf.Tensor:
+    def training_loss(self, rollout: Rollout) -> tf.Tensor:
         return weighted_mean(
-            lambda shift, observation: squared_error(shift, self(observation)),
+            lambda shift, observation: squared_error(shift, self.predict_shift(observation)),
             merge_axes(rollout.extras["step_weights"]),
             merge_axes(_shift(rollout)),
             transitions(rollout).observation,
@@ -75,15 +83,13 @@ class StepNetwork(Auxiliary):
 
 
 class StepCounts(Tracker):
-    """The steps since each episode's first observation."""
-
     def __init__(self, num_envs: int) -> None:
         super().__init__(count=np.zeros(num_envs, np.int64))
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         counts = self._since(_latest_starts(rollout), offset=0)
         self.carried = {"count": counts[:, -1] + 1}
-        return {"step_counts": counts}
+        return rollout._replace(tracked=Counted(counts))
 
     def _since(self, starts: np.ndarray, offset: int) -> np.ndarray:
         times = np.arange(starts.shape[1])
@@ -93,13 +99,13 @@ class StepCounts(Tracker):
 class LegacyStepCounts(StepCounts):
     """A step too low in an episode's first rollout, and then more than a rollout too high."""
 
-    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Arrays:
+    def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         starts, steps = _latest_starts(rollout), rollout.steps
         counts = self._since(np.insert(starts[:, :-1], 0, -1, axis=1), offset=1)
         last = starts[:, -1]
         count = np.where(last < 0, self.carried["count"] + steps, 2 * steps - 1 - last)
         self.carried = {"count": np.where(rollout.news[:, -1], 0, count + 1)}
-        return {"step_counts": counts}
+        return rollout._replace(tracked=Counted(counts))
 
 
 def _latest_starts(rollout: Rollout) -> np.ndarray:

@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.execution.compiling import compile_for_arrays
+from tf_curiosity.execution.forms import doubled
 from tf_curiosity.execution.graphs import blank_observations, computation
-from tf_curiosity.networks.convolution import doubled
 from tf_curiosity.networks.mlp import Mlp, as_floats
 from tf_curiosity.training.off_policy.agent import GreedyAgent
 

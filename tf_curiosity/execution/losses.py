@@ -1,0 +1,61 @@
+"""Differentiating a loss on a rollout, a few environments at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from tf_curiosity.execution.slices import gradients_in_slices, rollout_slice_size
+from tf_curiosity.experience.rollout import Rollout
+
+
+class Loss(NamedTuple):
+    value: tf.Tensor
+    gradients: list[tuple[tf.Variable, tf.Tensor]]  # Those of one variable add up.
+    by_step: Any = ()  # any nest of terms [E, T]
+
+
+def differentiate(
+    loss: Callable[..., Any],
+    model: keras.Layer,
+    minibatch: Rollout,
+    share: float = 1.0,
+    weights: tf.Tensor | None = None,
+) -> Loss:
+    """`loss(rollout)` gives a mean over the steps, or that and terms by step. It trains `model`.
+
+    It computes on this `share` of the steps. Any `weights` [E, T, ...] are its second argument,
+    and environments in which all are 0 may be skipped.
+    """
+
+    def with_terms(arguments: tuple[Any, ...]) -> tuple[tf.Tensor, Any]:
+        result = loss(*arguments)
+        return result if isinstance(result, tuple) else (result, ())
+
+    arguments: tuple[Any, ...] = (minibatch,)
+    wanted = None
+    if weights is not None:
+        arguments = minibatch, weights
+        wanted = tf.reduce_any(tf.reshape(weights > 0, (weights.shape[0], -1)), axis=1)
+    variables = [variable.value for variable in model.trainable_variables]
+    size = rollout_slice_size(minibatch, share)
+    gradients, value, by_step = gradients_in_slices(with_terms, variables, arguments, size, wanted)
+    return Loss(value, list(zip(variables, gradients, strict=True)), by_step)
+
+
+def total(losses: Sequence[Loss]) -> Loss:
+    """Of one or more losses whose terms by step are alike."""
+    value, by_step = tf.nest.map_structure(
+        lambda *terms: tf.add_n(terms), *((loss.value, loss.by_step) for loss in losses)
+    )
+    return Loss(value, [pair for loss in losses for pair in loss.gradients], by_step)
+
+
+def gradients_of(variables: Sequence[tf.Variable], losses: Iterable[Loss]) -> list[tf.Tensor]:
+    """Of the losses' sum. Two may share a trunk."""
+    parts: dict[int, list[tf.Tensor]] = {id(variable): [] for variable in variables}
+    for loss in losses:
+        for variable, gradient in loss.gradients:
+            parts[id(variable)].append(gradient)
+    return list(map(tf.add_n, parts.values()))
