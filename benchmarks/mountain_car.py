@@ -15,7 +15,7 @@ import tf_curiosity
 
 RESULTS = marks.HERE / "logs" / "mountain_car.json"
 PLOT = marks.HERE.parent / "docs" / "mountain_car.png"
-ALGORITHMS = "rnd", "curiosity"
+ALGORITHMS = "rnd", "curiosity", "ppo2", "dqn"
 ARMS = {"bonus": {}, "control": {"int_coeff": 0}}
 SEEDS = range(5)  # The presets were tuned on seeds from 100 on.
 EPISODES = 20
@@ -40,8 +40,8 @@ def measure(algorithm: str, arm: str, seed: int) -> dict:
 
 
 def report(results: list[dict]) -> None:
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
-    for algorithm, panel in zip(ALGORITHMS, panels, strict=True):
+    figure, panels = plt.subplots(2, 2, figsize=(9, 6.4), sharey=True, layout="constrained")
+    for algorithm, panel in zip(ALGORITHMS, panels.flat, strict=True):
         for arm, colour in zip(ARMS, ("tab:blue", "tab:orange"), strict=True):
             runs = [run for run in results if (run["algorithm"], run["arm"]) == (algorithm, arm)]
             for run in runs:
@@ -52,7 +52,7 @@ def report(results: list[dict]) -> None:
             print(f"{algorithm}, {arm}: {successes} of {EPISODES} episodes")
         panel.set(title=f"{algorithm}_mountain_car", xlabel="thousands of agent steps")
         panel.legend(loc="upper left")
-    panels[0].set_ylabel("mean return of the last 100 episodes")
+    figure.supylabel("mean return of the last 100 episodes")
     figure.savefig(PLOT, dpi=100)
 
 

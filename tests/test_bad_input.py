@@ -175,7 +175,7 @@ def damage_checkpoints(run):
             lambda run: replace_in(run / "flags.cfg", "num_env=4", "num_env=8"),
             "trained with --num_env=4",
         ),
-        (lambda run: replace_in(run / "run.json", 'version": 2', 'version": 99'), "upgrade"),
+        (lambda run: replace_in(run / "run.json", 'version": 3', 'version": 99'), "upgrade"),
         (lambda run: (run / "run.json").write_text("[]"), "run.json is damaged"),
         (lambda run: replace_in(run / "progress.csv", ",", ";"), "commas"),
         (lambda run: shutil.rmtree(run / "checkpoints"), "lost its checkpoints"),
