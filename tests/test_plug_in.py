@@ -1,6 +1,7 @@
 """Any bonus under any learner."""
 
 import collections
+import functools
 import json
 
 import keras
@@ -24,10 +25,11 @@ from tests.helpers import (
     wait_until,
     weights,
 )
-from tf_curiosity import Bonus, BonusTrainer, RndBonus, RndDynamicsBonus, UserError
+from tf_curiosity import Bonus, BonusTrainer, CuriosityBonus, RndBonus, RndDynamicsBonus, UserError
 from tf_curiosity.algorithms import ALGORITHMS
+from tf_curiosity.bonuses.bonus import transitions
 from tf_curiosity.bonuses.memory import Memories
-from tf_curiosity.experience.rollout import Steps
+from tf_curiosity.experience.rollout import Rollout, Steps
 from tf_curiosity.runs.archives import read_state, write_state
 
 COUNTS, HERE = "examples.episodic_counts:EpisodicCounts", "tests.test_plug_in"
@@ -68,7 +70,7 @@ class OtherRewards(Bonus):
         return tf.reduce_sum(tf.square(next_observation), axis=-1)
 
     def rewards(self, rollout):
-        return super().rewards(rollout) * (1 - rollout.news[:, 1:])
+        return tf.maximum(super().rewards(rollout), 1e-9)
 
 
 class Forgetful(EpisodicCounts):
@@ -77,6 +79,40 @@ class Forgetful(EpisodicCounts):
 
     def episodic_reward(self, memory, observation, action, next_observation, score):
         return 0.0
+
+
+class Silent(EpisodicCounts):
+    def episodic_reward(self, memory, observation, action, next_observation, score):
+        pass
+
+
+class Embedding(EpisodicCounts):
+    """It counts its steps for life, and has no loss."""
+
+    def __init__(self, observation_space, action_space, **options):
+        super().__init__(observation_space, action_space)
+        self.embed, self.steps = keras.layers.Dense(3), self.add_weight((), "ones", trainable=False)
+
+    def call(self, observation, action, next_observation):
+        return self.embed(next_observation)
+
+    def episodic_reward(self, memory, observation, action, next_observation, score):
+        self.steps.assign_add(1)
+        return score @ score / self.steps.numpy()
+
+
+class MyRnd(RndBonus):
+    pass
+
+
+class MyCuriosity(CuriosityBonus):
+    def call(self, observation, action, next_observation):
+        return 7 + super().call(observation, action, next_observation)
+
+
+@functools.cache
+def one_encoder():
+    return small_encoder()
 
 
 def small_encoder():
@@ -269,6 +305,66 @@ def agent_of(algorithm, **flags):
     return ALGORITHMS[algorithm].assembly().build_agent(settings, settings.environment().spaces())
 
 
+def test_a_sum_without_memory_may_be_a_part_of_one_with():
+    step = np.ones((2, 1)), [0, 1], np.ones((2, 1)), [True, True]
+    parts = RndBonus(*SPACES, width=1), RndDynamicsBonus(*SPACES, width=1), EpisodicCounts(*SPACES)
+    a, b, c = (BonusTrainer(part).rewards(*step) for part in parts)
+    together = BonusTrainer(parts[0] * parts[1] + parts[2])
+    np.testing.assert_allclose(together.rewards(*step), a * b + c, rtol=1e-5)
+
+
+def test_an_embedding_without_a_loss_stays_and_a_weight_may_count_for_life():
+    with tiny_loop("ppo2", bonus=Embedding) as (agent, loop):
+        before = agent.bonus.embed.get_weights()
+        steps = loop.iterate().steps
+    np.testing.assert_equal(agent.bonus.embed.get_weights(), before)
+    assert agent.bonus.steps.numpy() == 1 + steps
+
+
+@pytest.mark.parametrize(
+    ("saved", "other"),
+    [
+        ({"size": None}, {"size": 3}),
+        ({"sizes": {"a": 1}}, {"sizes": {"a": 2}}),
+        ({"size": np.float32(1)}, {"size": np.float32(2)}),
+        ({}, {"size": 3}),
+    ],
+)
+def test_a_file_is_refused_for_any_other_option(saved, other, tmp_path):
+    BonusTrainer(Embedding(*SPACES, **saved)).save(tmp_path / "file")
+    BonusTrainer(Embedding(*SPACES, **saved, seed=1)).restore(tmp_path / "file")
+    with pytest.raises(UserError, match=r"sizes? was"):
+        BonusTrainer(Embedding(*SPACES, **other)).restore(tmp_path / "file")
+
+
+def test_a_constant_bonus_stays_in_bounds():
+    trainer = BonusTrainer(EpisodicCounts(*SPACES), scaling="std")
+    np.testing.assert_allclose(trainer.scale(np.full((4, 50), 3)), 10, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("bonus", "sees_ends"), [(MyRnd, True), (RndBonus, False), ("rnd", False)])
+def test_only_the_originals_bonuses_miss_an_episodes_end(bonus, sees_ends):
+    task = {"env": "tests.tasks:Counting-v0", "env_kwargs": {"terminate_at": 5}}
+    with tiny_loop("rnd", **task, policy="cnn", bonus=bonus) as (_, loop):
+        rollout = loop.collector.collect(np.random.default_rng(0)).rollout
+    assert (5 in rollout.next_observations[..., 1]) == sees_ends
+
+
+def test_curiosity_and_its_subclass_reward_what_call_gives_for_the_true_next_observation():
+    observations, ends = np.random.default_rng(0).random((2, 2, 4, 1), np.float32)
+    rollout = Rollout(observations, None, np.zeros((2, 3), int), np.zeros((2, 3)), *[None] * 3)
+    rollout = rollout._replace(true_next_observations=ends[:, 1:])
+    for kind in CuriosityBonus, MyCuriosity:
+        bonus = kind(*SPACES, hidsize=4, feat_dim=4)
+        found = np.ravel(bonus.rewards(rollout))
+        np.testing.assert_allclose(found, bonus(*transitions(rollout)), rtol=1e-5)
+
+
+def test_an_encoder_that_nothing_reads_is_refused():
+    with pytest.raises(UserError, match="no argument `encoder`"):
+        agent_of("curiosity", bonus=COUNTS, encoder=small_encoder)
+
+
 def test_an_export_has_no_other_bonus_than_training_used():
     assert not agent_of("rnd", bonus=OtherRewards).reward_endpoint()
     assert agent_of("rnd", bonus="examples.your_own_bonus:Autoencoder").reward_endpoint()
@@ -308,6 +404,8 @@ def test_a_run_with_an_encoder_of_pictures_resumes_and_exports(tmp_path):
         (["--bonus=rnd", '--bonus_kwargs={"widht": 1}'], "widht"),
         (["--bonus=rnd+curiosity", '--bonus_kwargs={"width": 1}'], '{"rnd": {...}}'),
         ([f"--bonus={HERE}:Forgetful"], "no checkpoint can"),
+        ([f"--bonus={HERE}:Silent"], "returns nothing"),
+        (["--bonus=rnd", f"--encoder={HERE}:one_encoder"], "one layer twice"),
         (["--bonus=rnd", "--encoder=builtins:dict"], "gives a dict"),
         ([f"--bonus={COUNTS}", f"--encoder={HERE}:small_encoder"], "no argument `encoder`"),
     ],

@@ -1,7 +1,8 @@
 """The interface of an intrinsic reward."""
 
-import inspect
+import functools
 import json
+from inspect import Parameter, signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,8 +59,7 @@ class Bonus(Model):
 
     # If not, `rnd` and `curiosity` show it the next episode's first one, as their originals do.
     sees_final_observations = True
-    # Trying a user's class out settles these.
-    call_is_reward = runs_under_xla = True
+    runs_under_xla = True  # Trying a user's class out settles this.
 
     def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
         super().__init__(name="bonus")
@@ -122,14 +122,20 @@ class Bonus(Model):
         return {}
 
     def training_loss(self, rollout: Rollout) -> tf.Tensor:
-        """A mean over the steps, so that the slices of a minibatch can be averaged."""
-        return tf.reduce_mean(self.rewards(rollout))
+        """A mean over the steps. By default that of `call`, but an embedding stays as it began."""
+        scores = self.rewards(rollout)
+        return tf.reduce_mean(scores) if scores.shape.rank == 2 else tf.zeros(())
 
     def diagnostics(self, minibatch: Rollout) -> dict[str, tf.Tensor]:
         """Scalars to log about a whole minibatch."""
         return {}
 
     # The rest serves this package's learners and forks, and is free to change.
+
+    @property
+    def call_is_reward(self) -> bool:
+        """Whether an export of `call` gives what training used."""
+        return type(self).rewards is Bonus.rewards
 
     def observe_rollout(self, rollout: Rollout) -> None:
         for observations in rollout.observations:
@@ -138,15 +144,13 @@ class Bonus(Model):
     def describe(self) -> dict[str, Any]:
         """Its class and the arguments that shape what it computes, as far as JSON holds them."""
         made = self._made_with
-        given = inspect.signature(type(self).__init__).bind(self, *made.args, **made.keywords)
+        given = signature(type(self).__init__).bind(self, *made.args, **made.keywords)
         given.apply_defaults()
-        arguments = given.arguments | given.kwargs
-        plain = {
-            k: x
-            for k, x in arguments.items()
-            if isinstance(x, bool | int | float | str | list | tuple)
-        }
-        described = {k: json.dumps(x, default=_described) for k, x in plain.items() if k != "seed"}
+        kinds = {name: each.kind for name, each in given.signature.parameters.items()}
+        named = {k: x for k, x in given.arguments.items() if kinds[k] != Parameter.VAR_KEYWORD}
+        _, *arguments = (named | given.kwargs).items()
+        dump = functools.partial(json.dumps, default=_described, skipkeys=True)
+        described = {name: dump(value) for name, value in arguments if name != "seed"}
         return {"its class": type(self).__name__} | described
 
     def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
@@ -186,4 +190,6 @@ class Bonus(Model):
 
 
 def _described(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     return value.describe() if isinstance(value, Bonus) else type(value).__name__

@@ -26,12 +26,15 @@ class Combined(Bonus):
         super().__init__(*spaces)
         self.parts, self._operator = list(parts), _OPERATORS[sign]
         self.sees_final_observations = any(part.sees_final_observations for part in parts)
-        self.call_is_reward = all(part.call_is_reward for part in parts)
         self.runs_under_xla = all(part.runs_under_xla for part in parts)
 
     @property
     def is_episodic(self) -> bool:
         return any(part.is_episodic for part in self.parts)
+
+    @property
+    def call_is_reward(self) -> bool:
+        return all(part.call_is_reward for part in self.parts)
 
     def call(self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Any:
         return self._scores(part(observation, action, next_observation) for part in self.parts)
@@ -49,6 +52,8 @@ class Combined(Bonus):
     def episodic_reward(
         self, memory: Any, observation: Any, action: Any, next_observation: Any, score: Any
     ) -> float:
+        if not self.is_episodic:  # It is a part of one that is.
+            return score
         rewards = (
             part.episodic_reward(its_memory, observation, action, next_observation, its_score)
             for part, its_memory, its_score in zip(self.parts, memory, score, strict=True)
@@ -120,7 +125,6 @@ class WithAuxiliary(Combined):
     def __init__(self, main: Bonus, auxiliary: Bonus | None) -> None:
         super().__init__("+", main, *filter(None, [auxiliary]))
         self.main, self.auxiliary = main, auxiliary
-        self.sees_final_observations = main.sees_final_observations
 
     def call(self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Any:
         return self.main(observation, action, next_observation)

@@ -32,8 +32,6 @@ class CuriosityBonus(Bonus):
     `encoder` makes the layers of each trunk, up to its last.
     """
 
-    sees_final_observations = False
-
     def __init__(
         self,
         observation_space: Box | Discrete,
@@ -114,10 +112,17 @@ class CuriosityBonus(Bonus):
         self.normaliser.update(observations)
 
     def prepare(self, rollout: Rollout) -> dict[str, tf.Tensor]:
-        return {"codes": self._codes(rollout)} if self.codes_are_fixed else {}
+        return {"codes": self._codes(rollout.observations)} if self.codes_are_fixed else {}
 
     def rewards(self, rollout: Rollout) -> tf.Tensor:
+        """What this class's `call` gives, with each observation encoded once."""
+        if type(self).call is not CuriosityBonus.call:
+            return super().rewards(rollout)
         return by_step(self._surprise(self.encode(rollout)), rollout.steps)
+
+    @property
+    def call_is_reward(self) -> bool:
+        return type(self).rewards is CuriosityBonus.rewards
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, Any]:
         return {"noise": self.space.draw(rng, shape)}
@@ -153,17 +158,17 @@ class CuriosityBonus(Bonus):
         return tf.reduce_mean(errors, axis=list(range(1, errors.shape.rank)))
 
     def encode(self, rollout: Rollout) -> Encoded:
-        """As in the original, the jump from an episode's end to the next start is a transition."""
-        codes = rollout.extras["codes"] if "codes" in rollout.extras else self._codes(rollout)
+        """As in the original, an episode's end leads to the next start, unless that end is kept."""
+        extras, kept = rollout.extras, rollout.true_next_observations
+        codes = extras["codes"] if "codes" in extras else self._codes(rollout.observations)
         return Encoded(
             observation=self.normaliser(merge_axes(rollout.observations[:, :-1])),
             code=merge_axes(codes[:, :-1]),
             action=encode_action(self.action_space, merge_axes(rollout.actions)),
-            next_code=merge_axes(codes[:, 1:]),
+            next_code=merge_axes(codes[:, 1:] if isinstance(kept, tuple) else self._codes(kept)),
             std=self.normaliser.std,
         )
 
-    def _codes(self, rollout: Rollout) -> tf.Tensor:
-        """[E, T + 1, ...]: each observation is encoded once, for both of its transitions."""
-        codes = self.space(self.normaliser(merge_axes(rollout.observations)))
-        return by_step(codes, rollout.steps + 1)
+    def _codes(self, observations: tf.Tensor) -> tf.Tensor:
+        """[E, T, ...] in and out."""
+        return by_step(self.space(self.normaliser(merge_axes(observations))), observations.shape[1])

@@ -29,8 +29,6 @@ class RndBonus(Bonus):
     An `encoder` makes the layers through which the target and the predictor read a frame.
     """
 
-    sees_final_observations = False
-
     def __init__(
         self,
         observation_space: Box | Discrete,

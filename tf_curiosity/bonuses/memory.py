@@ -33,7 +33,10 @@ class Memories:
                     self._of_env[at[0]] = self._bonus.start_episode(before)
                 score = tf.nest.map_structure(lambda each, at=at: each[at], scores)
                 memory = self._of_env[at[0]]
-                rewards[at] = self._bonus.episodic_reward(memory, before, action, after, score)
+                reward = self._bonus.episodic_reward(memory, before, action, after, score)
+                if reward is None:
+                    raise TypeError("`episodic_reward` returns nothing")
+                rewards[at] = reward
         except Exception as error:
             raise RunError(f"the bonus raised {error!r}{place_of(error)}") from error
         return rewards

@@ -12,7 +12,7 @@ from tf_curiosity.bonuses.combined import Combined
 from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.bonuses.try_out import blamed_on, try_out
-from tf_curiosity.config.bonuses import BUILT_IN, AddedBonusSettings, BonusSettings
+from tf_curiosity.config.bonuses import BUILT_IN, BonusSettings
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.layers import Encoder
@@ -25,15 +25,23 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
     """A class of the user's own is tried out before a run depends on it."""
     encoder, names = find_encoder(settings), [k for term in settings.bonus_terms() for k in term]
 
+    classes: dict[str, Any] = {name: _CLASSES.get(name) or _find_class(name) for name in names}
+    parameters = {
+        name: inspect.signature(each.__init__).parameters for name, each in classes.items()
+    }
+    if encoder and not (
+        settings.policy_takes_encoder() or any("encoder" in x for x in parameters.values())
+    ):
+        raise UserError(
+            f"--bonus={settings.bonus!r} has no argument `encoder`; leave --encoder out."
+        )
+    culprit = "the class, --bonus_kwargs or --encoder" if encoder else "the class or --bonus_kwargs"
+
     def build(name: str) -> Bonus:
-        its_seed = seed + names.index(name)
-        bonus_class: Any = _CLASSES.get(name) or _find_class(name)
+        its_seed, bonus_class = seed + names.index(name), classes[name]
         # The run knows these. A class gets those that it asks for, unless the user gives them.
         known = {"seed": its_seed, "stacked_frames": settings.plays_atari, "encoder": encoder}
-        parameters = inspect.signature(bonus_class.__init__).parameters
-        asked = known.keys() & parameters if name in BUILT_IN else {"encoder"} & parameters.keys()
-        if encoder and not asked and len(names) == 1 and isinstance(settings, AddedBonusSettings):
-            raise UserError(f"--bonus={name!r} has no argument `encoder`; leave --encoder out.")
+        asked = (known.keys() if name in BUILT_IN else {"encoder"}) & parameters[name].keys()
         options = {k: known[k] for k in asked if known[k] is not None} | settings.options_of(name)
 
         def instance() -> Bonus:
@@ -42,11 +50,11 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
             bonus.make_variables()
             return bonus
 
-        with blamed_on(f"--bonus={name!r}", bonus_class.__module__, "the class or --bonus_kwargs"):
-            traits = {} if name in BUILT_IN else try_out(instance)
+        with blamed_on(f"--bonus={name!r}", bonus_class.__module__, culprit):
+            runs_under_xla = name in BUILT_IN or try_out(instance)
             bonus = instance()
-        for trait, value in traits.items():
-            setattr(bonus, trait, value)
+        bonus.runs_under_xla = runs_under_xla
+        bonus.sees_final_observations = bonus_class not in _CLASSES.values()
         return bonus
 
     return _joined("+", [_joined("*", list(map(build, term))) for term in settings.bonus_terms()])
@@ -75,9 +83,14 @@ def find_encoder(settings: BonusSettings) -> Encoder | None:
     flag = f"--encoder={settings.encoder!r}"
     factory = _find(settings.encoder, flag, "function that makes a Keras layer", callable)
 
+    made: list[keras.Layer] = []
+
     def encoder() -> keras.Layer:
         if not isinstance(layer := factory(), keras.Layer):
             raise UserError(f"{flag} gives a {type(layer).__name__}; let it make a Keras layer.")
+        if any(layer is earlier for earlier in made):
+            raise UserError(f"{flag} gives one layer twice; let it make a new one at each call.")
+        made.append(layer)
         return layer
 
     return encoder

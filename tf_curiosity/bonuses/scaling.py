@@ -7,6 +7,8 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.maths.returns import RewardScaler
 from tf_curiosity.state import Checkpointed
 
+_LEAST_STD_OVER_MEAN = 0.1
+
 
 class Scaling(Checkpointed):
     """`kind` is one of `SCALINGS`, and `gamma` discounts the sum of "discounted_std"."""
@@ -28,4 +30,7 @@ class Scaling(Checkpointed):
             return (raw - raw.min()) / (np.ptp(raw) + np.float32(1e-11))
         if len(self._scaler.discounted_sum) != len(raw):
             self._scaler.discounted_sum = np.zeros(len(raw), np.float32)
-        return self._scaler.scale(raw)
+        scaled, moments = self._scaler.scale(raw), self._scaler.moments
+        # A bonus that hardly varies, such as a count where every state is new, would explode.
+        least = np.float32(_LEAST_STD_OVER_MEAN * abs(moments.mean))
+        return raw / least if self._kind == "std" and least**2 > moments.var else scaled

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus, as_rollout, transitions
+from tf_curiosity.bonuses.bonus import Bonus, as_rollout
 from tf_curiosity.bonuses.memory import Memories
 from tf_curiosity.errors import UserError, place_of
-from tf_curiosity.experience.rollout import Rollout, Steps
+from tf_curiosity.experience.rollout import Steps
 from tf_curiosity.networks import weights
 from tf_curiosity.process.machine import on_gpu_path
 
@@ -42,15 +42,15 @@ def check_variables(bonus: Bonus, compiled: tf.types.experimental.ConcreteFuncti
         raise UserError("the bonus uses a plain tf.Variable; make it with self.add_weight.")
 
 
-def try_out(build: Callable[[], Bonus]) -> dict[str, bool]:
+def try_out(build: Callable[[], Bonus]) -> bool:
     """Do once, on instances that are thrown away, what training, resuming and exports will do.
 
-    Gives what that has shown of the attributes `call_is_reward` and `runs_under_xla`.
+    Gives whether it runs under XLA, where that is used.
     """
     bonus, restored = build(), build()
     batch = _random_transitions(bonus, _ROWS)
     bonus.observe(np.concatenate([batch[0], batch[2]]))
-    weights.write(weights.named_variables(restored), weights.read(weights.named_variables(bonus)))
+    _copy_weights(bonus, restored)
     if not np.array_equal(bonus(*batch), restored(*batch), equal_nan=True):
         raise ValueError("its rewards depend on state that is no Keras weight; use self.add_weight")
 
@@ -71,10 +71,11 @@ def try_out(build: Callable[[], Bonus]) -> dict[str, bool]:
     if any(scalar.shape.rank for scalar in scalars):
         raise ValueError("`training_loss` and `diagnostics` must give scalars")
     _try_memory(bonus, restored, batch, scores)
-    return {
-        "call_is_reward": _call_is_reward(bonus),
-        "runs_under_xla": not on_gpu_path() or _compiles(use, batch),
-    }
+    return not on_gpu_path() or _compiles(use, batch)
+
+
+def _copy_weights(bonus: Bonus, restored: Bonus) -> None:
+    weights.write(weights.named_variables(restored), weights.read(weights.named_variables(bonus)))
 
 
 def _random_transitions(bonus: Bonus, count: int) -> list[tf.Tensor]:
@@ -96,26 +97,10 @@ def _try_memory(bonus: Bonus, restored: Bonus, batch: list[tf.Tensor], scores: t
     first, second = Memories(bonus), Memories(restored)
     first.rewards(steps, scored)
     second.set_state(first.get_state())
+    _copy_weights(bonus, restored)
     rewards = first.rewards(steps, scored), second.rewards(steps, scored)
     if not np.array_equal(*rewards, equal_nan=True):
         raise ValueError("its rewards depend on state outside the memory of `start_episode`")
-
-
-def _call_is_reward(bonus: Bonus) -> bool:
-    """A class may override `rewards`, which training uses, with something else than `call`."""
-    observations, actions, _ = _random_transitions(bonus, _ROWS + 1)
-    alone = as_rollout(observations[:1], actions[:1], observations[:1])
-    ones = tf.ones((1, _ROWS + 1))
-    rollout: Rollout = alone._replace(
-        observations=observations[None],
-        actions=actions[None, :-1],
-        news=ones * tf.one_hot(1, _ROWS + 1),
-        rewards=ones[:, 1:],
-        neglogp=ones[:, 1:],
-        values=ones[..., None],
-    )
-    in_training = bonus.rewards(rollout.with_extras(bonus.prepare(rollout)))[0]
-    return np.allclose(in_training, bonus(*transitions(rollout)), rtol=1e-3, equal_nan=True)
 
 
 def _compiles(function: Callable[..., Any], batch: list[tf.Tensor]) -> bool:

@@ -49,6 +49,9 @@ class BonusSettings(TrainSettings):
         if self.encoder and not _IN_A_MODULE.fullmatch(self.encoder):
             raise UserError(f"--encoder={self.encoder!r} is not valid; write module:function.")
 
+    def policy_takes_encoder(self) -> bool:
+        return False
+
     def bonus_terms(self) -> list[list[str]]:
         """The names in --bonus, as a sum of products."""
         terms = self.bonus.split("+") if self.bonus else []

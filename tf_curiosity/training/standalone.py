@@ -154,8 +154,9 @@ class BonusTrainer(Checkpointed):
         if state is None:
             raise UserError(f"{path} holds no bonus; give a file that BonusTrainer.save wrote.")
         problem = weights.misfit(self._variables, state["weights"])
-        for name, value in state["options"].items():
-            if (now := self._options.get(name)) != value:
+        saved = state["options"] or self._options  # Its release may not have noted any.
+        for name in sorted({*saved, *self._options}):
+            if (now := self._options.get(name)) != (value := saved.get(name)):
                 problem = f"{name} was {value!r} but is now {now!r}"
         if problem:
             raise UserError(f"{path} holds another bonus ({problem}); build it as it was built.")

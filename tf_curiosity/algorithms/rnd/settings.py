@@ -99,16 +99,13 @@ class DualValueSettings(OnPolicySettings):
                 f"--num_env={self.num_env} is not a multiple of --nminibatches="
                 f"{self.nminibatches}; change one, as a minibatch holds whole environments."
             )
-        if self.encoder and not self.takes_encoder():
+        if self.encoder and not self.policy_takes_encoder():
             raise UserError("--encoder is for plain rnd, and not for its forks; leave it out.")
         if self.update_ob_stats_every_step:
             raise UserError(
                 "--update_ob_stats_every_step=1 crashes the original, so there is nothing to "
                 "reproduce; leave it at 0."
             )
-
-    def takes_encoder(self) -> bool:
-        return False
 
     @property
     def width(self) -> int:
@@ -186,7 +183,7 @@ class RndSettings(DistillationSettings):
         choices=("none", "untrained", "trained"),
     )
 
-    def takes_encoder(self) -> bool:
+    def policy_takes_encoder(self) -> bool:
         return not self.step_prediction
 
     @property
