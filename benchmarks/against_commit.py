@@ -1,11 +1,17 @@
-"""Training speed as a ratio to that of an earlier commit, both run in turn on this machine."""
+"""Training speed as a ratio to that of an earlier commit.
+
+The two run in turn. On a machine whose speed wanders, --one_core runs both at once on the same
+core, so that they meet the same disturbances.
+"""
 
 import argparse
 import csv
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -21,7 +27,7 @@ WORK = {
 
 
 def steps_per_second(source: Path, algorithm: str) -> float:
-    """That of a run's quickest row: other work on the machine only ever slows one."""
+    """The median over a run's rows, after the first two, which compile."""
     with tempfile.TemporaryDirectory() as folder:
         command = ["-m", "tf_curiosity", "train", algorithm, *WORK[algorithm].split()]
         subprocess.run(
@@ -32,7 +38,7 @@ def steps_per_second(source: Path, algorithm: str) -> float:
             check=True,
         )
         rows = list(csv.DictReader(Path(folder, "run/progress.csv").read_text().splitlines()))
-    return max(float(row["steps_per_second"]) for row in rows)
+    return statistics.median(float(row["steps_per_second"]) for row in rows[2:])
 
 
 def main() -> None:
@@ -40,17 +46,23 @@ def main() -> None:
     parser.add_argument("commit")
     parser.add_argument("algorithms", nargs="*", default=list(WORK))
     parser.add_argument("--pairs", type=int, default=2)
+    parser.add_argument("--one_core", action="store_true")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
+    if arguments.one_core:
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    runner = ThreadPoolExecutor(2 if arguments.one_core else 1)
+    with tempfile.TemporaryDirectory() as folder, runner:
         archive = subprocess.check_output(["git", "archive", arguments.commit], cwd=ROOT)
         subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
         for algorithm in arguments.algorithms:
             speeds: dict[Path, list[int]] = {ROOT: [], Path(folder): []}
             for pair in range(arguments.pairs):
-                for source in list(speeds)[:: -1 if pair % 2 else 1]:
-                    speeds[source].append(round(steps_per_second(source, algorithm)))
+                order = list(speeds)[:: -1 if pair % 2 else 1]
+                runs = {x: runner.submit(steps_per_second, x, algorithm) for x in order}
+                for source, run in runs.items():
+                    speeds[source].append(round(run.result()))
             now, then = speeds.values()
-            print(f"{algorithm}: {max(now) / max(then):.2f}, from {now} and {then}", flush=True)
+            print(f"{algorithm}: {sum(now) / sum(then):.2f}, from {now} and {then}", flush=True)
 
 
 if __name__ == "__main__":
