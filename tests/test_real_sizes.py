@@ -49,7 +49,7 @@ class StillEnvs:
 
     def finish_step(self, rows):
         count = len(range(self.num_envs)[rows])
-        arrays = {k: x for k, x in self._step._asdict().items() if k != "episodes"}
+        arrays = {k: x for k, x in self._step._asdict().items() if isinstance(x, np.ndarray)}
         return VectorStep(episodes=[], **{k: x.repeat(count, 0) for k, x in arrays.items()})
 
     def __enter__(self):
