@@ -29,7 +29,7 @@ from tests.helpers import (
 )
 from tf_curiosity.algorithms.seeds import env_seeds, rank_generator
 from tf_curiosity.errors import RankLostError, RunError, UserError
-from tf_curiosity.maths.moments import Moments, mean_and_variance
+from tf_curiosity.maths.moments import Moments, mean_and_variance, standardised
 from tf_curiosity.process.ranks import Ranks, among, ranks
 from tf_curiosity.runs.archives import Archives
 from tf_curiosity.runs.folder import RunFolder
@@ -64,6 +64,12 @@ def test_pooled_moments_are_those_of_all_samples():
             np.testing.assert_allclose(found, expected, rtol=1e-4)
         everything = np.array([each[:5] for each in further])
         np.testing.assert_allclose(of_equal_parts, (everything.mean(), everything.var()))
+
+
+def test_advantages_are_standardised_over_all_ranks():
+    own, other = np.array([0.0, 2.0]), np.array([6.0, 8.0])
+    with among(Pretended(0, 2, [None, [other.mean(), other.var()]])):
+        np.testing.assert_allclose(standardised(own), np.array([-4, -2]) / 10**0.5)
 
 
 def test_each_rank_has_seeds_of_its_own():

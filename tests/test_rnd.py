@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.helpers import read_rows
+from tests.helpers import read_rows, slow, tiny_loop
 from tests.parity.scripted import Spaces
 from tf_curiosity.algorithms.rnd import assembly
 from tf_curiosity.algorithms.rnd.columns import RndColumns
@@ -167,3 +167,45 @@ def test_means_cover_the_last_hundred_episodes():
     episodes = [(1, Episode(float(score), 1, [0])) for score in range(150)]
     row = RndColumns(num_envs=1, nsteps=8).row({}, Collected(None, episodes, 0), Seconds(1, 1, 1))
     assert (row["eprew"], row["epcount"], row["rewtotal"]) == (99.5, 150, 149 * 75)
+
+
+def advantages_trained_on(algorithm, **flags):
+    """Those of the first rollout, as the optimiser's steps get them, and its row of the log."""
+    seen = []
+
+    def step(minibatch):
+        seen.append(minibatch.advantages)
+        return {}
+
+    with tiny_loop(algorithm, policy="cnn", nepochs=1, warmup_steps=0, **flags) as (_, loop):
+        loop.learner.step, loop.learner.diagnostics = step, lambda _: {}
+        row = loop.iterate().row
+    return np.concatenate(seen), row
+
+
+@pytest.mark.parametrize("algorithm", ["rnd", *slow("multi_head", "bottleneck", "action_balance")])
+def test_norm_adv_standardises_the_whole_rollout_but_not_the_log(algorithm):
+    plain, _ = advantages_trained_on(algorithm)
+    found, row = advantages_trained_on(algorithm, norm_adv=1)
+    np.testing.assert_allclose(found, (plain - plain.mean()) / plain.std(), atol=1e-5)
+    np.testing.assert_allclose([row["advmean"], row["advstd"]], [plain.mean(), plain.std()], 1e-5)
+    assert abs(plain.mean()) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "flags", "fitted"),
+    [
+        ("rnd", {"int_coeff": 0, "norm_adv": 1}, False),
+        ("rnd", {"int_coeff": 0}, True),  # the paper's baseline
+        *slow(
+            ("rnd", {"norm_adv": 1}, True), ("multi_head", {"int_coeff": 0, "norm_adv": 1}, True)
+        ),
+    ],
+)
+def test_only_a_fair_control_leaves_the_bonuss_value_unlearnt(algorithm, flags, fitted):
+    with tiny_loop(algorithm, policy="cnn", warmup_steps=0, **flags) as (agent, loop):
+        loop.iterate()
+    policy = getattr(agent.policy, "agents", [agent.policy])[0]
+    # Biases start at 0.
+    assert policy.value_ext.bias.numpy().any()
+    assert policy.value_int.bias.numpy().any() == fitted

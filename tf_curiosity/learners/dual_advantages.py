@@ -85,7 +85,6 @@ class DualAdvantages(Checkpointed):
 
     def estimate(self, rollout: Rollout, raw_bonus: np.ndarray) -> DualStreams:
         intrinsic, extrinsic = self._streams(rollout, self.scaler.scale(raw_bonus))
-        # Not standardised, unlike in most PPOs.
         advantages = self._int_coeff * intrinsic.advantages + self._ext_coeff * extrinsic.advantages
         return DualStreams(raw_bonus, intrinsic, extrinsic, advantages)
 

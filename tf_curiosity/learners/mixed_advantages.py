@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.maths.moments import mean_and_variance
+from tf_curiosity.maths.moments import standardised
 from tf_curiosity.maths.returns import RewardScaler, explained_variance, generalised_advantages
 from tf_curiosity.state import Checkpointed
 
@@ -61,10 +61,6 @@ class MixedAdvantages(Checkpointed):
         # By default returns run on across a game over: its end would itself be a reward.
         continues = 1 - rollout.news[:, 1:] if self._use_news else np.ones_like(rewards)
         values = rollout.values[..., 0]
-        advantages = for_loss = generalised_advantages(
-            scaled, values, continues, self._gamma, self._lam
-        )
-        if self._norm_adv:
-            mean, variance = mean_and_variance(advantages)
-            for_loss = (advantages - mean) / (np.sqrt(variance) + 1e-7)
+        advantages = generalised_advantages(scaled, values, continues, self._gamma, self._lam)
+        for_loss = standardised(advantages) if self._norm_adv else advantages
         return MixedStream(rewards, values[:, :-1], advantages, for_loss)

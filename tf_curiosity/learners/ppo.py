@@ -40,7 +40,10 @@ class PpoTerms(NamedTuple):
 
 
 class Ppo(Checkpointed, Generic[Advantages]):
-    """Values are not clipped, and nothing is annealed. A `max_grad_norm` of 0 is no limit."""
+    """Values are not clipped, and nothing is annealed. A `max_grad_norm` of 0 is no limit.
+
+    `value_weights` multiply the loss of each value head.
+    """
 
     def __init__(
         self,
@@ -52,12 +55,14 @@ class Ppo(Checkpointed, Generic[Advantages]):
         cliprange: float,
         ent_coef: float,
         vf_coef: float = 1.0,
+        value_weights: Sequence[float] = (1.0,),
         max_grad_norm: float = 0.0,
         precision: str = "float32",
     ) -> None:
         self.policy, self.bonus, self.advantages = policy, bonus, advantages
         self.optimizer = Adam(trainable(named_variables(policy) | named_variables(bonus)), lr)
         self._cliprange, self._ent_coef, self._vf_coef = cliprange, ent_coef, vf_coef
+        self._value_weights = np.array(value_weights, np.float32)
         self._max_grad_norm, self._precision = max_grad_norm, precision
         self._memories = Memories(bonus)
         self.checkpointed = "optimizer", "advantages", *["_memories"] * bonus.is_episodic
@@ -72,7 +77,8 @@ class Ppo(Checkpointed, Generic[Advantages]):
         log_ratio = distribution.log_prob(batch.actions) + batch.neglogp
         ratio = tf.exp(log_ratio)
         pg = -clipped_surrogate(ratio, batch.advantages, self._cliprange)
-        vf = 0.5 * self._vf_coef * tf.reduce_sum(tf.square(values - batch.returns), axis=-1)
+        errors = tf.square(values - batch.returns) * self._value_weights
+        vf = 0.5 * self._vf_coef * tf.reduce_sum(errors, axis=-1)
         ent = distribution.entropy()
         loss = pg - self._ent_coef * ent + vf
         return PpoTerms(loss, pg, vf, ent, 0.5 * tf.square(log_ratio), ratio)

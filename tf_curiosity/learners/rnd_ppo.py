@@ -13,6 +13,7 @@ from tf_curiosity.execution.forms import for_rollouts
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.dual_advantages import DualAdvantages, DualStreams
 from tf_curiosity.learners.ppo import Ppo, PpoTerms, finite_columns, fraction
+from tf_curiosity.maths.moments import standardised
 from tf_curiosity.networks.normaliser import FrameNormaliser, pooling
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.policies.policy import Policy
@@ -29,11 +30,13 @@ class RndPpo(Ppo[DualAdvantages]):
         *,
         nepochs: int,
         nminibatches: int,
+        norm_adv: bool = False,
         pooled: Sequence[FrameNormaliser] = (),
         **options: Any,
     ) -> None:
         super().__init__(policy, bonus, advantages, **options)
         self._nepochs, self._nminibatches, self._pooled = nepochs, nminibatches, pooled
+        self._norm_adv = norm_adv
         self.steps_per_update = nepochs * nminibatches
         self.step = compile_once(self._step)
         self.diagnostics = compile_once(
@@ -55,7 +58,9 @@ class RndPpo(Ppo[DualAdvantages]):
     def _optimise(
         self, minibatches: list[Rollout], streams: DualStreams, rng: np.random.Generator
     ) -> dict[str, float | str]:
-        targets = self._split({"advantages": streams.advantages, "returns": streams.returns})
+        # Unlike most PPOs, the original leaves advantages at the size that the rewards give them.
+        advantages = standardised(streams.advantages) if self._norm_adv else streams.advantages
+        targets = self._split({"advantages": advantages, "returns": streams.returns})
         minibatches = [x._replace(**its) for x, its in zip(minibatches, targets, strict=True)]
         for steps, minibatch in enumerate(minibatches * self._nepochs, 1):
             minibatch = minibatch.with_extras(self.bonus.draw(rng, tuple(minibatch.rewards.shape)))

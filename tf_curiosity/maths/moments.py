@@ -49,3 +49,9 @@ def mean_and_variance(samples: np.ndarray) -> tuple[Any, Any]:
     """Over the samples of all ranks, which have as many each."""
     means, variances = np.transpose(ranks().gather([samples.mean(), samples.var()]))
     return means.mean(), variances.mean() + means.var()
+
+
+def standardised(samples: np.ndarray) -> np.ndarray:
+    """With mean 0 and deviation 1 over the samples of all ranks."""
+    mean, variance = mean_and_variance(samples)
+    return (samples - mean) / (np.sqrt(variance) + 1e-7)

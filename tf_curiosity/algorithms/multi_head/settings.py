@@ -43,6 +43,7 @@ class MultiHeadSettings(rnd.DistillationSettings):
     num_env: int = setting(128, rnd.NUM_ENV_HELP, low=1, high=rnd.MAX_ENVS)
     policy: str = setting("cnn", rnd.POLICY_HELP, choices=rnd.POLICIES)
     int_coeff: float = setting(1.0, "The weight of the bonus's advantages where the gate is open.")
+    norm_adv: bool = setting(False, "Standardise each rollout's advantages, over all agents.")
 
     # Agents
     num_agents: int = setting(
@@ -167,6 +168,11 @@ class MultiHeadSettings(rnd.DistillationSettings):
     @property
     def discriminates(self) -> bool:
         return self.div_type == "cls"
+
+    @property
+    def fits_bonus_value(self) -> bool:
+        """Where the gate is shut, the bonus counts whatever --int_coeff is."""
+        return True
 
     @property
     def random_steps(self) -> int:

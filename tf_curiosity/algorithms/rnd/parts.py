@@ -101,11 +101,13 @@ def build_learner(
         advantages or build_advantages(settings),
         nepochs=settings.nepochs,
         nminibatches=settings.nminibatches,
+        norm_adv=settings.norm_adv,
         pooled=_pooled(settings, agent),
         lr=settings.lr,
         cliprange=settings.cliprange,
         ent_coef=settings.ent_coef,
         vf_coef=settings.vf_coef,
+        value_weights=(float(settings.fits_bonus_value), 1.0),
         max_grad_norm=settings.max_grad_norm,
         precision=settings.precision,
     )

@@ -76,6 +76,11 @@ class DualValueSettings(OnPolicySettings):
     use_news: bool = setting(False, "End the bonus's returns where an episode ends.")
     int_coeff: float = setting(1.0, "The weight of the bonus's advantages.")
     ext_coeff: float = setting(2.0, "The weight of the game's advantages.")
+    norm_adv: bool = setting(
+        False,
+        "Standardise each rollout's advantages. With it, --int_coeff=0 gives a fair control, "
+        "which does not learn the bonus's value either.",
+    )
 
     # PPO
     nsteps: int = setting(128, "Steps of every environment in a rollout.", low=1, high=16384)
@@ -110,6 +115,11 @@ class DualValueSettings(OnPolicySettings):
     @property
     def width(self) -> int:
         return WIDTHS[self.policy_size]
+
+    @property
+    def fits_bonus_value(self) -> bool:
+        """The original always does. In a control, that loss drowns the policy's in their body."""
+        return not (self.norm_adv and self.int_coeff == 0)
 
     @property
     def random_steps(self) -> int:
