@@ -47,9 +47,11 @@ setup(
             "pytest-xdist",
             "ruff",
             "scikit-image",
+            "submitit>=1.5,<2",
         ],
         "gpu": ["tensorflow[and-cuda]"],
         "mujoco": ["gymnasium[mujoco]"],
+        "slurm": ["submitit>=1.5,<2"],
     },
     entry_points={"console_scripts": ["tf-curiosity = tf_curiosity.bin.main:main"]},
 )

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tf_curiosity.legacy.curves import Curve, read_curve
-from tf_curiosity.studies.plots import draw_lines
+from tf_curiosity.studies.plots import draw_lines, mean_line, with_seeds
 
 DOCS = marks.HERE.parent / "docs"
 GARAGE = {"ddpg": "Pendulum", "td3": "Pendulum"} | dict.fromkeys(
@@ -37,7 +37,7 @@ def overlay(
     axes: Axes, system: str, run: str, column: str, title: str, **further: list[Curve]
 ) -> None:
     lines = {"tf-curiosity": ours(system, run), "the original": original(system, run, column)}
-    draw_lines(axes, lines | further)
+    draw_lines(axes, {with_seeds(k, x): mean_line(x) for k, x in (lines | further).items()})
     axes.set(title=title, ylabel="return")
 
 

@@ -239,3 +239,13 @@ def imported_agent(run):
     folder = RunFolder(run)
     settings = read_settings(folder)
     return restore_agent(folder, settings, settings.environment().spaces(), folder.snapshot(0))
+
+
+def made_up_run(path, values, algorithm="ppo2", every=100, **flags):
+    """A run folder that logged those returns, or those columns, and was never trained."""
+    columns = values if isinstance(values, dict) else {"episode_return": values}
+    with RunFolder(path).create(algorithm, flagfiles.dumps(tiny_settings(algorithm, **flags))):
+        rows = enumerate(zip(*columns.values(), strict=True), 1)
+        lines = [["env_steps", *columns], *([every * number, *row] for number, row in rows)]
+        (path / "progress.csv").write_text("".join(f"{','.join(map(str, x))}\n" for x in lines))
+    return path

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import tf_curiosity
-from tests.helpers import read_rows
+from tests.helpers import made_up_run, read_rows
 from tf_curiosity import UserError
+from tf_curiosity.commands import plot as plot_command
 from tf_curiosity.legacy.curves import Curve, read_curve
-from tf_curiosity.studies.plots import on_common_steps
+from tf_curiosity.studies.plots import interval_line, on_common_steps
 
 LOGS = Path(__file__).parent / "logs"  # as the originals wrote them
 
@@ -21,9 +22,9 @@ def curve_of(text, tmp_path, column=""):
     return read_curve([tmp_path / "log.csv"], column)
 
 
-def lines_drawn(capsys, *sources, output):
+def lines_drawn(capsys, *sources, output, **flags):
     capsys.readouterr()
-    tf_curiosity.plot(sources, output)
+    tf_curiosity.plot(sources, output, **flags)
     return [line.rpartition(": ")[0] for line in capsys.readouterr().out.splitlines()[:-1]]
 
 
@@ -109,7 +110,7 @@ def test_a_folders_monitors_are_one_run(tmp_path, capsys):
         )
     files = sorted(tmp_path.iterdir())
     np.testing.assert_equal(read_curve(files)[:2], [[10, 17, 37], [1, 2, 3]])
-    assert lines_drawn(capsys, *files, tmp_path, output=tmp_path / "a.png") == ["monitor"]
+    assert lines_drawn(capsys, *files, tmp_path, output=tmp_path / "a.png") == [tmp_path.name]
 
 
 def monitor(*jobs):
@@ -281,6 +282,42 @@ def test_a_band_has_only_the_seeds_that_reach_a_step():
     short, long = Curve(*np.array([[1, 3], [0, 4]]), ""), Curve(*np.array([[2, 4], [8, 6]]), "")
     steps, values = on_common_steps([short, long])
     assert (steps.tolist(), values.mean(axis=0).tolist()) == ([1, 2, 3, 4], [0, 5, 5.5, 6])
+
+
+def test_monitors_are_named_after_their_folders(tmp_path, capsys):
+    folders = [*(f"name-{seed}" for seed in range(12)), "other-0"]
+    for folder in folders:
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "0.monitor.csv").write_text(monitor((title(1), 5, [1, 2, 3])))
+    files, output = [tmp_path / folder / "0.monitor.csv" for folder in folders], tmp_path / "a.svg"
+    assert lines_drawn(capsys, *files, output=output) == ["name (12 seeds)", "other"]
+    assert lines_drawn(capsys, tmp_path, output=output, each=True) == folders
+    assert "name-11" in output.read_text()
+
+
+def test_smoothing_and_each_kind_of_band(tmp_path, monkeypatch):
+    for seed, factor in enumerate([1, 2, 3, 10]):
+        made_up_run(tmp_path / f"seed={seed}", [0, 2 * factor, 4 * factor], seed=seed)
+    lines = []
+
+    def draw(drawn, settings, path, remark):
+        lines.append(drawn["ppo2 CartPole-v1 (4 seeds)"])
+        path.touch()
+
+    monkeypatch.setattr(plot_command, "draw_figure", draw)
+    for band in "range", "none", "interval":
+        tf_curiosity.plot(tmp_path, tmp_path / "a.png", smooth=2, band=band)
+    assert [line.centre.tolist() for line in lines] == [[0, 4, 12], [0, 4, 12], [0, 2.5, 7.5]]
+    assert (np.array(lines[0].band).tolist(), lines[1].band) == ([[0, 1, 3], [0, 10, 30]], None)
+    interval = tf_curiosity.compare(tmp_path, smooth=2).groups[0].interval
+    np.testing.assert_allclose(np.array(lines[2].band)[:, -1], interval)
+
+
+def test_an_interval_is_drawn_only_where_every_seed_has_data():
+    short, long = Curve(*np.array([[1, 3], [0, 4]]), ""), Curve(*np.array([[2, 4], [8, 6]]), "")
+    line = interval_line([[short, long]])
+    np.testing.assert_equal(line.band, [[np.nan, 2, 4, np.nan], [np.nan, 8, 7, np.nan]])
+    assert line.centre.tolist() == [0, 5, 5.5, 6]
 
 
 @pytest.mark.parametrize(

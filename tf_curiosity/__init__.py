@@ -12,9 +12,10 @@ import_path.forget_run_folders()
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tf_curiosity.api import evaluate, export, import_weights, plot, resume, train
+from tf_curiosity.api import compare, evaluate, export, import_weights, plot, resume, sweep, train
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.serving.evaluation import Evaluation
+from tf_curiosity.studies.comparison import Comparison
 from tf_curiosity.version import __version__
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ _MODULES = {
 __all__ = [
     "Bonus",
     "BonusTrainer",
+    "Comparison",
     "CuriosityBonus",
     "Evaluation",
     "RndBonus",
@@ -42,11 +44,13 @@ __all__ = [
     "RunError",
     "UserError",
     "__version__",
+    "compare",
     "evaluate",
     "export",
     "import_weights",
     "plot",
     "resume",
+    "sweep",
     "train",
 ]
 

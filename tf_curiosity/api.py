@@ -8,21 +8,25 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.commands import compare as compare_command
 from tf_curiosity.commands import evaluate as evaluate_command
 from tf_curiosity.commands import export as export_command
 from tf_curiosity.commands import import_weights as import_command
 from tf_curiosity.commands import plot as plot_command
 from tf_curiosity.commands import resume as resume_command
+from tf_curiosity.commands import sweep as sweep_command
 from tf_curiosity.commands import train as train_command
 from tf_curiosity.config.commands import (
     EvaluateSettings,
     ExportSettings,
-    PlotSettings,
     ResumeSettings,
 )
 from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.config.studies import CompareSettings, PlotSettings
+from tf_curiosity.errors import UserError
 from tf_curiosity.runs.flags import expand
 from tf_curiosity.serving.evaluation import Evaluation
+from tf_curiosity.studies.comparison import Comparison
 
 PathLike = str | os.PathLike[str]
 
@@ -116,13 +120,73 @@ def plot(
     x: str | None = None,
     y: str | None = None,
     title: str | None = None,
+    smooth: int | None = None,
+    band: str | None = None,
+    each: bool = False,
 ) -> Path:
     """Draw learning curves in `output`, a .png, .jpg, .svg or .pdf file, and return that file.
 
-    `sources` are run folders and logs, each perhaps given as "LABEL=PATH". `x` and `y` name columns
-    in place of each log's steps and return. `title` is the text above the plot.
+    `sources` are studies, run folders and logs, each perhaps given as "LABEL=PATH". `x` and `y`
+    name columns in place of each log's steps and return. `title` is the text above the plot.
+    `smooth` is the count of values that each point averages. `band` is "range", "interval" or
+    "none". With `each`, every run has its own line.
     """
-    flags = {"output": output, "x": x, "y": y, "title": title}
-    settings = Flags(PlotSettings).parse(from_keywords(flags))
+    flags = {"output": output, "x": x, "y": y, "title": title, "smooth": smooth, "band": band}
+    settings = Flags(PlotSettings).parse(from_keywords({**flags, "each": each}))
+    return plot_command.plot(_paths(sources), settings)
+
+
+def sweep(
+    algorithm: str,
+    *,
+    logdir: PathLike,
+    seeds: Iterable[int] | str | None = None,
+    vary: Mapping[str, Iterable[object]] | None = None,
+    jobs: int | None = None,
+    submit: str | None = None,
+    submit_options: Mapping[str, object] | None = None,
+    config: PathLike | None = None,
+    **flags: object,
+) -> Path:
+    """Train each of `seeds` with each combination of `vary`'s values, and return the study.
+
+    `vary` maps flags to their values, as in `{"lr": [1e-3, 1e-4]}`. `config` and `flags` are those
+    of `train`, for every run. `jobs` runs train at a time, each in its own process and its own
+    folder in `logdir`. Called again, it skips what is done and resumes the rest. If runs fail, it
+    raises `RunError` once the others have ended. With `submit="slurm"` it queues the runs with
+    submitit's parameters `submit_options`, and does not wait for them.
+    """
+    parser = Flags(find_algorithm(algorithm).settings_class)
+    axes = []
+    if not isinstance(vary or {}, Mapping):
+        raise UserError("vary is no mapping; write it like vary={'lr': [1e-3, 1e-4]}.")
+    for name, values in (vary or {}).items():
+        several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+        if not (several and (values := list(values))):
+            raise UserError(f"vary[{name!r}] is no list of values; give at least one, in a list.")
+        # Where None has no meaning of its own, it leaves the flag empty.
+        axes.append([(parser.keywords({name: x}) or from_keywords({name: ""}))[0] for x in values])
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str):
+        seeds = ",".join(map(str, seeds))
+    own = {"logdir": logdir, "seeds": seeds, "jobs": jobs, "submit": submit}
+    keywords = {**own, "submit_options": submit_options, "config": config, **flags}
+    return sweep_command.sweep(algorithm, parser.keywords(keywords), axes)
+
+
+def compare(
+    sources: PathLike | Iterable[PathLike], output: PathLike | None = None, **flags: object
+) -> Comparison:
+    """Group runs by the flags that differ, and return each group's statistics.
+
+    `sources` are studies, run folders and logs, each perhaps given as "LABEL=PATH". `output` is a
+    .md, .csv or .tex file for the table, or a picture for curves. `flags` are those of
+    `tf-curiosity compare --help`, such as `y`, `target` and `baseline`. Printing the result
+    shows its table.
+    """
+    settings = Flags(CompareSettings).parse(from_keywords({"output": output, **flags}))
+    return compare_command.compare(_paths(sources), settings)
+
+
+def _paths(sources: PathLike | Iterable[PathLike]) -> list[str]:
     several = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return plot_command.plot([os.fspath(source) for source in several], settings)
+    return [os.fspath(source) for source in several]

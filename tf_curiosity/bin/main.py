@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tf_curiosity.algorithms import ALGORITHMS, find_algorithm
 from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
+from tf_curiosity.commands.compare import compare
 from tf_curiosity.commands.evaluate import evaluate
 from tf_curiosity.commands.export import export
 from tf_curiosity.commands.gridworld import gridworld
@@ -17,18 +18,19 @@ from tf_curiosity.commands.import_weights import import_weights
 from tf_curiosity.commands.plot import plot
 from tf_curiosity.commands.resume import resume
 from tf_curiosity.commands.saliency import draw_saliency
+from tf_curiosity.commands.sweep import sweep
 from tf_curiosity.commands.train import train
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import (
     EvaluateSettings,
     ExportSettings,
     ImportSettings,
-    PlotSettings,
     ResumeSettings,
     SaliencySettings,
 )
 from tf_curiosity.config.flags import Flags, S
 from tf_curiosity.config.settings import setting
+from tf_curiosity.config.studies import CompareSettings, PlotSettings, SweepSettings
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.process.stop_signals import handle
 from tf_curiosity.runs.flags import expand
@@ -42,7 +44,9 @@ _USAGE = {
     "export": "RUN --output=DIR [--step=N]",
     "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
-    "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--x=COLUMN] [--y=COLUMN]",
+    "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--y=COLUMN] [--smooth=N] [--band=interval]",
+    "sweep": "ALGO --seeds=0,1,2 [--vary=FLAG=A,B ...] --logdir=STUDY [--jobs=N] [--flag=value]",
+    "compare": "[LABEL=]STUDY_OR_RUN... [--y=COLUMN] [--target=RETURN] [--output=FILE] [--json]",
     "saliency": "RUN --output=FILE [--length=N] [--seed=S]",
     "gridworld": "[--config=PRESET_OR_FILE] [--flag=value ...]",
 }
@@ -50,6 +54,11 @@ _USAGE = {
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _EvaluateFlags(EvaluateSettings):
+    json: bool = setting(False, "Print the result as one JSON object, and nothing else.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _CompareFlags(CompareSettings):
     json: bool = setting(False, "Print the result as one JSON object, and nothing else.")
 
 
@@ -105,13 +114,19 @@ def _dispatch(arguments: list[str]) -> None:
             _import(algorithm.lower(), rest)
         case ["plot", *rest]:
             plot(*_parse_many("plot", PlotSettings, rest))
+        case ["sweep", algorithm, *rest] if not algorithm.startswith("-"):
+            _sweep(algorithm.lower(), rest)
+        case ["sweep", *rest] if _HELP.intersection(rest):
+            _sweep("ALGO", rest)
+        case ["compare", *rest]:
+            _compare(*_parse_many("compare", _CompareFlags, rest))
         case ["saliency", *rest]:
             draw_saliency(*_parse("saliency", SaliencySettings, rest))
         case ["gridworld", *rest]:
             gridworld(_configure("gridworld", GridSettings, _join_goals(rest)))
         case _ if _HELP.intersection(arguments) or arguments == ["help"]:
             print(_overview())
-        case ["train" | "import" as command, *_]:
+        case ["train" | "import" | "sweep" as command, *_]:
             raise UserError(
                 f"`{command}` needs an algorithm first; choose from: {', '.join(ALGORITHMS)}."
             )
@@ -151,6 +166,23 @@ def _import(algorithm: str, arguments: list[str]) -> None:
     positional, assignments = flags.split(arguments)
     _refuse_stray(positional)
     import_weights(algorithm, assignments)
+
+
+def _sweep(algorithm: str, arguments: list[str]) -> None:
+    if _HELP.intersection(arguments):
+        others = f"It also takes the flags of: tf-curiosity train {algorithm} --help"
+        print(f"Usage: {_usage('sweep')}\n{Flags(SweepSettings).help()}\n\n{others}")
+        raise _HelpShown
+    positional, assignments = Flags(find_algorithm(algorithm).settings_class).split(arguments)
+    _refuse_stray(positional)
+    sweep(algorithm, assignments)
+
+
+def _compare(sources: list[str], settings: _CompareFlags) -> None:
+    result = compare(sources, settings)
+    print(json.dumps(result.as_dict()) if settings.json else result.markdown().rstrip())
+    if settings.output and not settings.json:
+        print(f"Written: {settings.output}")
 
 
 def _join_goals(arguments: list[str]) -> list[str]:

@@ -66,21 +66,6 @@ class ImportSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PlotSettings(Settings):
-    output: str = setting("", "A .png, .jpg, .svg or .pdf file. Required.")
-    x: str = setting("", "The column of steps. Without it, the one that each log is known to have.")
-    y: str = setting("", "The column to draw. Without it, each log's return.")
-    title: str = setting("", "Text above the plot.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.output.lower().endswith((".png", ".jpg", ".svg", ".pdf")):
-            raise UserError(
-                f"--output={self.output!r} is no picture; name a .png, .jpg, .svg or .pdf."
-            )
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class SaliencySettings(Settings):
     output: str = setting("", "A .png or .jpg picture, or an .mp4, .webm or .gif video. Required.")
     length: int = setting(300, "Agent steps to play.", low=1, high=10**6)

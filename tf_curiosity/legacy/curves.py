@@ -49,7 +49,7 @@ def read_curve(paths: Sequence[Path], column: str = "", x: str = "") -> Curve:
     steps, values = steps[order], values[order]
     if any(name in tables[0] for name in _OF_EPISODES):
         by_job = np.split(values, np.flatnonzero(np.diff(jobs[order])) + 1)
-        values = np.concatenate([_recent_means(each) for each in by_job])
+        values = np.concatenate([recent_means(each, _RECENT_EPISODES) for each in by_job])
     return Curve(steps, values, column)
 
 
@@ -109,7 +109,10 @@ def _steps_per_update(table: LogTable) -> int:
     return size * max(math.ceil(finished / (size * np.nanmax([1, *updates])) - 0.05), 1)
 
 
-def _recent_means(values: np.ndarray) -> np.ndarray:
+def recent_means(values: np.ndarray, count: int) -> np.ndarray:
+    """Each value's mean with those before it, `count` in all."""
+    if count == 1:  # Sums would round them.
+        return values
     sums, ends = np.concatenate([[0], np.cumsum(values)]), np.arange(1, len(values) + 1)
-    starts = np.maximum(ends - _RECENT_EPISODES, 0)
+    starts = np.maximum(ends - min(count, len(values)), 0)
     return (sums[ends] - sums[starts]) / (ends - starts)

@@ -197,6 +197,11 @@ class EpisodicSettings(GarageSettings):
         flags = {name: name.split(".") for name in self.by_flag()}
         return self.changed(*(k for k, p in flags.items() if p[0] == group and p[1] not in besides))
 
+    @property
+    def total_steps(self) -> int:
+        """By epochs it is the least, as each plays its episodes to their ends."""
+        return self.num_timesteps or self.n_epochs * self.batch_size
+
     def iterations_left(self, env_steps: int, iterations: int, steps_each: int) -> int:
         if self.num_timesteps:
             return super().iterations_left(env_steps, iterations, steps_each)
