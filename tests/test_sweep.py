@@ -175,11 +175,12 @@ def test_jobs_share_the_cores_and_each_end_is_reported(tmp_path):
 def test_a_failed_run_stops_no_other_and_the_rest_are_ordinary(unbroken, tmp_path, capfd):
     ordinary = unbroken("ppo2")
     capfd.readouterr()
-    flags = {"config": "ppo2_tiny", "seeds": [0], "logdir": tmp_path}
+    flags = {"config": "ppo2_tiny", "seeds": [0], "logdir": tmp_path, "play": True}
     with pytest.raises(RunError, match=r"1 of 2 runs .*env=Nope-v0,seed=0 failed: .*'Nope-v0'"):
         tf_curiosity.sweep("ppo2", vary={"env": ["Nope-v0", "CartPole-v1"]}, **flags)
     assert_same_run(tmp_path / "env=CartPole-v1,seed=0", ordinary)
-    printed = capfd.readouterr().out
+    printed, warned = capfd.readouterr()
+    assert "--play has no effect" in warned
     assert ("1 of 2 runs done, 1 failed" in printed, "Device" in printed) == (True, False)
     assert "Finished at step" in (tmp_path / "env=CartPole-v1,seed=0.log").read_text()
     before = files_under(tmp_path)

@@ -90,6 +90,8 @@ def _train_here(algorithm: str, trials: list[Trial], places: int) -> bool:
     totals = [trial.settings.total_steps for trial in trials]
     steps = [min(trial.saved_steps(), all_ - 1) for trial, all_ in zip(trials, totals, strict=True)]
     shown, ended = sum(steps), dict[int, str]()
+    if len(jobs) > places and max(totals) >= TrainSettings.num_timesteps:
+        warn("runs of this length never make room for the next; give --num_timesteps.")
     say(f"Training {min(places, len(jobs))} at a time. Each one's output is in its {OUTPUT} file.")
     with deferred_signals() as should_stop:
         with (
@@ -104,6 +106,8 @@ def _train_here(algorithm: str, trials: list[Trial], places: int) -> bool:
                     failed = sum(map(bool, ended.values()))
                     note = f"{len(ended) - failed} of {len(jobs)} runs done"
                     progress.show(shown := now, f"{note}, {failed} failed" if failed else note)
+        for line in dict.fromkeys(line for job in jobs for line in _warnings(job.output)):
+            warn(line)
         failures = [
             f"{trials[index].run.path} failed: {cause} (See {jobs[index].output})"
             for index, cause in sorted(ended.items())
@@ -159,6 +163,12 @@ def _submit(study: Path, algorithm: str, trials: list[Trial], options: SweepSett
 
 def _output(trial: Trial) -> Path:
     return Path(f"{trial.run.path}{OUTPUT}")
+
+
+def _warnings(output: Path) -> Iterator[str]:
+    """A varied flag that has no effect, say, must not go unseen."""
+    with contextlib.suppress(OSError), output.open(errors="replace") as lines:
+        yield from (found[1] for line in lines if (found := re.match("warning: (.*)", line)))
 
 
 def _logged_steps(run: RunFolder) -> int:

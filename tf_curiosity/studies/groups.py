@@ -38,10 +38,11 @@ def telling_flags(sources: Sequence[Source]) -> list[dict[str, object]]:
         flags.append(_setting(source.settings, varied) if source.settings and by_flags else {})
 
     differing: dict[str, set[str]] = collections.defaultdict(set)
-    firsts: dict[tuple[str, object], dict[str, object]] = {}
+    firsts: dict[object, object] = {}
     for origin, own in zip(origins, flags, strict=True):
-        first = firsts.setdefault((str(origin), own.get("env")), own)
-        differing[str(origin)] |= {k for k in own.keys() & first.keys() if own[k] != first[k]}
+        for name, value in own.items():
+            if firsts.setdefault((str(origin), own["env"], name), value) != value:
+                differing[str(origin)].add(name)
     return [
         origin | {name: value for name, value in own.items() if name in differing[str(origin)]}
         for origin, own in zip(origins, flags, strict=True)

@@ -143,7 +143,7 @@ def _of_one_length(
             return None, entries
         notes.append(
             f"{unequal}, so all are scored where {shortest.source.place} ends; --at=STEP leaves "
-            "out shorter runs."
+            "out shorter runs, and --at=end cuts none."
         )
         entries = _that_cover(entries, step, notes)
     return step, [dataclasses.replace(each, curve=_until(each.curve, step)) for each in entries]
