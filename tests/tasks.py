@@ -113,6 +113,62 @@ class Sized(gymnasium.Env):
         return self.observation_space.sample(), 1.0, False, False, {}
 
 
+class Climbing(gymnasium.Env):
+    """A curriculum that no observation shows: every third episode, it pays more."""
+
+    observation_space, action_space = Box(0, 1, (2,)), Discrete(2)
+
+    def __init__(self):
+        self.episodes = 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.episodes, self.age = self.episodes + 1, 0
+        return np.zeros(2, np.float32), {}
+
+    def step(self, action):
+        self.age += 1
+        reward = (self.age == 7) * (self.episodes // 3 + action)
+        return self.np_random.random(2, np.float32), reward, self.age == 7, False, {}
+
+
+class KeptClimbing(Climbing):
+    def state_dict(self):
+        return {"episodes": self.episodes}
+
+    def load_state_dict(self, state):
+        self.episodes = state["episodes"]
+
+
+class Paying(gymnasium.RewardWrapper):
+    def __init__(self, env, times=1, plus=0):
+        super().__init__(env)
+        self._times, self._plus = times, plus
+
+    def reward(self, reward):
+        return reward * self._times + self._plus
+
+
+class Rising(gymnasium.RewardWrapper):
+    """Pays the count of all its steps, and hands that over in a list that it goes on changing."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self._steps = [0]
+
+    def reward(self, reward):
+        self._steps[0] += 1
+        return self._steps[0] / 100
+
+    def state_dict(self):
+        return self._steps
+
+    def load_state_dict(self, state):
+        self._steps = state
+
+
+gymnasium.register("Climbing-v0", Climbing)
+gymnasium.register("KeptClimbing-v0", KeptClimbing)
 gymnasium.register("Sized-v0", Sized, max_episode_steps=12)
 gymnasium.register("Counting-v0", Counting)
 gymnasium.register("Noise-v0", Noise)

@@ -9,7 +9,7 @@ from tests.helpers import corrections_of, results, tiny_loop, tiny_settings, war
 from tests.parity.replay_rnd import EMPTY
 from tf_curiosity.algorithms.rnd.step_prediction import StepCounts
 from tf_curiosity.config.commands import EvaluateSettings
-from tf_curiosity.serving.play import play
+from tf_curiosity.serving.play import Player
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_evaluation_feeds_back_the_action_and_reward():
         previous_action=tf.TensorSpec([None], tf.int32),
         previous_reward=tf.TensorSpec([None]),
     )
-    play({"sample": act}, settings.environment(), EvaluateSettings(episodes=1), None)
+    Player({"sample": act}, settings.environment(), EvaluateSettings(episodes=1), None).play()
     assert fed == [(0, 0.0), (1, 0.5), (0, 0.5)]
 
 

@@ -12,8 +12,9 @@ import_path.forget_run_folders()
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tf_curiosity.api import compare, evaluate, export, import_weights, plot, resume, sweep, train
+from tf_curiosity.api import compare, evaluate, export, import_weights, load_policy, make_env, plot, resume, sweep, train
 from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.runs.run import Run
 from tf_curiosity.serving.evaluation import Evaluation
 from tf_curiosity.studies.comparison import Comparison
 from tf_curiosity.version import __version__
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tf_curiosity.bonuses.bonus import Bonus
     from tf_curiosity.bonuses.curiosity import CuriosityBonus
     from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
+    from tf_curiosity.serving.policy import Policy
     from tf_curiosity.training.standalone import BonusTrainer
 
 # These need TensorFlow, so they are imported at their first use.
@@ -29,6 +31,7 @@ _MODULES = {
     "Bonus": "bonuses.bonus",
     "BonusTrainer": "training.standalone",
     "CuriosityBonus": "bonuses.curiosity",
+    "Policy": "serving.policy",
     "RndDynamicsBonus": "bonuses.distillation",
     "RndBonus": "bonuses.distillation",
 }
@@ -39,8 +42,10 @@ __all__ = [
     "Comparison",
     "CuriosityBonus",
     "Evaluation",
+    "Policy",
     "RndBonus",
     "RndDynamicsBonus",
+    "Run",
     "RunError",
     "UserError",
     "__version__",
@@ -48,6 +53,8 @@ __all__ = [
     "evaluate",
     "export",
     "import_weights",
+    "load_policy",
+    "make_env",
     "plot",
     "resume",
     "sweep",

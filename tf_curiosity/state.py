@@ -1,5 +1,7 @@
 """What a checkpoint can hold, and how a part hands it over."""
 
+import collections
+import contextlib
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -7,6 +9,10 @@ import numpy as np
 
 # Nested dicts and lists of NumPy arrays and of whatever JSON holds. Nothing else: no pickle.
 State = dict[str, Any]
+
+_COLLECTIONS = {each.__name__: each for each in (list, tuple, set, frozenset)}
+_TABLES = {each.__name__: each for each in (dict, collections.Counter)}
+_FACTORIES = {each.__name__: each for each in (int, float, list, set, dict)}
 
 
 class Stateful(Protocol):
@@ -54,8 +60,9 @@ def restore(value: Any, state: Any) -> Any:
         for key, each in value.items():
             restore(each, state[key])
     elif isinstance(value, list | tuple):
-        for each, its_state in zip(value, state, strict=True):
-            restore(each, its_state)
+        with contextlib.ExitStack() as in_turn:  # If one environment fails, the rest still restore.
+            for each, its_state in reversed(list(zip(value, state, strict=True))):
+                in_turn.callback(restore, each, its_state)
     elif isinstance(value, np.random.Generator):
         value.bit_generator.state = state
     else:
@@ -69,3 +76,47 @@ def _has_parts(value: Any) -> bool:
         return _has_parts(next(iter(value.values() if isinstance(value, dict) else value), None))
     is_variable = hasattr(value, "assign")
     return is_variable or isinstance(value, np.random.Generator) or hasattr(value, "get_state")
+
+
+def pack(value: Any) -> Any:
+    """A user's data as a checkpoint can hold it. Each value is a kind and its contents."""
+    kind = type(value).__name__
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return ["array", value.copy()]
+    if isinstance(value, np.number | np.bool_):
+        return ["number", value.dtype.name, value.item()]
+    if type(value) is bytes:
+        return [kind, value.hex()]
+    if type(value) in _COLLECTIONS.values():
+        return [kind, list(map(pack, value))]
+    if type(value) is collections.deque:
+        return [kind, list(map(pack, value)), value.maxlen]
+    if type(value) in _TABLES.values():
+        return [kind, [[pack(key), pack(each)] for key, each in value.items()]]
+    if type(value) is collections.defaultdict and value.default_factory in _FACTORIES.values():
+        return [kind, pack(dict(value)), getattr(value.default_factory, "__name__", "")]
+    raise TypeError(
+        f"holds a {kind}, which no checkpoint can; build it from NumPy arrays, "
+        "numbers, text, bytes, and Python's own collections"
+    )
+
+
+def unpack(packed: Any) -> Any:
+    match packed:
+        case ["array", array]:
+            return array.copy()
+        case ["number", dtype, number]:
+            return np.dtype(dtype).type(number)
+        case ["bytes", digits]:
+            return bytes.fromhex(digits)
+        case ["deque", items, length]:
+            return collections.deque(map(unpack, items), length)
+        case ["defaultdict", table, factory]:
+            return collections.defaultdict(_FACTORIES[factory], unpack(table))
+        case [kind, pairs] if kind in _TABLES:
+            return _TABLES[kind]({unpack(key): unpack(each) for key, each in pairs})
+        case [kind, items]:
+            return _COLLECTIONS[kind](map(unpack, items))
+    return packed

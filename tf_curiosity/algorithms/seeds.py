@@ -22,6 +22,11 @@ def split_seed(seed: int) -> Seeds:
     return Seeds._make([*streams, 10_000 * seed])  # as in RND, so its sticky actions fall alike
 
 
+def evaluation_seed(seed: int) -> int:
+    """For --eval_every. The best weights are then not picked on the episodes of `evaluate`."""
+    return int(np.random.SeedSequence([seed, 4]).generate_state(1)[0] >> 1)
+
+
 def env_seeds(seed: int, count: int, group: int = 0) -> range:
     """This rank's. As in RND, a gap follows each rank. A later group has further ones."""
     block = count + 1

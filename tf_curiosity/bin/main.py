@@ -41,8 +41,8 @@ _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 _USAGE = {
     "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
     "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--num_ranks=N] [--flag=value ...]",
-    "export": "RUN --output=DIR [--step=N]",
-    "evaluate": "RUN_OR_SAVEDMODEL [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
+    "export": "RUN --output=DIR [--step=N|best]",
+    "evaluate": "RUN_OR_SAVEDMODEL... [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
     "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
     "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--y=COLUMN] [--smooth=N] [--band=interval]",
     "sweep": "ALGO --seeds=0,1,2 [--vary=FLAG=A,B ...] --logdir=STUDY [--jobs=N] [--flag=value]",
@@ -109,7 +109,7 @@ def _dispatch(arguments: list[str]) -> None:
         case ["export", *rest]:
             export(*_parse("export", ExportSettings, rest))
         case ["evaluate", *rest]:
-            _evaluate(*_parse("evaluate", _EvaluateFlags, rest))
+            _evaluate(*_parse_many("evaluate", _EvaluateFlags, rest))
         case ["import", algorithm, *rest] if not algorithm.startswith("-"):
             _import(algorithm.lower(), rest)
         case ["plot", *rest]:
@@ -196,16 +196,19 @@ def _join_goals(arguments: list[str]) -> list[str]:
     return joined
 
 
-def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
+def _evaluate(sources: list[str], settings: _EvaluateFlags) -> None:
+    is_watched = sys.stderr.isatty() or not settings.json
     with contextlib.redirect_stdout(sys.stderr):  # An environment may print.
-        result = evaluate(source, settings)
+        result = evaluate({source: {} for source in sources}, settings, is_watched)
     if settings.json:
         print(json.dumps(_as_json(result)))
         return
-    for agent, each in result.agents.items():
-        _print_episodes(each, f"Agent {agent}: ")
-    if not result.agents:
-        _print_episodes(result)
+    for source, run in result.runs.items():
+        prefix = f"{source}: " if len(result.runs) > 1 else ""
+        for agent, each in run.agents.items():
+            _print_episodes(each, f"{prefix}Agent {agent}: ")
+        if not run.agents:
+            _print_episodes(run, prefix)
     if settings.video:
         print(f"Video: {settings.video}")
 
@@ -213,7 +216,9 @@ def _evaluate(source: Path, settings: _EvaluateFlags) -> None:
 def _as_json(result: Evaluation) -> dict[str, object]:
     names = "mean_return", "std_return", "returns", "lengths"
     agents = [{"agent": agent} | _as_json(each) for agent, each in result.agents.items()]
-    return {name: getattr(result, name) for name in names} | ({"agents": agents} if agents else {})
+    runs = [{"source": k} | _as_json(x) for k, x in result.runs.items() if len(result.runs) > 1]
+    parts = {name: each for name, each in (("agents", agents), ("runs", runs)) if each}
+    return {name: getattr(result, name) for name in names} | parts
 
 
 def _print_episodes(result: Evaluation, prefix: str = "") -> None:

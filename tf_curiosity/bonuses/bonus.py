@@ -60,6 +60,7 @@ class Bonus(Model):
     # If not, `rnd` and `curiosity` show it the next episode's first one, as their originals do.
     sees_final_observations = True
     runs_under_xla = True  # Trying a user's class out settles this.
+    was_trained = False  # by a run, so that a second one would not start afresh
 
     def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
         super().__init__(name="bonus")

@@ -1,6 +1,7 @@
 """From what --bonus, --bonus_kwargs and --encoder name, to a bonus."""
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,10 +14,10 @@ from tf_curiosity.bonuses.curiosity import CuriosityBonus
 from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
 from tf_curiosity.bonuses.try_out import blamed_on, try_out
 from tf_curiosity.config.bonuses import BUILT_IN, BonusSettings
-from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.envs.spaces import Spaces, summarise
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks.layers import Encoder
-from tf_curiosity.process.user_code import import_named
+from tf_curiosity.process import objects
 
 _CLASSES = dict(zip(BUILT_IN, (RndBonus, RndDynamicsBonus, CuriosityBonus), strict=True))
 
@@ -26,9 +27,9 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
     encoder, names = find_encoder(settings), [k for term in settings.bonus_terms() for k in term]
 
     classes: dict[str, Any] = {name: _CLASSES.get(name) or _find_class(name) for name in names}
-    parameters = {
-        name: inspect.signature(each.__init__).parameters for name, each in classes.items()
-    }
+    if isinstance(classes[names[0]], Bonus):
+        return _adopted(classes[names[0]], names[0], spaces)
+    parameters = {name: _parameters(each) for name, each in classes.items()}
     if encoder and not (
         settings.policy_takes_encoder() or any("encoder" in x for x in parameters.values())
     ):
@@ -41,23 +42,35 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
         its_seed, bonus_class = seed + names.index(name), classes[name]
         # The run knows these. A class gets those that it asks for, unless the user gives them.
         known = {"seed": its_seed, "stacked_frames": settings.plays_atari, "encoder": encoder}
-        asked = (known.keys() if name in BUILT_IN else {"encoder"}) & parameters[name].keys()
+        maker = bonus_class.func if isinstance(bonus_class, functools.partial) else bonus_class
+        offered = {"encoder", "seed"} if maker in _CLASSES.values() else {"encoder"}
+        asked = (known.keys() if name in BUILT_IN else offered) & parameters[name]
         options = {k: known[k] for k in asked if known[k] is not None} | settings.options_of(name)
 
         def instance() -> Bonus:
             keras.utils.set_random_seed(its_seed % 2**32)  # The class need not seed its layers.
             bonus = bonus_class(spaces.observation_space, spaces.action_space, **options)
+            if not isinstance(bonus, Bonus):
+                raise TypeError(f"it gives a {type(bonus).__name__}, and no tf_curiosity.Bonus")
             bonus.make_variables()
             return bonus
 
-        with blamed_on(f"--bonus={name!r}", bonus_class.__module__, culprit):
+        with blamed_on(f"--bonus={name!r}", maker.__module__, culprit):
             runs_under_xla = name in BUILT_IN or try_out(instance)
             bonus = instance()
         bonus.runs_under_xla = runs_under_xla
-        bonus.sees_final_observations = bonus_class not in _CLASSES.values()
+        bonus.sees_final_observations = type(bonus) not in _CLASSES.values()
         return bonus
 
     return _joined("+", [_joined("*", list(map(build, term))) for term in settings.bonus_terms()])
+
+
+def _parameters(maker: Any) -> set[str]:
+    """Those of a class or function that are still open."""
+    if isinstance(maker, functools.partial):
+        return _parameters(maker.func) - maker.keywords.keys()
+    function = inspect.getattr_static(maker, "__init__") if isinstance(maker, type) else maker
+    return set(inspect.signature(function).parameters)
 
 
 def _joined(sign: str, parts: list[Bonus]) -> Bonus:
@@ -81,7 +94,7 @@ def find_encoder(settings: BonusSettings) -> Encoder | None:
     if not settings.encoder:
         return None
     flag = f"--encoder={settings.encoder!r}"
-    factory = _find(settings.encoder, flag, "function that makes a Keras layer", callable)
+    factory = _find("encoder", settings.encoder, "function that makes a Keras layer", callable)
 
     made: list[keras.Layer] = []
 
@@ -96,20 +109,46 @@ def find_encoder(settings: BonusSettings) -> Encoder | None:
     return encoder
 
 
-def _find_class(name: str) -> type[Bonus]:
-    def is_bonus(found: object) -> bool:
-        return isinstance(found, type) and issubclass(found, Bonus)
+def _find_class(name: str) -> Any:
+    """From Python it may also be a function that makes a bonus, or an instance."""
 
-    return _find(name, f"--bonus={name!r}", "subclass of tf_curiosity.Bonus", is_bonus)
+    def fits(found: object) -> bool:
+        is_class = isinstance(found, type) and issubclass(found, Bonus)
+        return is_class or (objects.is_lent(name) and callable(found))
+
+    return _find("bonus", name, "subclass of tf_curiosity.Bonus", fits)
 
 
-def _find(name: str, flag: str, wanted: str, fits: Callable[[Any], bool]) -> Any:
-    module, _, attribute = name.partition(":")
-    if fits(found := getattr(import_named(module, flag), attribute, None)):
+def _find(flag: str, name: str, wanted: str, fits: Callable[[Any], bool]) -> Any:
+    if fits(found := objects.find(flag, name)):
         return found
-    if module == "__main__":
+    raise UserError(f"--{flag}={name!r} names no {wanted}; define one at its module's top level.")
+
+
+def _adopted(bonus: Bonus, name: str, spaces: Spaces) -> Bonus:
+    """A script's instance, which the run trains in place."""
+    if _shapes(bonus) != _shapes(spaces):
+        built_for, found = (" and ".join(summarise(each).values()) for each in (bonus, spaces))
         raise UserError(
-            f"{flag} is at the top level of no script that runs now; in the run's flags.cfg, "
-            "replace __main__ with a module that has it."
+            f"bonus= was built for {built_for}, but this agent has {found}; give "
+            "its class or a partial, which is then built to fit."
         )
-    raise UserError(f"{flag} names no {wanted}; define one at its module's top level.")
+
+    def another() -> Bonus:
+        twin = type(bonus)(*bonus._made_with.args, **bonus._made_with.keywords)
+        twin.make_variables()
+        return twin
+
+    with blamed_on(f"--bonus={name!r}", type(bonus).__module__, "the class"):
+        bonus.make_variables()
+        before = bonus.get_weights()  # Its twins share any layers among its arguments.
+        bonus.runs_under_xla = try_out(another)
+        bonus.set_weights(before)
+    bonus.sees_final_observations = type(bonus) not in _CLASSES.values()
+    return bonus
+
+
+def _shapes(spaces: Spaces) -> list[Any]:
+    """Without bounds, as an agent may have scaled those of its actions."""
+    both = spaces.observation_space, spaces.action_space
+    return [spaces.observation_space.dtype, *((x.shape, getattr(x, "n", 0)) for x in both)]

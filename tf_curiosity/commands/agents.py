@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import psutil
 
 from tf_curiosity.algorithms import find_algorithm
-from tf_curiosity.config.flags import Flags
+from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.faults import environment_faults, hangs_reported
 from tf_curiosity.envs.spaces import Spaces
@@ -31,7 +31,7 @@ def read_settings(run: RunFolder) -> TrainSettings:
 def settings_to_run(run: RunFolder) -> TrainSettings:
     """For a command that goes on to import the modules that they name."""
     settings = read_settings(run)
-    announce_modules(run, settings.by_flag())
+    announce_modules(run, from_keywords(settings.by_flag()))
     return settings
 
 

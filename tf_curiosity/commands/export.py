@@ -16,7 +16,7 @@ def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) ->
     run, output = RunFolder(path.expanduser()), Path(options.output).expanduser()
     settings = settings_to_run(run)
     check_new_folder("--output", output)
-    snapshot, environment = run.snapshot(options.step), settings.environment()
+    snapshot, environment = run.snapshot(options.chosen_step), settings.environment()
     spaces = environment.spaces()
     agent = restore_agent(run, settings, spaces, snapshot, builder)
     from tf_curiosity.serving import saved_model

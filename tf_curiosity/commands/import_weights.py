@@ -42,6 +42,8 @@ def import_weights(name: str, assignments: list[Assignment]) -> Path:
     parse = functools.partial(_parse, algorithm.settings_class, given, saved)
     described = importer.describe(saved, parse)
     settings = with_logdir(name, parse(described))
+    if settings.init_from:
+        raise UserError("--init_from and --weights both give the first weights; give one.")
     run = RunFolder(Path(settings.logdir).expanduser())
     run.check_vacant()
     check_new_folder("--logdir", run.path)

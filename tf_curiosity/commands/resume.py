@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from pathlib import Path
 
-from tf_curiosity.algorithms import find_algorithm
 from tf_curiosity.commands.agents import (
     AgentBuilder,
     build_agent,
@@ -13,7 +12,7 @@ from tf_curiosity.commands.agents import (
     settings_to_run,
     spaces_that_fit,
 )
-from tf_curiosity.commands.train import agree_on, drive
+from tf_curiosity.commands.train import agree_on, drive, new_agent
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import ResumeSettings
 from tf_curiosity.config.training import TrainSettings
@@ -24,10 +23,16 @@ from tf_curiosity.runs.formats import FORMAT_VERSION
 from tf_curiosity.runs.logs import open_tables
 from tf_curiosity.runs.progress import say, warn
 from tf_curiosity.runs.signals import deferred_signals
+from tf_curiosity.training.callback import Callback, Function
 from tf_curiosity.training.distributed.launching import on_ranks
 
 
-def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) -> Path:
+def resume(
+    path: Path,
+    options: ResumeSettings,
+    builder: AgentBuilder = None,
+    callback: Function | None = None,
+) -> Path:
     run = RunFolder(path.expanduser())
     stored = settings_to_run(run)
     if not keep_onednn(choice := run.onednn()):
@@ -37,10 +42,13 @@ def resume(path: Path, options: ResumeSettings, builder: AgentBuilder = None) ->
     settings = dataclasses.replace(stored, cluster=options.cluster, **given)
     if options.n_epochs:
         settings = settings.with_epochs(options.n_epochs)
-    return on_ranks(settings, run, functools.partial(_resume, run, settings, builder))
+    with Callback(callback, settings.num_ranks) as follower:
+        return on_ranks(settings, run, functools.partial(_resume, run, settings, builder, follower))
 
 
-def _resume(run: RunFolder, settings: TrainSettings, builder: AgentBuilder) -> Path:
+def _resume(
+    run: RunFolder, settings: TrainSettings, builder: AgentBuilder, callback: Callback
+) -> Path:
     agree_on(settings)
     with deferred_signals() as should_stop, run.lock():
         algorithm = run.algorithm()
@@ -53,13 +61,13 @@ def _resume(run: RunFolder, settings: TrainSettings, builder: AgentBuilder) -> P
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
-        agent = build_agent(algorithm, settings, spaces_that_fit(settings), builder)
         if checkpoint:
+            agent = build_agent(algorithm, settings, spaces_that_fit(settings), builder)
             agent.set_weights(checkpoint.pop("weights"))
         else:
-            find_algorithm(algorithm).start_agent(settings, agent)
+            agent = new_agent(algorithm, settings, spaces_that_fit(settings), builder)
         is_old = run.format_version() < FORMAT_VERSION
         if ranks().is_chief and (is_old or settings != read_settings(run)):
             run.write_flags(flagfiles.dumps(settings))
-        drive(run, algorithm, settings, agent, checkpoint, should_stop)
+        drive(run, algorithm, settings, agent, checkpoint, should_stop, callback)
     return run.path

@@ -27,7 +27,7 @@ def draw_saliency(path: Path, options: SaliencySettings) -> float:
     if not isinstance(settings, BottleneckSettings) or settings.bonus or not settings.plays_atari:
         raise UserError(f"{run.path} has no bottleneck on Atari; give a run of `train bottleneck`.")
     environment = settings.environment()
-    agent = restore_agent(run, settings, environment.spaces(), run.snapshot(options.step))
+    agent = restore_agent(run, settings, environment.spaces(), run.snapshot(options.chosen_step))
     from tf_curiosity.algorithms.bottleneck.watching import watch
 
     totals = np.zeros(2)

@@ -9,49 +9,79 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tf_curiosity.algorithms import find_algorithm
+from tf_curiosity.algorithms.seeds import evaluation_seed
+from tf_curiosity.commands import fine_tuning
 from tf_curiosity.commands.agents import (
     AgentBuilder,
     build_agent,
     spaces_that_fit,
 )
 from tf_curiosity.config import flagfiles
+from tf_curiosity.config.commands import EvaluateSettings
 from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
-from tf_curiosity.runs.progress import say, warn
+from tf_curiosity.runs.progress import quietly, say, warn
 from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.state import State
+from tf_curiosity.training.callback import Callback, Function
 from tf_curiosity.training.distributed.launching import on_ranks
 
 if TYPE_CHECKING:
     from tf_curiosity.training.agent import Agent
 
 
-def train(algorithm: str, settings: TrainSettings, builder: AgentBuilder = None) -> Path:
+def train(
+    algorithm: str,
+    settings: TrainSettings,
+    builder: AgentBuilder = None,
+    callback: Function | None = None,
+) -> Path:
     settings = with_logdir(algorithm, settings)
     run = RunFolder(Path(settings.logdir).expanduser())
     if settings.num_ranks > 1:  # Not after the seconds that it takes to start them.
         spaces_that_fit(settings, new_run=True)
         run.check_vacant()
-    return on_ranks(settings, run, functools.partial(_train, algorithm, settings, builder))
+    with Callback(callback, settings.num_ranks) as follower:
+        job = functools.partial(_train, algorithm, settings, builder, follower)
+        return on_ranks(settings, run, job)
 
 
-def _train(algorithm: str, settings: TrainSettings, builder: AgentBuilder) -> Path:
+def _train(
+    algorithm: str, settings: TrainSettings, builder: AgentBuilder, callback: Callback
+) -> Path:
     settings = agree_on(settings)
     spaces = spaces_that_fit(settings, new_run=True)
     run = RunFolder(Path(settings.logdir).expanduser())
     if ranks().is_chief:
         run.check_vacant()
-    agent = build_agent(algorithm, settings, spaces, builder)
-    find_algorithm(algorithm).start_agent(settings, agent)
+    agent = new_agent(algorithm, settings, spaces, builder)
     made = run.create(algorithm, flagfiles.dumps(settings)) if ranks().is_chief else run.lock()
     with deferred_signals() as should_stop, made:
         for line in settings.flags_without_effect(spaces) if ranks().is_chief else []:
             warn(line)
-        drive(run, algorithm, settings, agent, None, should_stop)
+        drive(run, algorithm, settings, agent, None, should_stop, callback)
     return run.path
+
+
+def new_agent(
+    algorithm: str, settings: TrainSettings, spaces: Spaces, builder: AgentBuilder
+) -> "Agent":
+    """With the weights that a run starts from."""
+    source = fine_tuning.read_source(settings)
+    agent = build_agent(algorithm, settings, spaces, builder)
+    if any(bonus.was_trained for bonus in agent.bonuses()):
+        raise UserError(
+            "bonus= has been trained by an earlier run; give a new instance, its class or a "
+            "partial, and init_from to go on from that run's weights."
+        )
+    find_algorithm(algorithm).start_agent(settings, agent)
+    if source:
+        fine_tuning.take_over(source, settings, agent)
+    return agent
 
 
 def with_logdir(algorithm: str, settings: TrainSettings) -> TrainSettings:
@@ -79,6 +109,7 @@ def drive(
     agent: "Agent",
     checkpoint: State | None,
     should_stop: Callable[[], bool],
+    callback: Callback,
 ) -> None:
     for warning in settings.warnings(agent.spaces) if ranks().is_chief else []:
         warn(warning)
@@ -93,4 +124,24 @@ def drive(
     if ranks().is_chief:
         run.record_start(device, checkpoint["env_steps"] if checkpoint else 0)
     with find_algorithm(algorithm).assembly().open_loop(settings, agent) as loop:
-        Driver(run, settings, agent, loop).train(checkpoint, should_stop)
+        for bonus in agent.bonuses():
+            bonus.was_trained = True
+        evaluate = _evaluator(settings, agent) if settings.eval_every and ranks().is_chief else None
+        Driver(run, settings, agent, loop, evaluate).train(checkpoint, should_stop, callback)
+
+
+def _evaluator(settings: TrainSettings, agent: "Agent") -> Callable[[], float]:
+    """It plays as `evaluate` does, in environments and with draws of its own."""
+    from tf_curiosity.serving.play import Player
+    from tf_curiosity.serving.signatures import build_signatures
+
+    environment = settings.environment()
+    signatures = build_signatures(agent, environment.spaces().action_map)
+    options = EvaluateSettings(episodes=settings.eval_episodes, seed=evaluation_seed(settings.seed))
+    player = Player(signatures, environment.for_play(), options, agent.num_agents)
+
+    def mean_return() -> float:
+        with quietly():
+            return player.play().mean_return
+
+    return mean_return

@@ -1,6 +1,7 @@
 """The settings that name a bonus, and those that add it to a learner that has none of its own."""
 
 import dataclasses
+import itertools
 import re
 from typing import Any
 
@@ -56,6 +57,9 @@ class BonusSettings(TrainSettings):
         """The names in --bonus, as a sum of products."""
         terms = self.bonus.split("+") if self.bonus else []
         return [[name.strip() for name in term.split("*")] for term in terms]
+
+    def named_code(self) -> list[str]:
+        return [*super().named_code(), self.encoder, *itertools.chain(*self.bonus_terms())]
 
     def options_of(self, name: str) -> dict[str, Any]:
         kwargs = json_object("bonus_kwargs", self.bonus_kwargs)

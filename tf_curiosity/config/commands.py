@@ -3,11 +3,24 @@
 import dataclasses
 
 from tf_curiosity.config.cluster import CLUSTER_HELP, CLUSTERS, MAX_RANKS, RANKS_HELP
-from tf_curiosity.config.settings import Settings, setting
+from tf_curiosity.config.settings import Settings, read_step, setting
 from tf_curiosity.config.training import DEVICE_HELP, DEVICES, MAX_SEED, MAX_STEPS
 from tf_curiosity.errors import UserError
 
-_STEP = "The agent step of a snapshot or checkpoint. Without it, the newest."
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _OfOneStep(Settings):
+    step: str | None = setting(
+        None, "The agent step of a snapshot or checkpoint, or best. Without it, the newest."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        read_step("step", self.step)
+
+    @property
+    def chosen_step(self) -> int | str | None:
+        return read_step("step", self.step)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -31,9 +44,8 @@ class ResumeSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ExportSettings(Settings):
+class ExportSettings(_OfOneStep):
     output: str = setting("", "A new or empty folder for the SavedModel. Required.")
-    step: int | None = setting(None, _STEP, low=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,15 +54,20 @@ class ExportSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class EvaluateSettings(Settings):
+class EvaluateSettings(_OfOneStep):
     episodes: int = setting(10, "Episodes to play.", low=1, high=10**6)
     seed: int = setting(0, "Seeds the environment and the actions.", low=0, high=MAX_SEED)
     greedy: bool = setting(False, "Take the most likely action instead of sampling.")
     video: str | None = setting(None, "Record the episodes to this .mp4, .webm or .gif file.")
     env: str | None = setting(None, "Play this environment, and not the one of training.")
     env_kwargs: str | None = setting(None, "A JSON object of arguments for that environment.")
+    env_wrapper: tuple[str, ...] = setting(
+        (), "Its wrappers, in place of those of training, written as for `train`.", repeats=True
+    )
+    num_envs: int = setting(
+        8, "Episodes played side by side. It changes only the time.", low=1, high=1024
+    )
     agent: int | None = setting(None, "Of a run's several agents, play only this one.", low=0)
-    step: int | None = setting(None, _STEP, low=0)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -66,8 +83,7 @@ class ImportSettings(Settings):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SaliencySettings(Settings):
+class SaliencySettings(_OfOneStep):
     output: str = setting("", "A .png or .jpg picture, or an .mp4, .webm or .gif video. Required.")
     length: int = setting(300, "Agent steps to play.", low=1, high=10**6)
     seed: int = setting(0, "Seeds the game, the actions and the noise.", low=0, high=MAX_SEED)
-    step: int | None = setting(None, _STEP, low=0)

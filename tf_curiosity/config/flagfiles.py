@@ -76,7 +76,11 @@ def dumps(settings: Settings) -> str:
     fields = dict(fields_by_flag(type(settings)))
     values = {k: x for k, x in settings.by_flag().items() if x is not None or takes_none(fields[k])}
     values.pop("cluster", None)  # It opens ports, so each start must ask for it.
-    return "".join(f"--{name}={_quote(value)}\n" for name, value in values.items())
+    return "".join(
+        f"--{name}={_quote(each)}\n"
+        for name, value in values.items()
+        for each in (value if fields[name].metadata["repeats"] else [value])
+    )
 
 
 def _locate(name: str, folder: Path) -> Path:

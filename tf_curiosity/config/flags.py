@@ -43,14 +43,29 @@ def canonical(name: str) -> str:
 
 def from_keywords(keywords: Mapping[str, object]) -> list[Assignment]:
     """Python arguments go the way of flags, so both get the same checks. None sets nothing."""
-    return [Assignment(k, _as_text(k, value)) for k, value in keywords.items() if value is not None]
+    return [
+        Assignment(name, _as_text(name, each))
+        for name, value in keywords.items()
+        if value is not None
+        for each in (listed(value) or [""] if name == "env_wrapper" else [value])
+    ]
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def stored_name(code: Any) -> str:
+    """module:name of a class or function. Only a package's public names last."""
+    public = (
+        x for x in ("tf_curiosity", "gymnasium.wrappers") if code.__module__.startswith(f"{x}.")
+    )
+    return f"{next(public, code.__module__)}:{code.__qualname__}"
 
 
 def _as_text(name: str, value: object) -> str:
     if isinstance(value, type) or (name == "encoder" and isinstance(value, types.FunctionType)):
-        # This is stored, and only the package's own names last.
-        ours = value.__module__.startswith("tf_curiosity.")
-        return f"{'tf_curiosity' if ours else value.__module__}:{value.__qualname__}"
+        return stored_name(value)
     if isinstance(value, np.ndarray):
         value = value.tolist()
     try:
@@ -116,7 +131,7 @@ class Flags(Generic[S]):
         for each in assignments:
             try:
                 name = self._assign(
-                    self._settings_class.aliases.get(each.name, each.name), each.value
+                    self._settings_class.aliases.get(each.name, each.name), each.value, each.file
                 )
             except UserError as error:
                 raise UserError(f"{each.origin}: {error}" if each.origin else str(error)) from None
@@ -141,7 +156,7 @@ class Flags(Generic[S]):
             return following.lower() in _SWITCH_VALUES
         return not following.startswith("--")
 
-    def _assign(self, name: str, value: str | None) -> str:
+    def _assign(self, name: str, value: str | None, file: str) -> str:
         """Gives the flag's own name."""
         if value is None and self._is_switch(name):
             value = "true"
@@ -156,6 +171,10 @@ class Flags(Generic[S]):
         flag = self._values[name]
         if value is None:
             raise UserError(f"--{name} needs a value; write --{name}=VALUE.")
+        if self._fields[name].metadata["repeats"]:  # As any flag, it overrides a preset's.
+            earlier: Any = flag.value if self._files.get(name) == file else ()
+            flag.value = (*earlier, value) if value else earlier
+            return name
         if value.lower() == "none" and self._takes_none(name):
             flag.value = self._fields[name].metadata["none"]
             return name

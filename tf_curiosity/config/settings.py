@@ -1,5 +1,6 @@
 """Each setting is declared once, as a dataclass field with its help text and its range."""
 
+import contextlib
 import dataclasses
 import json
 import math
@@ -12,6 +13,8 @@ from tf_curiosity.errors import UserError
 
 NAMING_MODULES = "env", "bonus", "encoder"
 MODULE = re.compile(r"([^:+*\s]*):")  # in the value of such a flag
+BEST = "best"  # in place of a step
+_WRAPPER = re.compile(r"([^:\s{]+:\w+)\s*(\{.*)?", re.DOTALL)
 
 
 def setting(
@@ -22,12 +25,14 @@ def setting(
     high: float = math.inf,
     choices: Sequence[str] = (),
     none: object = None,
+    repeats: bool = False,
 ) -> Any:
     """A field of a `Settings` class. Each number in it must lie from `low` to `high`.
 
     `none` is the value that stands for an original's `None`, where the field cannot hold that.
+    A flag that `repeats` is given once for each element of its tuple.
     """
-    limits = {"low": low, "high": high, "choices": choices, "none": none}
+    limits = {"low": low, "high": high, "choices": choices, "none": none, "repeats": repeats}
     return dataclasses.field(default=default, metadata={"description": description, **limits})
 
 
@@ -112,3 +117,24 @@ def json_object(name: str, text: str | None) -> dict[str, Any]:
         pass
     example = """'{"size": 8, "map": "small", "slippery": false}'"""
     raise UserError(f"--{name}={str(text)[:100]!r} is no JSON object; write it like {example}.")
+
+
+def read_wrappers(texts: Sequence[str]) -> list[tuple[str, dict[str, Any]]]:
+    """The names and arguments in the values of --env_wrapper."""
+    matches = [_WRAPPER.fullmatch(text.strip()) for text in texts]
+    if None in matches:
+        raise UserError(
+            f"--env_wrapper={texts[matches.index(None)][:100]!r} is not valid; write module:Class, "
+            """with any arguments after it, as in 'module:Class{"size": 8}'."""
+        )
+    return [(each[1], json_object("env_wrapper", each[2])) for each in matches if each]
+
+
+def read_step(flag: str, text: str | None) -> int | str | None:
+    """A count of agent steps, `BEST`, or None for the newest."""
+    if not text or text.lower() in (BEST, "none"):
+        return BEST if text and text.lower() == BEST else None
+    with contextlib.suppress(ValueError):
+        if float(text).is_integer() and float(text) >= 0:
+            return int(float(text))
+    raise UserError(f"--{flag}={text[:100]!r} is not valid; give a count of agent steps, or best.")

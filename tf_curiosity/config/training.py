@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 from collections.abc import Container, Mapping
 from typing import Any, ClassVar, Self
 
@@ -16,6 +17,8 @@ from tf_curiosity.config.settings import (
     as_text,
     fields_by_flag,
     json_object,
+    read_step,
+    read_wrappers,
     setting,
 )
 from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
@@ -25,9 +28,14 @@ from tf_curiosity.errors import UserError
 
 MAX_STEPS = 10**15
 MAX_SEED = 2**31 - 1
+MAX_WRAPPERS = 64
 MAX_WEIGHTS = 250_000_000
 _BYTES_OF_A_WEIGHT = 40  # with its gradients, its optimiser's moments and a checkpoint's copies
 ENV_HELP = "An Atari game, any other Gymnasium id, or module:Id for one of your own."
+WRAPPER_HELP = (
+    'A Gymnasium wrapper as module:Class, or with arguments as module:Class{"size": 8}. Repeat it '
+    "for several, from the innermost on."
+)
 DEVICES = "auto", "cpu", "gpu"
 DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
@@ -37,7 +45,15 @@ NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reac
 class TrainSettings(Settings):
     free_to_change: ClassVar[frozenset[str]] = frozenset(
         {"logdir", "num_timesteps", "checkpoint_seconds", "snapshot_every", "tag"}
-        | {"device", "deterministic", "num_ranks", "cluster", "env_timeout"}
+        | {
+            "device",
+            "deterministic",
+            "num_ranks",
+            "cluster",
+            "env_timeout",
+            "eval_every",
+            "eval_episodes",
+        }
     )
     scales: ClassVar[bool] = False  # Whether several ranks can train it.
     original: ClassVar[str] = "the original"  # as messages name it
@@ -50,6 +66,7 @@ class TrainSettings(Settings):
 
     env: str = setting("", ENV_HELP)
     env_kwargs: str = setting("", "A JSON object of arguments for the environment.")
+    env_wrapper: tuple[str, ...] = setting((), WRAPPER_HELP, repeats=True)
     atari_frames: str = setting(
         "pipeline",
         "An Atari id other than <Game>NoFrameskip-v4 gets the algorithm's own preprocessing, or is "
@@ -85,6 +102,18 @@ class TrainSettings(Settings):
     snapshot_every: int = setting(
         0, "Keep the weights for good every this many agent steps; 0 for never.", low=0
     )
+    eval_every: int = setting(
+        0,
+        "Every this many agent steps, play separate episodes, log their eval_return, and keep the "
+        "best weights; 0 for never.",
+        low=0,
+    )
+    eval_episodes: int = setting(10, "The episodes that it plays.", low=1, high=10**6)
+    init_from: str = setting("", "A run folder, whose weights this run starts from where they fit.")
+    init_step: str = setting(
+        "", "The agent step of those weights, or best. Without it, the newest."
+    )
+    init_ignore: tuple[str, ...] = setting((), "Weights not to take, as patterns such as bonus/*.")
     legacy: bool = setting(False, "Use the original's form wherever the default corrects it.")
     tag: str = setting("", "Free text, kept in the run's flags.cfg.")
     device: str = setting("auto", DEVICE_HELP, choices=DEVICES)
@@ -102,6 +131,16 @@ class TrainSettings(Settings):
         for forms in self.forced_forms().values():
             vars(self).update(forms)
         kwargs = json_object("env_kwargs", self.env_kwargs)
+        read_step("init_step", self.init_step)
+        if not self.init_from and (stray := self.changed("init_step", "init_ignore")):
+            raise UserError(f"--{stray[0]} needs a run to start from; add --init_from=RUN.")
+        if len(read_wrappers(self.env_wrapper)) > MAX_WRAPPERS:
+            raise UserError(f"--env_wrapper is given over {MAX_WRAPPERS} times; join some in one.")
+        if self.plays_atari and self.env_wrapper:
+            raise UserError(
+                f"--env_wrapper does not apply to the pipeline of the Atari game {self.env}; leave "
+                "it out, or play ALE/<Game>-v5 with --atari_frames=raw."
+            )
         if self.plays_atari and self.reward_scale != 1:
             raise UserError(
                 f"--reward_scale does not apply to the Atari game {self.env}; leave it out."
@@ -169,6 +208,7 @@ class TrainSettings(Settings):
         else:
             pipeline, options = GYMNASIUM, {"kwargs": kwargs, "reward_scale": self.reward_scale}
             options["action_map"] = self.action_options()
+            options |= {"wrappers": read_wrappers(self.env_wrapper)} if self.env_wrapper else {}
         limit = {"max_episode_steps": self.max_episode_steps}
         return EnvironmentSpec(self.env, pipeline, options | limit)
 
@@ -200,6 +240,8 @@ class TrainSettings(Settings):
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
         """The flags that these settings leave unread, each with the words that say why."""
         idle = dict.fromkeys(self.ignored, f"here, as in {self.original}")
+        if not self.eval_every:
+            idle["eval_episodes"] = "without --eval_every"
         space = spaces.observation_space
         if not is_picture(space) or brightest(space) == self.original_pixel_range(space):
             idle["pixel_scaling"] = "on these observations"
@@ -238,6 +280,10 @@ class TrainSettings(Settings):
         """What else the user should know about these settings before training starts."""
         return []
 
+    def named_code(self) -> list[str]:
+        """The environment's id, and each class or function that the flags name."""
+        return self.environment().named_code
+
     def fixed_values(self) -> dict[str, Any]:
         """The settings that shape the results, which therefore hold for the whole run."""
         values = {
@@ -246,6 +292,10 @@ class TrainSettings(Settings):
             if name not in self.free_to_change
         }
         # The user's own code may move to another module.
+        values["env_wrapper"] = " ".join(
+            name.partition(":")[2] + (json.dumps(arguments, sort_keys=True) if arguments else "")
+            for name, arguments in read_wrappers(self.env_wrapper)
+        )
         return values | {k: MODULE.sub("", values[k]) for k in NAMING_MODULES if k in values}
 
 

@@ -21,7 +21,7 @@ class Atari(Checkpointed):
     """Four frames a step, seen as a stack of small grey frames. A pipeline adds the rest."""
 
     steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
-    time_limit = 0
+    time_limit, carries_state = 0, False
     checkpointed: tuple[str, ...] = "_emulator", "_total_reward", "_length"
 
     def __init__(self, env_id: str, seed: int, frame_stack: int, game: Game = None) -> None:
@@ -41,6 +41,10 @@ class Atari(Checkpointed):
 
     def close(self) -> None:
         pass
+
+    def standing(self) -> tuple[float, bool]:
+        """The episode's unclipped score so far, and whether the game is over."""
+        return self._total_reward, self._game_over()
 
     def _play_frame(self, action: int) -> int:
         return self._emulator.act(action)

@@ -45,6 +45,7 @@ class Environment(Spaces, Stateful, Protocol):
     steps_per_second: float  # in real time, for videos
     action_map: ActionMap  # from a policy's actions to the task's
     time_limit: int  # the task's own, in steps, or 0
+    carries_state: bool  # from one episode to the next, by its own account
 
     def reset(self) -> np.ndarray: ...
 

@@ -11,11 +11,13 @@ from gymnasium.spaces import Box
 
 from tf_curiosity.envs import registry
 from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.envs.carried_state import CarriedState
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
+from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.global_generators import GlobalGenerators
 from tf_curiosity.envs.spaces import LARGEST, check_spaces, conform
+from tf_curiosity.envs.wrappers import Wrappers, import_modules, make_task
 from tf_curiosity.errors import RunError, UserError
-from tf_curiosity.process.user_code import import_named
 from tf_curiosity.state import State
 
 _LARGEST_REWARD = float(LARGEST)
@@ -36,17 +38,18 @@ class GymnasiumTask:
         multi_actions: bool = False,
         clip_actions: bool = True,
         action_map: dict[str, Any] | None = None,
+        wrappers: Wrappers = (),
     ) -> None:
         """With the arguments of an `action_map` it takes a policy's actions, else the task's."""
-        flag, module = f"--env={env_id!r}", env_id.rpartition(":")[0]
-        if module:
+        if ":" in env_id or wrappers:
             with contextlib.closing(GlobalGenerators(0)) as generators, generators:
-                import_named(module, flag)  # It draws alike in every process.
-        self._globals = None if registry.follows_its_seed(env_id) else GlobalGenerators(seed)
+                import_modules(env_id, wrappers)  # They draw alike in every process.
+        is_known = registry.follows_its_seed(env_id) and not wrappers
+        self._globals = None if is_known else GlobalGenerators(seed)
         self._task_generators = self._globals or contextlib.nullcontext()
         try:
             with self._task_generators:
-                self._env = registry.make(env_id, kwargs)
+                self._env = make_task(env_id, kwargs, wrappers)
         finally:
             self._return_globals()
         if self._globals:
@@ -54,6 +57,7 @@ class GymnasiumTask:
         self.observation_space: Any = getattr(self._env, "observation_space", None)
         self._task_actions: Any = getattr(self._env, "action_space", None)
         try:
+            flag = f"--env={env_id!r}" + (" in its --env_wrapper" if wrappers else "")
             check_spaces(self.observation_space, self._task_actions, flag, multi_actions)
         except UserError:
             self.close()
@@ -73,6 +77,9 @@ class GymnasiumTask:
         self._actions: list[Any] = []
         self._checksum = 0  # of all that the episode has shown and paid
         self._total_reward = 0.0
+        self._carried = CarriedState(self._env)
+        self.carries_state = self._carried.is_declared
+        self._at_start: State = {}  # what a task of the user's own had as its episode began
 
     def reset(self) -> np.ndarray:
         return self._start(int(self._episode_seeds.integers(2**31)))
@@ -117,8 +124,12 @@ class GymnasiumTask:
             self._globals.seed(episode_seed)
             for offset, space in enumerate((self.observation_space, self._task_actions), 1):
                 space.seed(episode_seed + offset)  # A task may draw by their `sample`.
+        carried = self._carried.save()
         with self._task_generators:
             result = self._env.reset(seed=episode_seed)
+        if self._globals:
+            counters = self._carried.counters()
+            self._at_start = {"seed": episode_seed, "carried": carried, "counters": counters}
         return self._observe(_parts(result, "reset", 2)[0])
 
     def _executed(self, action: Any) -> Any:
@@ -154,18 +165,28 @@ class GymnasiumTask:
         return observation
 
     def get_state(self) -> State:
+        between_episodes = self._episode_seed is None
         return {
             "episode_seeds": self._episode_seeds.bit_generator.state,
             "episode_seed": self._episode_seed,
-            "actions": np.array([] if self._episode_seed is None else self._actions),
+            "actions": np.array([] if between_episodes else self._actions),
             "checksum": self._checksum,
+            # A replay goes on from the episode's start, and changes that state as the episode did.
+            "start": self._at_start
+            | ({"carried": self._carried.save()} if between_episodes else {}),
         }
 
     def set_state(self, state: State) -> None:
         self._episode_seeds.bit_generator.state = state["episode_seeds"]
-        if state["episode_seed"] is None:
+        start, seed = state["start"], state["episode_seed"]
+        with environment_faults(timed=False):
+            self._carried.load(start.get("carried", []))
+        if seed is not None or start.get("counters"):
+            self._start(start.get("seed", seed))
+            self._carried.note_losses(start.get("counters", {}))
+        if seed is None:
+            self._episode_seed = None
             return
-        self._start(state["episode_seed"])
         try:
             ended = any(self.step(action).episode for action in state["actions"].tolist())
         except Exception as error:  # In another episode, the same actions may be illegal.

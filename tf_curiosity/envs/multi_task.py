@@ -58,6 +58,7 @@ class MultiTask(Checkpointed):
         first = self._environments[0]
         self.observation_space, self.action_space = first.observation_space, first.action_space
         self.steps_per_second, self.action_map = first.steps_per_second, first.action_map
+        self.carries_state = any(env.carries_state for env in self._environments)
         limits = [env.time_limit for env in self._environments]
         self.time_limit = max(limits) if all(limits) else 0
         for number, env in enumerate(self._environments):

@@ -9,6 +9,7 @@ import gymnasium
 
 from tf_curiosity.envs import noisy_tv, point
 from tf_curiosity.errors import UserError
+from tf_curiosity.process.objects import is_lent
 
 gymnasium.register(
     "NoisyTV-v0", f"{noisy_tv.__name__}:NoisyTv", max_episode_steps=noisy_tv.TIME_LIMIT
@@ -26,8 +27,7 @@ def bare_id(env_id: str) -> str:
 def make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
     """Any module that the id names must have been imported."""
     name = bare_id(env_id)
-    if kwargs.get("render_mode") == "rgb_array":  # Else pygame looks for a screen, noisily.
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    prepare_to_render(kwargs)
     try:
         with warnings.catch_warnings(action="ignore"):  # Every worker would repeat them.
             return gymnasium.make(name, **{"disable_env_checker": True} | kwargs)
@@ -42,10 +42,15 @@ def make(env_id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
         ) from error
 
 
+def prepare_to_render(kwargs: dict[str, Any]) -> None:
+    if kwargs.get("render_mode") == "rgb_array":  # Else pygame looks for a screen, noisily.
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+
+
 def follows_its_seed(env_id: str) -> bool:
     """Whether the task is known to draw only from the generator that `reset` seeds."""
     spec = gymnasium.registry.get(bare_id(env_id))
-    if spec is None or spec.additional_wrappers:
+    if spec is None or spec.additional_wrappers or is_lent(env_id):
         return False
     return isinstance(spec.entry_point, str) and spec.entry_point.startswith(_OWN_GENERATORS)
 

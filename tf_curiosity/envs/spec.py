@@ -17,6 +17,7 @@ from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.rnd_atari import LocatingAtari, RndAtari
 from tf_curiosity.envs.spaces import random_actions
 from tf_curiosity.envs.stacked_task import stacked_task
+from tf_curiosity.envs.wrappers import Wrappers
 from tf_curiosity.errors import RunError, UserError
 
 GYMNASIUM, MULTI_TASK, STACKED_TASK = "gymnasium", "multi_task", "stacked_task"
@@ -48,6 +49,14 @@ class EnvironmentSpec:
     def is_gymnasium(self) -> bool:
         return self.pipeline in (GYMNASIUM, MULTI_TASK, STACKED_TASK)
 
+    @property
+    def wrappers(self) -> Wrappers:
+        return self.options.get("wrappers", [])
+
+    @property
+    def named_code(self) -> list[str]:
+        return [self.env_id, *(name for name, _ in self.wrappers)]
+
     def make(self, seed: int) -> Environment:
         return PIPELINES[self.pipeline](self.env_id, seed, **self.options)
 
@@ -67,6 +76,12 @@ class EnvironmentSpec:
             except RunError as error:
                 fix = _GYMNASIUMS_RESULTS if "unpack" in str(error) else "mend the environment"
                 raise UserError(f"with --env={self.env_id!r}, {error}; {fix}.") from error
+
+    def reward_in_training(self, reward: float) -> float:
+        """What a policy that reads rewards was shown. On Atari, RND's pipelines clip it."""
+        return (
+            self.options["reward_scale"] * reward if self.is_gymnasium else float(np.sign(reward))
+        )
 
     def with_options(self, **options: Any) -> Self:
         return dataclasses.replace(self, options=self.options | options)

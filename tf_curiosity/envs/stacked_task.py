@@ -22,7 +22,7 @@ class Stacked(Checkpointed):
         self._env, self._frame_size, space = env, frame_size, env.observation_space
         self.action_space, self.time_limit = env.action_space, env.time_limit
         self.steps_per_second, self.action_map = env.steps_per_second, env.action_map
-        self.render, self.close = env.render, env.close
+        self.render, self.close, self.carries_state = env.render, env.close, env.carries_state
         if frame_size:
             frame, low, high = np.zeros((frame_size, frame_size, 1), np.uint8), 0, 255
         else:

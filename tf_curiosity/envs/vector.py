@@ -14,12 +14,14 @@ from typing import Any, NamedTuple, Protocol, Self, cast
 import numpy as np
 
 from tf_curiosity.envs import worker
+from tf_curiosity.envs.carried_state import lost_attributes
 from tf_curiosity.envs.environment import Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.processes import kill_group, pickled_registry, spawning
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError
+from tf_curiosity.process import objects
 from tf_curiosity.process.machine import usable_cores
 from tf_curiosity.state import State, Stateful
 
@@ -81,6 +83,7 @@ class VectorEnv:
         self._observations = np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
         registration = pickled_registry(spec.env_id) if spec.is_gymnasium else pickle.dumps({})
+        lent = objects.pickled(spec.named_code)
 
         num_workers = min(num_workers or usable_cores(), self.num_envs)
         self._workers: list[_Worker] = []
@@ -88,7 +91,7 @@ class VectorEnv:
             for first in range(num_workers):
                 its_seeds = {row: seeds[row] for row in range(first, self.num_envs, num_workers)}
                 ours, theirs = context.Pipe()
-                arguments = (theirs, spec, registration, its_seeds, memory)
+                arguments = (theirs, spec, registration, lent, its_seeds, memory)
                 process = context.Process(target=worker.serve, args=arguments, daemon=True)
                 process.start()
                 theirs.close()
@@ -114,7 +117,9 @@ class VectorEnv:
 
     def set_state(self, state: State) -> None:
         self._send("restore", slice(None), [(each,) for each in state["environments"]])
-        if not all(self._receive(timed=False)):  # It may replay thousands of steps.
+        restored, lost = zip(*self._receive(timed=False), strict=True)  # Replays may be long.
+        lost_attributes.update(*lost)
+        if not all(restored):
             raise NotRestoredError
 
     def __enter__(self) -> Self:

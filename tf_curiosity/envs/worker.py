@@ -13,11 +13,13 @@ import cv2
 import gymnasium
 import numpy as np
 
+from tf_curiosity.envs.carried_state import lost_attributes
 from tf_curiosity.envs.environment import Environment, Episode, NotRestoredError
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.processes import exit_with_parent, leave_stops_to_parent
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.process import objects
 from tf_curiosity.state import State
 
 # A `Step`'s reward, `done`, episode and position, and its observation if a reset replaced that.
@@ -44,18 +46,20 @@ class Slot:
     def get_state(self) -> State:
         return self._env.get_state()
 
-    def restore(self, state: State) -> bool:
+    def restore(self, state: State) -> tuple[bool, set[str]]:
+        """Whether its episode goes on, and the attributes that are known to be lost."""
         try:
             self._env.set_state(state)
         except NotRestoredError:
-            return False
-        return True
+            return False, lost_attributes
+        return True, lost_attributes
 
 
 def serve(
     pipe: Connection,
     spec: EnvironmentSpec,
     registration: bytes,
+    lent: bytes,
     seeds: dict[int, int],
     memory: ctypes.Array[ctypes.c_uint8],
 ) -> None:
@@ -69,6 +73,7 @@ def serve(
         with contextlib.suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     gymnasium.registry.update(pickle.loads(registration))  # made by the parent, just now
+    objects.adopt(lent)
 
     with contextlib.ExitStack() as open_envs, contextlib.suppress(EOFError, OSError):
 

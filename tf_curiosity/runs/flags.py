@@ -1,13 +1,13 @@
 """A run's flags.cfg, as today's flags."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Assignment
 from tf_curiosity.config.settings import MODULE, NAMING_MODULES
+from tf_curiosity.process.objects import PYTHON
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.migrations import flag_changes
 from tf_curiosity.runs.progress import say
@@ -23,11 +23,13 @@ def read_flags(run: RunFolder) -> list[Assignment]:
     return added + stored + reset
 
 
-def announce_modules(run: RunFolder, values: Mapping[str, Any]) -> None:
+def announce_modules(run: RunFolder, stored: Iterable[Assignment]) -> None:
     """Whoever opens a stranger's run sees what it is about to import."""
-    for flag in (*NAMING_MODULES, "eval_env"):
-        for module in sorted(set(MODULE.findall(values.get(flag) or "")) - sys.modules.keys()):
-            say(f"Importing the module {module!r}, which --{flag} names in {run.flags}")
+    for flag, value, _ in stored:
+        if flag in (*NAMING_MODULES, "eval_env", "env_wrapper"):
+            modules = MODULE.findall(value or "")[: 1 if flag == "env_wrapper" else None]
+            for module in sorted({*modules} - {PYTHON, *sys.modules}):
+                say(f"Importing the module {module!r}, which --{flag} names in {run.flags}")
 
 
 def expand(assignments: Iterable[Assignment]) -> list[Assignment]:
@@ -38,7 +40,7 @@ def expand(assignments: Iterable[Assignment]) -> list[Assignment]:
         if not (run.exists() and path.samefile(run.flags)):
             return flagfiles.read(path)
         stored = read_flags(run)
-        announce_modules(run, {name: value for name, value, _ in stored})
+        announce_modules(run, stored)
         return stored
 
     return flagfiles.expand(assignments, read)

@@ -19,6 +19,7 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import ONEDNN
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.archives import Archives, DamagedArchiveError
+from tf_curiosity.runs.best import Best
 from tf_curiosity.runs.files import PARTIAL, check_writable, write_text
 from tf_curiosity.runs.formats import FORMAT_VERSION, check_version
 from tf_curiosity.runs.migrations import upgraded_record, upgraded_snapshot
@@ -46,6 +47,7 @@ class RunFolder:
         self.episodes = path / "episodes.csv"
         self.checkpoints = Archives(path / "checkpoints", 2, _CHECKPOINT, self._upgraded)
         self.snapshots = Archives(path / "snapshots", None, _SNAPSHOT, self._upgraded)
+        self.best = Best(path / "best.npz", self._upgraded)
         self._record = path / "run.json"
         self._lock = path / "run.lock"
 
@@ -175,8 +177,15 @@ class RunFolder:
         progress = read_until(self.progress, "env_steps", last_step)
         return progress, read_until(self.episodes, "step", last_step)
 
-    def snapshot(self, step: int | None, flag: str = "--step") -> State:
-        """A checkpoint or snapshot: that of `step`, or else the newest."""
+    def snapshot(self, step: int | str | None, flag: str = "--step") -> State:
+        """A checkpoint or snapshot: that of `step`, the best, or else the newest."""
+        if isinstance(step, str):
+            if self.best.path.exists():
+                return self.best.load()
+            raise UserError(
+                f"{flag}=best needs a run that has been evaluated as it trained, and {self.path} "
+                "has not; train with an --eval_every that it reaches."
+            )
         if step is None:
             if state := self.checkpoints.load_newest() or self.snapshots.load_newest():
                 return state
@@ -184,6 +193,8 @@ class RunFolder:
         for archives in self.snapshots, self.checkpoints:
             if step in archives.steps():
                 return archives.load(step)
+        if self.best.path.exists() and (best := self.best.load())["env_steps"] == step:
+            return best
         kept = {*self.snapshots.steps(), *self.checkpoints.steps()}
         nearest = sorted(sorted(kept, key=lambda other: abs(other - step))[:8])
         raise UserError(

@@ -72,7 +72,18 @@ def upgraded_snapshot(version: int, algorithm: str, state: State) -> State:
             "progress": {"rows": 0, "step": state.pop("logged_step"), "last": None},
             "episodes": {"rows": len(state["recent_returns"]), "step": 0, "last": None},
         }
+    if version < 3:
+        _add_episode_starts(state.get("loop"))
     return state
+
+
+def _add_episode_starts(part: Any) -> None:
+    """No Gymnasium task handed over any state of its own."""
+    if isinstance(part, dict) and "episode_seeds" in part:
+        part.setdefault("start", {})
+    elif isinstance(part, dict | list):
+        for each in part.values() if isinstance(part, dict) else part:
+            _add_episode_starts(each)
 
 
 def upgraded_record(record: State) -> State:

@@ -1,25 +1,44 @@
 """What a user sees of a run: a bar in a terminal, and plain lines elsewhere."""
 
 import contextlib
+import contextvars
 import datetime
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from typing import Self
 
 import tqdm
 
 _SECONDS_BETWEEN_LINES = 5
 _YEAR = datetime.timedelta(days=365).total_seconds()
+_quiet = contextvars.ContextVar("quiet", default=False)
+
+
+@contextlib.contextmanager
+def quietly(quiet: bool = True) -> Iterator[None]:
+    """Unlike a redirection, this leaves the prints of a user's callback or task alone."""
+    token = _quiet.set(quiet or is_quiet())
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
+def is_quiet() -> bool:
+    return _quiet.get()
 
 
 def say(line: str) -> None:
     with contextlib.suppress(OSError):  # A reader that has gone must not end the run.
-        print(line, flush=True)
+        if not is_quiet():
+            print(line, flush=True)
 
 
 def warn(line: str) -> None:
-    print(f"warning: {line}", file=sys.stderr)
+    if not is_quiet():
+        print(f"warning: {line}", file=sys.stderr)
 
 
 class _Bar(tqdm.tqdm):
@@ -27,31 +46,34 @@ class _Bar(tqdm.tqdm):
 
 
 class Progress:
-    def __init__(self, title: str, start: int, total: int) -> None:
-        self._title, self._total = title, total
+    def __init__(self, title: str, start: int, total: int, unit: str = "steps") -> None:
+        """Of any other unit than steps, it shows no pace, and no lines unless the work is long."""
+        self._title, self._total, self._unit = title, total, unit
+        self._is_brief = unit != "steps"
         self._first: tuple[int, float] | None = None
-        self._next_line_at = 0.0
+        self._next_line_at = time.monotonic() + _SECONDS_BETWEEN_LINES * self._is_brief
         self._bar = _Bar(
             desc=title,
             initial=start,
             total=total,
-            unit_scale=True,
-            bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} steps{postfix}",
+            unit_scale=not self._is_brief,
+            leave=not self._is_brief,
+            bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} " + unit + "{postfix}",
             file=sys.stdout,
             dynamic_ncols=True,
-            miniters=1,
-            disable=not (total and sys.stdout.isatty()),
+            miniters=0 if self._is_brief else 1,
+            disable=is_quiet() or not (total and sys.stdout.isatty()),
         )
 
     def show(self, steps: int, note: str = "", total: int | None = None) -> None:
         self._total = self._bar.total = total or self._total
         now = time.monotonic()
-        details = ", ".join(filter(None, [note, self._pace(steps, now)]))
+        details = ", ".join(filter(None, [note, "" if self._is_brief else self._pace(steps, now)]))
         if not self._bar.disable:
             self._bar.set_postfix_str(details, refresh=False)
             self._bar.update(steps - self._bar.n)
-        elif now >= self._next_line_at or steps == self._total:
-            line = f"{self._title}: {steps:,} of {self._total:,} steps"
+        elif now >= self._next_line_at or (steps == self._total and not self._is_brief):
+            line = f"{self._title}: {steps:,} of {self._total:,} {self._unit}"
             say(f"{line}, {details}" if details else line)
             self._next_line_at = now + _SECONDS_BETWEEN_LINES
 

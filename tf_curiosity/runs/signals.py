@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from tf_curiosity.process.stop_signals import STOPS, handle
+from tf_curiosity.runs.progress import is_quiet
 
 # Wrappers such as `timeout` pass one Ctrl-C on twice. Only a later one is the user insisting.
 _ECHO_SECONDS = 1.0
@@ -23,7 +24,7 @@ def deferred_signals(quiet: bool = False) -> Iterator[Callable[[], bool]]:
         if not received:
             received.append((number, time.monotonic()))
             with contextlib.suppress(OSError):  # `print` is not safe in a signal handler.
-                os.write(2, b"" if quiet else _NOTICE)
+                os.write(2, b"" if quiet or is_quiet() else _NOTICE)
         elif number == signal.SIGINT and time.monotonic() - received[0][1] > _ECHO_SECONDS:
             raise KeyboardInterrupt
 

@@ -35,10 +35,13 @@ def _reason(error: OSError | tf.errors.OpError) -> str:
     return error.message.rpartition("; ")[2].partition(" [Op:")[0].splitlines()[0]
 
 
-def load(export: Path) -> Any:
-    """The loaded object. Its `signatures` work only while it is alive."""
-    try:
-        return tf.saved_model.load(str(export))
-    except (OSError, ValueError, IndexError, RuntimeError, tf.errors.OpError) as error:
-        reason = type(error).__name__
-        raise UserError(f"{export} is damaged ({reason}); export the run again.") from error
+class Loaded(dict[str, Any]):
+    """An export's signatures, which work only while the loaded object is alive."""
+
+    def __init__(self, export: Path) -> None:
+        try:
+            self._model = tf.saved_model.load(str(export))
+        except (OSError, ValueError, IndexError, RuntimeError, tf.errors.OpError) as error:
+            reason = type(error).__name__
+            raise UserError(f"{export} is damaged ({reason}); export the run again.") from error
+        super().__init__(self._model.signatures)

@@ -31,13 +31,13 @@ def check_video(file: str) -> None:
 
 
 @contextlib.contextmanager
-def filming(file: str | None, env: Environment) -> Iterator[Callable[[], None]]:
-    """Gives a function that adds the environment's picture to `file`, if there is one."""
+def filming(file: str | None, env: Callable[[], Environment]) -> Iterator[Callable[[], None]]:
+    """Gives a function that adds the present environment's picture to `file`, if there is one."""
     if file is None:
         yield lambda: None
         return
-    with recording(file, env.steps_per_second) as record:
-        yield lambda: record(_picture(env))
+    with recording(file, env().steps_per_second) as record:
+        yield lambda: record(_picture(env()))
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 from tf_curiosity.networks import weights
@@ -53,6 +54,13 @@ class Agent:
             return None
         specs = self.bonus.transition_specs()._asdict()
         return Endpoint(lambda x: {"intrinsic_reward": self.bonus(*map(x.get, specs))}, specs)
+
+    def bonuses(self) -> list[Bonus]:
+        """Its bonus, and those that that is made of."""
+        found = [] if self.bonus is None else [self.bonus]
+        for bonus in found:
+            found += [layer for layer in bonus.layers if isinstance(layer, Bonus)]
+        return found
 
     def variables(self) -> dict[str, keras.Variable]:
         """The weights and the observation statistics, by the names that checkpoints use."""

@@ -5,20 +5,22 @@ import math
 import statistics
 import time
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from tf_curiosity.config.training import TrainSettings
+from tf_curiosity.envs.carried_state import lost_attributes
 from tf_curiosity.envs.faults import hangs_reported
 from tf_curiosity.errors import RunError, StorageError
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.logs import NO_MARKS, Logs
-from tf_curiosity.runs.progress import Progress, say
+from tf_curiosity.runs.progress import Progress, say, warn
 from tf_curiosity.runs.tables import format_rooms
 from tf_curiosity.state import State
 from tf_curiosity.training.agent import Agent
+from tf_curiosity.training.callback import Callback
 from tf_curiosity.training.loop import Loop
 from tf_curiosity.training.on_policy import OnPolicyLoop
 
@@ -27,18 +29,30 @@ _STEPS_BETWEEN_MESSAGES = 128  # of a warm-up
 
 
 class Driver:
-    def __init__(self, run: RunFolder, settings: TrainSettings, agent: Agent, loop: Loop) -> None:
+    """`evaluate` gives the agent's mean return in separate episodes."""
+
+    def __init__(
+        self,
+        run: RunFolder,
+        settings: TrainSettings,
+        agent: Agent,
+        loop: Loop,
+        evaluate: Callable[[], float] | None = None,
+    ) -> None:
+        self._evaluate, self._eval_return = evaluate, math.nan
         self._run, self._settings, self._agent, self._loop = run, settings, agent, loop
         self._env_steps = self._iterations = 0
         self._log_marks = NO_MARKS  # as of the latest checkpoint
         self._since_row = 0, 0.0  # the steps, and the seconds, that the next row's speed is over
         self._recent_returns: collections.deque[float] = collections.deque(maxlen=_RECENT_EPISODES)
 
-    def train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
+    def train(
+        self, checkpoint: State | None, should_stop: Callable[[], bool], callback: Callback
+    ) -> None:
         """Go on from `checkpoint`, whose weights the agent has, or else from the start."""
         try:
             with hangs_reported(self._settings.env_timeout, self._explain):
-                self._train(checkpoint, should_stop)
+                self._train(checkpoint, should_stop, callback)
         except RunError as error:
             raise RunError(self._explain(str(error))) from error
         except OSError as error:
@@ -62,7 +76,9 @@ class Driver:
         self._run.snapshots.save(0, self._snapshot())
         Logs(self._run, 0, NO_MARKS)  # With these, losing the checkpoints cannot restart it unseen.
 
-    def _train(self, checkpoint: State | None, should_stop: Callable[[], bool]) -> None:
+    def _train(
+        self, checkpoint: State | None, should_stop: Callable[[], bool], callback: Callback
+    ) -> None:
         if checkpoint is None:
             self._agent.take_chiefs_weights()
         else:
@@ -79,8 +95,9 @@ class Driver:
             saved_at = time.monotonic()
             finished = _anyone(should_stop())
             while not finished:
-                episode_return = self._iterate(logs)
-                finished = _anyone(should_stop()) or not self._iterations_left()
+                scalars = self._iterate(logs)
+                is_stopped = ranks().is_chief and callback.stops(scalars)
+                finished = _anyone(is_stopped or should_stop()) or not self._iterations_left()
                 if finished or _anyone(
                     time.monotonic() - saved_at >= self._settings.checkpoint_seconds
                 ):
@@ -89,7 +106,8 @@ class Driver:
                         self._log_marks = logs.marks()
                     self._save()
                     saved_at = time.monotonic()
-                note = "" if math.isnan(episode_return) else f"return {episode_return:.2f}"
+                returns = {"return": scalars["episode_return"], "eval": self._eval_return}
+                note = ", ".join(f"{k} {x:.2f}" for k, x in returns.items() if not math.isnan(x))
                 progress.show(self._env_steps, note, self._last_step())
 
         if not self._iterations_left():
@@ -123,14 +141,14 @@ class Driver:
                 progress.show(steps)
         return True
 
-    def _iterate(self, logs: Logs | None) -> float:
-        """Run and log one iteration, and return the mean return of recent episodes."""
+    def _iterate(self, logs: Logs | None) -> dict[str, Any]:
+        """Run and log one iteration, and return its scalars."""
         started, before = time.perf_counter(), self._env_steps
         new_steps, row, episodes = self._loop.iterate()
         self._env_steps += new_steps
         self._iterations += 1
         if logs is None:
-            return math.nan
+            return {"episode_return": math.nan}
 
         for step, episode in episodes:
             rooms = format_rooms(episode.rooms)
@@ -142,14 +160,25 @@ class Driver:
         steps += new_steps
         seconds += time.perf_counter() - started
         self._since_row = (steps, seconds) if row is None else (0, 0.0)
-        if row is not None:
-            common = {"episode_return": episode_return, "steps_per_second": steps / seconds}
-            logs.write_iteration(self._env_steps, common | dict(sorted(row.items())))
+        scalars: dict[str, Any] = {
+            "episode_return": episode_return,
+            "steps_per_second": steps / seconds,
+            **dict(sorted((row or {}).items())),
+        }
 
-        every = self._settings.snapshot_every
-        if every and self._env_steps // every > before // every:
+        def has_reached(every: int) -> bool:
+            return every > 0 and self._env_steps // every > before // every
+
+        if self._evaluate and has_reached(self._settings.eval_every):
+            snapshot = self._snapshot()  # Weights that are not finite must not play.
+            scalars["eval_return"] = self._eval_return = self._evaluate()
+            if self._run.best.is_matched_by(self._eval_return):
+                self._run.best.save(snapshot, self._eval_return)
+        if row is not None or "eval_return" in scalars:
+            logs.write_iteration(self._env_steps, scalars)
+        if has_reached(self._settings.snapshot_every):
             self._run.snapshots.save(self._env_steps, self._snapshot())
-        return episode_return
+        return {"env_steps": self._env_steps} | scalars
 
     def _snapshot(self) -> State:
         weights = self._agent.get_weights()
@@ -177,7 +206,13 @@ class Driver:
         # Popped, so that the caller's copy does not stay in memory for the whole run.
         state = checkpoint.pop("loop")
         if checkpoint["ranks"] == ranks().count:
+            lost_attributes.clear()
             self._loop.set_state(state)
+            if lost_attributes:
+                warn(
+                    f"the environment's {', '.join(sorted(lost_attributes))} did not come back; if "
+                    "its episodes depend on that, it needs state_dict and load_state_dict."
+                )
             return
         say(f"Ranks: {checkpoint['ranks']} before and {ranks().count} now, so new episodes start.")
         cast(OnPolicyLoop, self._loop).take_over(state)

@@ -12,6 +12,8 @@ from tf_curiosity.networks.normaliser import difference
 class FrozenWrapper:
     """Changes nothing. With a `scope`, it keeps the observations' mean and variance under that."""
 
+    inherited_steps = 0  # of an earlier run, whose statistics training is to start from
+
     def __init__(self, spaces: Spaces, scope: str | None = None) -> None:
         shape = spaces.observation_space.shape
         self.moments = {
@@ -27,6 +29,10 @@ class FrozenWrapper:
     def assign(self, mean: np.ndarray, var: np.ndarray) -> None:
         for variable, value in zip(self.moments.values(), (mean, var), strict=False):
             variable.assign(value)
+
+    def mean_and_variance(self) -> tuple[np.ndarray, np.ndarray]:
+        mean, var = (each.numpy() for each in self.moments.values())
+        return mean, var
 
     def _centred_and_variance(self, raw: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         mean, var = (each.value for each in self.moments.values())
@@ -59,3 +65,8 @@ class FrozenNormalize(FrozenWrapper):
     def adopt(self, moments: MovingMoments) -> None:
         """Where each copy of the task has its own statistics, this keeps their mean."""
         self.assign(moments.mean.mean(axis=0), moments.var.mean(axis=0))
+
+    def hand_over(self, moments: MovingMoments) -> None:
+        """Training's statistics start from any that this has inherited."""
+        if self.inherited_steps:
+            moments.mean[:], moments.var[:] = self.mean_and_variance()

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from tf_curiosity.algorithms.ppo2.vec_normalize import CLIP, EPSILON, VecNormalize
 from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.maths.moments import Moments
 from tf_curiosity.training.frozen_wrappers import FrozenWrapper
 from tf_curiosity.training.tracker import Tracker
 
@@ -21,6 +22,8 @@ class CopyStatistics(Tracker):
     def __init__(self, envs: VecNormalize, frozen: FrozenWrapper) -> None:
         super().__init__()
         self._envs, self._frozen = envs, frozen
+        if steps := frozen.inherited_steps:
+            envs.ob_rms = Moments(*frozen.mean_and_variance(), np.array(float(steps)))
 
     def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
         self._envs.pool()

@@ -18,9 +18,11 @@ import psutil
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.processes import exit_with_parent, kill_group, pickled_registry, spawning
 from tf_curiosity.errors import RankLostError, RunError, UserError
+from tf_curiosity.process import objects
 from tf_curiosity.process.machine import start_tensorflow
 from tf_curiosity.process.stop_signals import STOPS
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.progress import is_quiet, quietly
 from tf_curiosity.runs.signals import deferred_signals
 from tf_curiosity.training.distributed.links import Link
 
@@ -33,7 +35,8 @@ _SECONDS_TO_END = 10
 
 def on_local_ranks(settings: TrainSettings, run: RunFolder, job: Callable[[], T]) -> T:
     """Gives what the job gives in the chief. This process only watches."""
-    work = cloudpickle.dumps((pickled_registry(settings.env), settings, job))
+    lent = objects.pickled(settings.named_code())
+    work = cloudpickle.dumps((pickled_registry(settings.env), lent, is_quiet(), settings, job))
     with deferred_signals(quiet=True) as should_stop, contextlib.ExitStack() as stack:
         with spawning():
             ranks = [
@@ -120,14 +123,15 @@ def _serve(pipe: Connection, link: Link, work: bytes) -> None:
     if sys.platform == "linux":
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[link.index :: link.count] or [cores[link.index % len(cores)]])
-    registry, settings, job = pickle.loads(work)  # made by the parent, just now
+    registry, lent, quiet, settings, job = pickle.loads(work)  # made by the parent, just now
     gymnasium.registry.update(pickle.loads(registry))
     warnings.filterwarnings("ignore", ".*Overriding environment")  # as its module is imported
     try:
         start_tensorflow(settings.device, settings.deterministic, place=link.index)
+        objects.adopt(lent)
         from tf_curiosity.training.distributed.linked import LinkedRanks
 
-        with contextlib.closing(link), LinkedRanks(link).joined():
+        with contextlib.closing(link), LinkedRanks(link).joined(), quietly(quiet):
             pipe.send(job())
     except (UserError, RunError, OSError) as error:
         pipe.send(error)

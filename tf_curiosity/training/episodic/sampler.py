@@ -44,6 +44,7 @@ class EpisodeSampler(Checkpointed):
         self._environments, self._agent = envs, agent
         self._actor = (TaskActor if agent.embeds_tasks else Actor)(agent, len(envs))
         self.normalizer = Normalizer(agent.normalization, 1, envs[0])  # one, as for one worker
+        agent.wrapper.hand_over(self.normalizer.observation_moments)
         self.batch_size, self._horizon = batch_size, horizon
         self.env_steps = 0
 

@@ -36,6 +36,7 @@ class OffPolicyLoop(Checkpointed):
     ) -> None:
         self.sampler, self.learner = sampler, learner
         self._agent, self._evaluator, self._schedule = agent, evaluator, schedule
+        agent.wrapper.hand_over(sampler.copies.normalizer.observation_moments)
         self._rng = rng  # the source of every random draw outside the environments
         self._evaluation: dict[str, float] | None = None  # of this epoch, if it had one
         self.steps_per_iteration = schedule.env_steps_per_cycle
