@@ -191,3 +191,28 @@ def test_a_runs_logs_are_columns(unbroken, tmp_path):
     assert run.episodes()["rooms"][0] == "[1]"
     with pytest.raises(UserError, match="not a run folder"):
         tf_curiosity.Run(tmp_path).progress()
+
+
+@pytest.mark.slow
+def test_a_sweep_takes_and_varies_objects(tmp_path, capfd):
+    class Constant(tf_curiosity.Bonus):
+        def __init__(self, observation_space, action_space, value):
+            super().__init__(observation_space, action_space)
+            self.value = value
+
+        def episodic_reward(self, *arguments):
+            return self.value
+
+    bonuses = [functools.partial(Constant, value=value) for value in (2, 3)]
+    flags = {"config": "ppo2_tiny", "num_timesteps": 64, "seeds": [0], "logdir": tmp_path}
+    flags |= {"env": lambda: gymnasium.make("Acrobot-v1"), "quiet": True}
+    tf_curiosity.sweep("ppo2", vary={"bonus": bonuses}, jobs=2, **flags)
+    assert capfd.readouterr() == ("", "")
+    result = tf_curiosity.compare(tmp_path, y="bonus/raw_mean")
+    means = {group.flags["bonus"][-16:]: group.mean for group in result.groups}
+    assert means == {"Constant_value_2": 2, "Constant_value_3": 3}
+
+    with pytest.raises(UserError, match="an instance of its own"):
+        tf_curiosity.sweep("ppo2", bonus=Constant(*spaces(), 1), **flags)
+    with pytest.raises(UserError, match="put it in a module"):
+        tf_curiosity.sweep("ppo2", submit="local", **flags)

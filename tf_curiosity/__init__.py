@@ -12,7 +12,18 @@ import_path.forget_run_folders()
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tf_curiosity.api import compare, evaluate, export, import_weights, load_policy, make_env, plot, resume, sweep, train
+from tf_curiosity.api import (
+    compare,
+    evaluate,
+    export,
+    import_weights,
+    load_policy,
+    make_env,
+    plot,
+    resume,
+    sweep,
+    train,
+)
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.runs.run import Run
 from tf_curiosity.serving.evaluation import Evaluation

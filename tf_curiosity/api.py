@@ -25,8 +25,8 @@ from tf_curiosity.config.commands import (
     ResumeSettings,
 )
 from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.config.objects import name_objects, name_values
 from tf_curiosity.config.studies import CompareSettings, PlotSettings
-from tf_curiosity.config.objects import name_objects
 from tf_curiosity.envs.as_gymnasium import as_gymnasium
 from tf_curiosity.envs.wrappers import Env
 from tf_curiosity.errors import UserError
@@ -227,31 +227,37 @@ def sweep(
     submit: str | None = None,
     submit_options: Mapping[str, object] | None = None,
     config: PathLike | None = None,
+    quiet: bool = False,
     **flags: object,
 ) -> Path:
     """Train each of `seeds` with each combination of `vary`'s values, and return the study.
 
-    `vary` maps flags to their values, as in `{"lr": [1e-3, 1e-4]}`. `config` and `flags` are those
-    of `train`, for every run. `jobs` runs train at a time, each in its own process and its own
+    `vary` maps flags to their values, as in `{"lr": [1e-3, 1e-4]}`. `config`, `quiet` and `flags`
+    are those of `train`. `jobs` runs train at a time, each in its own process and its own
     folder in `logdir`. Called again, it skips what is done and resumes the rest. If runs fail, it
     raises `RunError` once the others have ended. With `submit="slurm"` it queues the runs with
     submitit's parameters `submit_options`, and does not wait for them.
     """
     parser = Flags(find_algorithm(algorithm).settings_class)
-    axes = []
+    axes, (flags, lent) = [], name_objects(flags)
     if not isinstance(vary or {}, Mapping):
         raise UserError("vary is no mapping; write it like vary={'lr': [1e-3, 1e-4]}.")
     for name, values in (vary or {}).items():
         several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
         if not (several and (values := list(values))):
             raise UserError(f"vary[{name!r}] is no list of values; give at least one, in a list.")
+        values, varied = name_values(name, values)
+        if twice := lent.keys() & varied.keys():
+            raise UserError(f"two objects are called {min(twice)}; give functions of other names.")
+        lent |= varied
         # Where None has no meaning of its own, it leaves the flag empty.
         axes.append([(parser.keywords({name: x}) or from_keywords({name: ""}))[0] for x in values])
     if isinstance(seeds, Iterable) and not isinstance(seeds, str):
         seeds = ",".join(map(str, seeds))
     own = {"logdir": logdir, "seeds": seeds, "jobs": jobs, "submit": submit}
     keywords = {**own, "submit_options": submit_options, "config": config, **flags}
-    return sweep_command.sweep(algorithm, parser.keywords(keywords), axes)
+    with lending(lent), quietly(quiet):
+        return sweep_command.sweep(algorithm, parser.keywords(keywords), axes)
 
 
 def compare(

@@ -21,7 +21,9 @@ from tf_curiosity.config.settings import fields_by_flag, json_object
 from tf_curiosity.config.studies import SweepSettings
 from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.process import objects
 from tf_curiosity.process.machine import keep_onednn, start_tensorflow
+from tf_curiosity.process.objects import PYTHON
 from tf_curiosity.runs.files import check_writable
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.runs.progress import Progress, say, warn
@@ -44,6 +46,12 @@ def sweep(algorithm: str, assignments: Sequence[Assignment], axes: Sequence[Axis
     wanted = combinations(algorithm, shared, axes, len(seeds))
     if options.submit:
         check_cluster(options.submit)
+    names = {name for settings in wanted.values() for name in settings.named_code()}
+    lent = objects.pickled(names)
+    if options.submit and (own_code := [k for k in names if k.startswith((PYTHON, "__main__:"))]):
+        raise UserError(
+            f"--submit's jobs cannot reach {min(own_code)}; put it in a module, and give its name."
+        )
 
     with _locked(study := Path(options.logdir).expanduser()):
         trials = match_trials(study, algorithm, wanted, seeds)
@@ -60,7 +68,7 @@ def sweep(algorithm: str, assignments: Sequence[Assignment], axes: Sequence[Axis
         say(f"Runs of {algorithm} in {study}: {plan}")
         if due and options.submit:
             _submit(study, algorithm, due, options)
-        elif due and not _train_here(algorithm, due, options.jobs or 1):
+        elif due and not _train_here(algorithm, due, lent, options.jobs or 1):
             return study
     if len(due) == len(unfinished) and not (due and options.submit):
         say(f"Finished. For a table: {shlex.join(['tf-curiosity', 'compare', str(study)])}")
@@ -81,10 +89,14 @@ def _locked(study: Path) -> Iterator[None]:
         yield
 
 
-def _train_here(algorithm: str, trials: list[Trial], places: int) -> bool:
+def _train_here(algorithm: str, trials: list[Trial], lent: bytes, places: int) -> bool:
     """Whether it came to its end, and was not stopped."""
     jobs = [
-        Job(functools.partial(_work, algorithm, trial.settings), trial.settings.env, _output(trial))
+        Job(
+            functools.partial(_work, algorithm, trial.settings, lent),
+            trial.settings.env,
+            _output(trial),
+        )
         for trial in trials
     ]
     totals = [trial.settings.total_steps for trial in trials]
@@ -123,8 +135,9 @@ def _train_here(algorithm: str, trials: list[Trial], places: int) -> bool:
     return True
 
 
-def _work(algorithm: str, settings: TrainSettings, place: int) -> None:
+def _work(algorithm: str, settings: TrainSettings, lent: bytes, place: int) -> None:
     """One run, in its own process."""
+    objects.adopt(lent)
     run = RunFolder(Path(settings.logdir))
     if run.exists():
         keep_onednn(run.onednn())

@@ -57,7 +57,8 @@ def combinations(
     for name in [*given, *varied]:
         if name in _NOT_FOR_A_RUN:
             raise UserError(f"`sweep` cannot set or vary --{name}; {_NOT_FOR_A_RUN[name]}.")
-        if name in varied and name != "config" and (name in given or varied.count(name) > 1):
+        adds_up = name in ("config", "env_wrapper")
+        if name in varied and not adds_up and (name in given or varied.count(name) > 1):
             raise UserError(f"--{name} is set twice; give all its values in one --vary={name}=A,B.")
     if (count := seeds * math.prod(map(len, axes))) > MAX_RUNS:
         raise UserError(

@@ -3,10 +3,11 @@
 import contextlib
 import copy
 import functools
+import itertools
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -59,6 +60,27 @@ def name_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     return flags, lent
 
 
+def name_values(flag: str, values: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The same for the values that a sweep gives one flag, each of which must be one name."""
+    names, lent = [], dict[str, Any]()
+    for value in values:
+        flags, its_own = name_objects({flag: value})
+        if "bonus_kwargs" in flags.keys() - {flag}:  # The name must tell its arguments too.
+            flags[flag] = f"{PYTHON}:{_label(value)}"
+            its_own = {flags[flag]: value}
+        if len(listed(flags[flag])) > 1 and flag == "env_wrapper":
+            raise UserError(
+                "vary's env_wrapper takes one wrapper for each value; join them in one."
+            )
+        if twice := its_own.keys() & lent.keys():
+            raise UserError(
+                f"vary[{flag!r}] has {min(twice)} twice; give functions of other names."
+            )
+        names.append(flags[flag])
+        lent |= its_own
+    return names, lent
+
+
 def _is_object(keyword: str, value: Any) -> bool:
     if value is None or isinstance(value, str):
         return False
@@ -83,16 +105,22 @@ def _can_be_imported(thing: Any) -> bool:
     return getattr(module, getattr(thing, "__qualname__", ""), None) is thing
 
 
-def _label(thing: Any) -> str:
-    maker = thing.func if isinstance(thing, functools.partial) else thing
-    return re.sub(r"\W", "", getattr(maker, "__name__", type(maker).__name__))
+def _label(thing: Any, name: str = "") -> str:
+    """Its name, with any simple arguments of a partial."""
+    words = []
+    if isinstance(thing, functools.partial):
+        arguments = [*thing.args, *itertools.chain(*thing.keywords.items())]
+        words = [str(x) for x in arguments if isinstance(x, str | int | float) and x != name]
+        thing = thing.func
+    name = name or getattr(thing, "__name__", type(thing).__name__).strip("<>")
+    return "_".join([name, *(re.sub(r"\W", "_", word) for word in words)])
 
 
 def _factory(env: Any) -> tuple[Any, str]:
     """It and its label, by which runs on one task are told from those on another."""
     if isinstance(env, gymnasium.Env):
         try:
-            factory = functools.partial(_copy_of, copy.deepcopy(env))
+            factory = functools.partial(copy.deepcopy, copy.deepcopy(env))
         except Exception as error:
             raise UserError(
                 f"env= cannot be copied ({error!r}), and a run needs several; give a function "
@@ -105,11 +133,7 @@ def _factory(env: Any) -> tuple[Any, str]:
         with contextlib.closing(GlobalGenerators(0)) as generators, generators:
             (env := from_factory(factory, {})).close()
     spec = env.unwrapped.spec
-    return factory, spec.id.replace(":", "_") if spec else type(env.unwrapped).__name__
-
-
-def _copy_of(env: Any) -> Any:
-    return copy.deepcopy(env)
+    return factory, _label(factory, spec.id if spec else type(env.unwrapped).__name__)
 
 
 def _options_of(bonus: Any) -> dict[str, Any]:

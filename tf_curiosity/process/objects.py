@@ -19,6 +19,10 @@ PYTHON = "<python>"  # in place of a module, as in --env=<python>:Corridor
 _lent: dict[str, Any] = {}
 
 
+class _Pickled(bytes):
+    """Loaded at its first use, since a bonus would import TensorFlow before that is set up."""
+
+
 def is_lent(name: str) -> bool:
     return name.startswith(f"{PYTHON}:")
 
@@ -40,6 +44,8 @@ def lending(objects: Mapping[str, Any]) -> Iterator[None]:
 
 def find(flag: str, name: str) -> Any:
     """What `module:attribute`, the value of a flag, stands for. None if the module lacks it."""
+    if isinstance(_lent.get(name), _Pickled):
+        _lent[name] = pickle.loads(_lent[name])
     if name in _lent:
         return _lent[name]
     module, _, attribute = name.partition(":")
@@ -65,7 +71,8 @@ def pickled(names: Iterable[str]) -> bytes:
         try:
             if hasattr(known[name], "trainable_weights") and not isinstance(known[name], type):
                 raise TypeError("each would need an instance of its own")
-            handed[name] = cloudpickle.dumps(known[name])
+            is_pickled = isinstance(known[name], _Pickled)
+            handed[name] = bytes(known[name]) if is_pickled else cloudpickle.dumps(known[name])
         except (TypeError, pickle.PicklingError) as error:
             raise UserError(
                 f"{name} cannot be handed to other processes ({error}); give a class, a partial or "
@@ -76,4 +83,4 @@ def pickled(names: Iterable[str]) -> bytes:
 
 def adopt(objects: bytes) -> None:
     """In a child, what its parent has just `pickled`."""
-    _lent.update({name: pickle.loads(each) for name, each in pickle.loads(objects).items()})
+    _lent.update({name: _Pickled(each) for name, each in pickle.loads(objects).items()})

@@ -125,10 +125,10 @@ def _serve(pipe: Connection, link: Link, work: bytes) -> None:
         os.sched_setaffinity(0, cores[link.index :: link.count] or [cores[link.index % len(cores)]])
     registry, lent, quiet, settings, job = pickle.loads(work)  # made by the parent, just now
     gymnasium.registry.update(pickle.loads(registry))
+    objects.adopt(lent)
     warnings.filterwarnings("ignore", ".*Overriding environment")  # as its module is imported
     try:
         start_tensorflow(settings.device, settings.deterministic, place=link.index)
-        objects.adopt(lent)
         from tf_curiosity.training.distributed.linked import LinkedRanks
 
         with contextlib.closing(link), LinkedRanks(link).joined(), quietly(quiet):
