@@ -1,5 +1,6 @@
 """Evaluation beside training and after it, and an agent in a user's own loop."""
 
+import gc
 import json
 import re
 import shutil
@@ -125,6 +126,7 @@ def test_a_users_loop_scores_what_evaluate_does(variant, unbroken, tmp_path):
     (expected,) = tf_curiosity.evaluate(export, episodes=1, greedy=True).returns
     for source in unbroken(variant), export:
         env, policy = tf_curiosity.make_env(source), tf_curiosity.load_policy(source, greedy=True)
+        gc.collect()  # Nothing but the policy holds the weights.
         assert play(env, policy, int(first_seed))[0] == pytest.approx(expected)
 
 

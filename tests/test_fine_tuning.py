@@ -46,7 +46,7 @@ def _entries(state, key):
 def test_on_another_task_the_layers_that_fit_are_taken_whole(unbroken, tmp_path, capfd):
     old = weights(unbroken("ppo2"))
     capfd.readouterr()
-    flags = {"env": "Acrobot-v1", "init_from": unbroken("ppo2"), "init_ignore": "*/vf"}
+    flags = {"env": "Acrobot-v1", "init_from": unbroken("ppo2"), "init_ignore": "*/vf_head"}
     _, first = start_of("ppo2", tmp_path, **flags)
     kept = {name.split("/")[-2] for name in old if np.array_equal(old[name], first[name])}
     assert kept == {"mlp_fc1"}

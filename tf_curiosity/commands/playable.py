@@ -73,7 +73,7 @@ def _load_export(path: Path, options: EvaluateSettings) -> "Signatures":
     start_tensorflow()
     from tf_curiosity.serving import saved_model
 
-    return saved_model.Loaded(path)
+    return saved_model.load(path)
 
 
 def _open_run(run: RunFolder, options: EvaluateSettings) -> Playable:

@@ -41,6 +41,7 @@ class Actor:
     """
 
     def __init__(self, signatures: Signatures, greedy: bool, width: int) -> None:
+        self._signatures = signatures  # It keeps the variables alive.
         signature = signatures["serving_default" if greedy else "sample"]
         self.specs = specs = signature.structured_input_signature[1]
         # A user's own convolutions, and those in some exports, are slow on a batch of one: see
@@ -57,7 +58,8 @@ class Actor:
             return outputs["action"][0], outputs["state"][0] if "state" in specs else tf.zeros(())
 
         def each_episode(count: tf.Tensor, *inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            return tf.map_fn(first_row, [x[:count] for x in inputs], fn_output_signature=dtypes)
+            unconverted = tf.autograph.experimental.do_not_convert(first_row)
+            return tf.map_fn(unconverted, [x[:count] for x in inputs], fn_output_signature=dtypes)
 
         self._compiled = compile_for_arrays(each_episode, jit_compile=False)
 
@@ -86,7 +88,7 @@ class Policy:
         seed: int,
         agent: int,
     ) -> None:
-        self._signatures, self._actor = signatures, Actor(signatures, greedy, width=1)
+        self._actor = Actor(signatures, greedy, width=1)
         self._as_in_training, self._agent = as_in_training, agent
         self._rng = np.random.default_rng(seed)
         self.reset()

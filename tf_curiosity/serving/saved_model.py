@@ -1,7 +1,6 @@
 """An agent as a SavedModel that needs nothing but TensorFlow."""
 
 from pathlib import Path
-from typing import Any
 
 import tensorflow as tf
 
@@ -9,7 +8,7 @@ from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.errors import StorageError, UserError
 from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.description import ASSET_NAME
-from tf_curiosity.serving.signatures import build_signatures
+from tf_curiosity.serving.signatures import Signatures, build_signatures
 from tf_curiosity.training.agent import Agent
 
 
@@ -35,13 +34,10 @@ def _reason(error: OSError | tf.errors.OpError) -> str:
     return error.message.rpartition("; ")[2].partition(" [Op:")[0].splitlines()[0]
 
 
-class Loaded(dict[str, Any]):
-    """An export's signatures, which work only while the loaded object is alive."""
-
-    def __init__(self, export: Path) -> None:
-        try:
-            self._model = tf.saved_model.load(str(export))
-        except (OSError, ValueError, IndexError, RuntimeError, tf.errors.OpError) as error:
-            reason = type(error).__name__
-            raise UserError(f"{export} is damaged ({reason}); export the run again.") from error
-        super().__init__(self._model.signatures)
+def load(export: Path) -> Signatures:
+    try:
+        model = tf.saved_model.load(str(export))
+    except (OSError, ValueError, IndexError, RuntimeError, tf.errors.OpError) as error:
+        reason = type(error).__name__
+        raise UserError(f"{export} is damaged ({reason}); export the run again.") from error
+    return Signatures(model.signatures, model)

@@ -11,9 +11,18 @@ from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.networks.tensors import Tensors
 from tf_curiosity.training.agent import Agent, Endpoint
 
-Signatures = Mapping[str, Any]  # concrete functions from named tensors to named tensors
-
 _TAKEN, _GIVEN = ("action", "previous_action"), ("action", "mean")
+
+
+class Signatures(dict[str, Any]):
+    """Concrete functions from named tensors to named tensors, and the `owner` of their variables.
+
+    TensorFlow's functions do not keep those alive.
+    """
+
+    def __init__(self, functions: Mapping[str, Any], owner: object) -> None:
+        super().__init__(functions)
+        self._owner = owner
 
 
 def build_signatures(agent: Agent, action_map: ActionMap | None = None) -> Signatures:
@@ -31,7 +40,7 @@ def build_signatures(agent: Agent, action_map: ActionMap | None = None) -> Signa
         endpoints["intrinsic_reward"] = reward
     if action_map and not action_map.is_identity:
         endpoints = {name: _in_task_units(each, action_map) for name, each in endpoints.items()}
-    return {name: _traced(each) for name, each in endpoints.items()}
+    return Signatures({name: _traced(each) for name, each in endpoints.items()}, agent)
 
 
 def _traced(endpoint: Endpoint) -> Any:
