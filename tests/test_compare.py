@@ -198,3 +198,19 @@ for command in "compare", "plot":
 assert not {{"tensorflow", "keras"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path, capture_output=True)
+
+
+def test_seeds_that_each_start_from_their_own_run_are_one_group(tmp_path):
+    for seed, source in enumerate(["runs/first/seed=0", "./runs/first/seed=1/"]):
+        made_up_run(tmp_path / f"tuned-{seed}", [1, 2 + seed], seed=seed, init_from=source)
+        made_up_run(tmp_path / f"fresh-{seed}", [0, seed], seed=seed)
+    assert [group.runs for group in compare(tmp_path.iterdir()).groups] == [2, 2]
+
+
+def test_differences_that_no_row_shows_are_named(tmp_path):
+    plain = made_up_run(tmp_path / "plain", [1, 2])
+    shaped = made_up_run(tmp_path / "shaped", [101, 102], env_wrapper="mine:Shaped")
+    assert "--env_wrapper" not in str(compare([plain, shaped]).notes)
+    assert "differ in --env_wrapper" in str(compare([f"a={plain}", f"b={shaped}"]).notes)
+    other = made_up_run(tmp_path / "other", [5, 6])
+    assert "but another log" in str(compare([plain, other]).notes)

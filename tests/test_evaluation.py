@@ -16,6 +16,7 @@ from tests.helpers import assert_same_run, read_rows, results, slow, tiny, weigh
 from tests.test_every_algorithm import QUICK
 from tf_curiosity.algorithms.seeds import evaluation_seed
 from tf_curiosity.bin.main import main
+from tf_curiosity.commands.agents import read_settings
 from tf_curiosity.envs.atari import small_grey
 from tf_curiosity.envs.curiosity_atari import _Shrinker
 from tf_curiosity.envs.garage_atari import shrink
@@ -45,7 +46,8 @@ def test_evaluating_changes_no_bit_of_training_and_keeps_the_best(variant, unbro
 
     best = max(scores, key=lambda step: (scores[step], step))
     assert RunFolder(run).snapshot("best")["env_steps"] == best
-    again = tf_curiosity.evaluate(run, step="best", episodes=2, seed=evaluation_seed(0))
+    seed = evaluation_seed(read_settings(RunFolder(run)).seed)
+    again = tf_curiosity.evaluate(run, step="best", episodes=2, seed=seed)
     assert again.mean_return == scores[best]
 
 

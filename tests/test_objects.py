@@ -15,9 +15,10 @@ import tf_curiosity
 from examples.episodic_counts import EpisodicCounts
 from examples.your_own_bonus import Autoencoder
 from tests.helpers import assert_same_run, read_rows, slow, weights
-from tests.tasks import Paying
+from tests.tasks import Climbing, Paying
 from tests.test_evaluation import train
 from tf_curiosity import UserError
+from tf_curiosity.config.objects import name_values
 
 
 def cartpole():
@@ -93,6 +94,8 @@ def test_a_bonus_as_a_partial_or_an_instance_gives_the_run_of_its_name(tmp_path)
     )
     with pytest.raises(UserError, match=r"bonus=\.\.\."):
         tf_curiosity.resume(run, **short)
+    with pytest.raises(UserError, match="with <python>:EpisodicCounts, not examples"):
+        tf_curiosity.resume(run, bonus=EpisodicCounts, **short)
     with pytest.raises(UserError, match=r"0\.5.* not .*0\.1"):
         tf_curiosity.resume(run, bonus=EpisodicCounts(*spaces()), **short)
     assert_same_run(tf_curiosity.resume(run, bonus=EpisodicCounts(*spaces(), 0.5), **short), named)
@@ -101,7 +104,7 @@ def test_a_bonus_as_a_partial_or_an_instance_gives_the_run_of_its_name(tmp_path)
 
 @pytest.mark.parametrize("variant", ["ppo2", *slow("rnd_cartpole", "dqn")])
 def test_an_instance_is_trained_in_place_and_by_one_run_alone(variant, tmp_path):
-    bonus = Autoencoder(*spaces()) + tf_curiosity.RndBonus(*spaces(), width=1)
+    bonus = Autoencoder(*spaces()) + EpisodicCounts(*spaces())
     run = train(variant, tmp_path / "run", bonus=bonus, snapshot_every=1)
     last, first = bonus.get_weights(), min(int(x.stem[5:]) for x in run.glob("snapshots/*"))
     assert all(any(np.array_equal(x, y) for y in weights(run).values()) for x in last)
@@ -164,7 +167,13 @@ def test_a_scripts_classes_reach_workers_and_ranks_in_silence(ranks, tmp_path):
 def test_a_callback_gets_each_iterations_scalars_and_may_stop_the_run(unbroken, tmp_path, capfd):
     whole, rows = unbroken("ppo2"), []
     capfd.readouterr()
-    run = train("ppo2", tmp_path, quiet=True, callback=lambda x: rows.append(x) or len(rows) < 3)
+    run = train(
+        "ppo2",
+        tmp_path,
+        checkpoint_seconds=1e6,
+        quiet=True,
+        callback=lambda x: rows.append(x) or len(rows) < 3,
+    )
     assert capfd.readouterr() == ("", "")
     assert (
         [row["env_steps"] for row in rows] == run.progress()["env_steps"].tolist() == [64, 128, 192]
@@ -177,6 +186,9 @@ def test_a_callback_gets_each_iterations_scalars_and_may_stop_the_run(unbroken, 
     with pytest.raises(KeyError, match="misspelt"):
         tf_curiosity.resume(run, callback=lambda scalars: scalars["misspelt"])
     assert weights(run, 256)  # It has saved first.
+    with pytest.raises(SystemExit):
+        tf_curiosity.resume(run, callback=lambda scalars: sys.exit())
+    assert weights(run, 320)
     assert_same_run(tf_curiosity.resume(run, callback=rows.append), whole)
 
 
@@ -212,7 +224,42 @@ def test_a_sweep_takes_and_varies_objects(tmp_path, capfd):
     means = {group.flags["bonus"][-16:]: group.mean for group in result.groups}
     assert means == {"Constant_value_2": 2, "Constant_value_3": 3}
 
+    assert tf_curiosity.export(
+        next(tmp_path.glob("*value_3*0")), tmp_path / "export", bonus=bonuses[1], env=flags["env"]
+    )
+
     with pytest.raises(UserError, match="an instance of its own"):
         tf_curiosity.sweep("ppo2", bonus=Constant(*spaces(), 1), **flags)
     with pytest.raises(UserError, match="put it in a module"):
         tf_curiosity.sweep("ppo2", submit="local", **flags)
+
+
+def test_objects_that_differ_get_labels_that_differ():
+    def maker(name):
+        def thunk():
+            return gymnasium.make(name)
+
+        return thunk
+
+    lakes = [gymnasium.make("FrozenLake-v1", is_slippery=each) for each in (False, True)]
+    names, _ = name_values("env", [maker("CartPole-v1"), maker("Acrobot-v1"), *lakes])
+    assert names[1:3] == ["<python>:Acrobot-v1", "<python>:FrozenLake-v1_is_slippery_false"]
+    sizes = [(8, 8), (64, 64), np.int64(2), np.float32(-2), np.float32(2), tuple(range(99))]
+    names, lent = name_values("bonus", [functools.partial(Autoencoder, size=x) for x in sizes])
+    assert len(lent) == len(sizes)
+    assert names[0] == "<python>:Autoencoder_size_8_8"
+    with pytest.raises(UserError, match="two objects have the label <python>:CartPole-v1"):
+        name_values("env", [lambda: cartpole(), lambda: cartpole()])
+
+
+class Rebuilt(Climbing, gymnasium.utils.EzPickle):
+    def __init__(self):
+        Climbing.__init__(self)
+        gymnasium.utils.EzPickle.__init__(self)
+
+
+def test_an_instance_whose_copies_would_lack_its_changes_is_refused():
+    assert name_values("env", [Rebuilt()])[0] == ["<python>:Rebuilt"]
+    (changed := Rebuilt()).episodes = 30
+    with pytest.raises(UserError, match="loses what was changed"):
+        name_values("env", [changed])

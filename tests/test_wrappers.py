@@ -28,6 +28,9 @@ def test_wrappers_apply_in_order_and_go_with_the_run_and_its_export(tmp_path, re
     assert played == tf_curiosity.evaluate(run, episodes=2)
     assert played.returns == [3.5 * length for length in played.lengths]
 
+    unwrapped = tf_curiosity.evaluate(export, episodes=2, env_wrapper=[])
+    assert unwrapped.returns == played.lengths
+
     (run / "flags.cfg").write_text((run / "flags.cfg").read_text().replace('s": 3', 's": 4'))
     assert "put that back" in refused("resume", run, "--num_timesteps=1500")
 
@@ -95,3 +98,11 @@ def test_a_count_that_a_task_keeps_to_itself_is_named_once(variant, tmp_path, ca
     stopped_and_resumed(variant, tmp_path, env="tests.tasks:Climbing-v0")
     (line,) = capfd.readouterr().err.splitlines()
     assert "environment's episodes did not come back" in line
+
+
+@pytest.mark.slow
+def test_a_curriculum_outlasts_a_change_of_ranks(tmp_path):
+    run = train("ppo2", tmp_path, env="tests.tasks:KeptClimbing-v0", num_timesteps=640)
+    before = run.episodes()["return"]
+    after = tf_curiosity.resume(run, num_timesteps=768, num_ranks=2).episodes()["return"]
+    assert after[len(before) :].min() >= before[-1] - 1 > 3

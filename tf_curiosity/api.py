@@ -25,7 +25,7 @@ from tf_curiosity.config.commands import (
     ResumeSettings,
 )
 from tf_curiosity.config.flags import Flags, from_keywords
-from tf_curiosity.config.objects import name_objects, name_values
+from tf_curiosity.config.objects import joined, name_objects, name_values
 from tf_curiosity.config.studies import CompareSettings, PlotSettings
 from tf_curiosity.envs.as_gymnasium import as_gymnasium
 from tf_curiosity.envs.wrappers import Env
@@ -247,9 +247,7 @@ def sweep(
         if not (several and (values := list(values))):
             raise UserError(f"vary[{name!r}] is no list of values; give at least one, in a list.")
         values, varied = name_values(name, values)
-        if twice := lent.keys() & varied.keys():
-            raise UserError(f"two objects are called {min(twice)}; give functions of other names.")
-        lent |= varied
+        lent = joined(lent, varied)
         # Where None has no meaning of its own, it leaves the flag empty.
         axes.append([(parser.keywords({name: x}) or from_keywords({name: ""}))[0] for x in values])
     if isinstance(seeds, Iterable) and not isinstance(seeds, str):

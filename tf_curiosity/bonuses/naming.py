@@ -133,6 +133,11 @@ def _adopted(bonus: Bonus, name: str, spaces: Spaces) -> Bonus:
             f"bonus= was built for {built_for}, but this agent has {found}; give "
             "its class or a partial, which is then built to fit."
         )
+    if isinstance(bonus, Combined):
+        parts = [_adopted(part, name, spaces) for part in bonus.parts]
+        bonus.runs_under_xla = all(part.runs_under_xla for part in parts)
+        bonus.sees_final_observations = any(part.sees_final_observations for part in parts)
+        return bonus
 
     def another() -> Bonus:
         twin = type(bonus)(*bonus._made_with.args, **bonus._made_with.keywords)

@@ -17,7 +17,7 @@ from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import start_tensorflow
-from tf_curiosity.process.objects import is_lent, is_missing
+from tf_curiosity.process.objects import PYTHON, is_missing
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.serving.description import (
     chosen_agents,
@@ -27,6 +27,7 @@ from tf_curiosity.serving.description import (
     reading_description,
     task_spaces,
 )
+from tf_curiosity.state import State
 
 if TYPE_CHECKING:
     from tf_curiosity.serving.policy import Policy
@@ -80,14 +81,15 @@ def _open_run(run: RunFolder, options: EvaluateSettings) -> Playable:
     settings = settings_to_run(run)
     trained_in = settings.environment()
     if any(map(is_missing, trained_in.named_code)):  # What is to be played may stand in for it.
-        changes: dict[str, Any] = {"env": options.env, "env_wrapper": options.env_wrapper}
-        trained_in = dataclasses.replace(
-            settings, **{k: x for k, x in changes.items() if x}
-        ).environment()
+        wrappers = options.env_wrapper if options.replaces_wrappers else settings.env_wrapper
+        env = options.env or settings.env
+        trained_in = dataclasses.replace(settings, env=env, env_wrapper=wrappers).environment()
+    stored = run.snapshot(options.chosen_step)
+    snapshot = {name: stored[name] for name in ("env_steps", "settings", "weights")}
     spaces = trained_in.spaces()
 
     def load() -> tuple["Signatures", int | None]:
-        agent = _acting_agent(run, settings, spaces, options.chosen_step)
+        agent = _acting_agent(run, settings, spaces, snapshot)
         from tf_curiosity.serving.signatures import build_signatures
 
         return build_signatures(agent, spaces.action_map), agent.num_agents
@@ -96,11 +98,10 @@ def _open_run(run: RunFolder, options: EvaluateSettings) -> Playable:
 
 
 def _acting_agent(
-    run: RunFolder, settings: TrainSettings, spaces: Spaces, step: int | str | None
+    run: RunFolder, settings: TrainSettings, spaces: Spaces, snapshot: State
 ) -> "Agent":
     """Acting needs no bonus, so a script's own is left alone. It may be training still."""
-    snapshot = run.snapshot(step)
-    if not is_lent(getattr(settings, "bonus", "")):
+    if not any(f"{module}:" in getattr(settings, "bonus", "") for module in (PYTHON, "__main__")):
         return restore_agent(run, settings, spaces, snapshot)
     check_unchanged(run, settings, snapshot)
     changes: dict[str, Any] = {"bonus": "", "bonus_kwargs": "", "device": "auto"}

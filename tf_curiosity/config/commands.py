@@ -69,6 +69,11 @@ class EvaluateSettings(_OfOneStep):
     )
     agent: int | None = setting(None, "Of a run's several agents, play only this one.", low=0)
 
+    @property
+    def replaces_wrappers(self) -> bool:
+        """An empty --env_wrapper does so too."""
+        return "env_wrapper" in self.given
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ImportSettings(Settings):

@@ -1,9 +1,8 @@
 """From a script's objects among the keywords, to flags that name them."""
 
 import contextlib
-import copy
 import functools
-import itertools
+import hashlib
 import json
 import re
 import sys
@@ -14,11 +13,13 @@ import gymnasium
 
 from tf_curiosity.config.flags import listed, stored_name
 from tf_curiosity.envs.global_generators import GlobalGenerators
+from tf_curiosity.envs.instances import copier_of
 from tf_curiosity.envs.wrappers import from_factory
 from tf_curiosity.errors import UserError
 from tf_curiosity.process.objects import PYTHON
 
 KEYWORDS = "env", "env_wrapper", "bonus", "encoder"  # those that take objects
+_LONGEST_WORD = 40
 
 
 def name_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -41,7 +42,8 @@ def name_objects(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
         return lend(maker, _label(maker)), arguments
 
     if _is_object("env", env := flags.get("env")):
-        flags["env"] = lend(*_factory(env))
+        factory = copier_of(env) if isinstance(env, gymnasium.Env) else env
+        flags["env"] = lend(factory, _task_label(factory))
     if flags.get("env_wrapper") is not None:
         pairs = (
             named(each) if _is_object("env_wrapper", each) else (each, {})
@@ -72,13 +74,17 @@ def name_values(flag: str, values: Sequence[Any]) -> tuple[list[Any], dict[str, 
             raise UserError(
                 "vary's env_wrapper takes one wrapper for each value; join them in one."
             )
-        if twice := its_own.keys() & lent.keys():
-            raise UserError(
-                f"vary[{flag!r}] has {min(twice)} twice; give functions of other names."
-            )
         names.append(flags[flag])
-        lent |= its_own
+        lent = joined(lent, its_own)
     return names, lent
+
+
+def joined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    if twice := [name for name in first if second.get(name, first[name]) is not first[name]]:
+        raise UserError(
+            f"two objects have the label {twice[0]}; give partials whose arguments tell them apart."
+        )
+    return first | second
 
 
 def _is_object(keyword: str, value: Any) -> bool:
@@ -105,35 +111,43 @@ def _can_be_imported(thing: Any) -> bool:
     return getattr(module, getattr(thing, "__qualname__", ""), None) is thing
 
 
-def _label(thing: Any, name: str = "") -> str:
-    """Its name, with any simple arguments of a partial."""
-    words = []
+def _label(thing: Any, name: str = "", arguments: Mapping[str, Any] = {}) -> str:
+    """Its name, with those of the `arguments`, and of a partial's, that are plain data."""
+    positional: list[Any] = []
     if isinstance(thing, functools.partial):
-        arguments = [*thing.args, *itertools.chain(*thing.keywords.items())]
-        words = [str(x) for x in arguments if isinstance(x, str | int | float) and x != name]
+        positional, arguments = list(thing.args), {**arguments, **thing.keywords}
         thing = thing.func
     name = name or getattr(thing, "__name__", type(thing).__name__).strip("<>")
-    return "_".join([name, *(re.sub(r"\W", "_", word) for word in words)])
+    words = [name, *filter(None, (_word(each) for each in positional if str(each) != name))]
+    words += [f"{key}_{_word(value)}".rstrip("_") for key, value in sorted(arguments.items())]
+    return "_".join(words)
 
 
-def _factory(env: Any) -> tuple[Any, str]:
-    """It and its label, by which runs on one task are told from those on another."""
-    if isinstance(env, gymnasium.Env):
-        try:
-            factory = functools.partial(copy.deepcopy, copy.deepcopy(env))
-        except Exception as error:
-            raise UserError(
-                f"env= cannot be copied ({error!r}), and a run needs several; give a function "
-                "that makes one."
-            ) from error
-    else:
-        factory = env
-        if _label(factory) != "lambda" and not isinstance(factory, functools.partial):
-            return factory, _label(factory)
+def _word(value: Any) -> str:
+    try:
+        text = json.dumps(value, default=lambda array: array.tolist(), sort_keys=True)
+    except (AttributeError, TypeError, ValueError):
+        return ""
+    if len(text) > _LONGEST_WORD:
+        return hashlib.sha256(text.encode()).hexdigest()[:8]
+    return "_".join(re.findall(r"\w+", re.sub(r"-(?=\d)", "m", text)))
+
+
+def _task_label(factory: Any) -> str:
+    """From the task that it makes, since one function may be written to make any of several."""
+    try:
         with contextlib.closing(GlobalGenerators(0)) as generators, generators:
             (env := from_factory(factory, {})).close()
-    spec = env.unwrapped.spec
-    return factory, _label(factory, spec.id if spec else type(env.unwrapped).__name__)
+    except UserError:  # It may need --env_kwargs. Any other fault shows again as the run starts.
+        return _label(factory)
+    if (spec := env.unwrapped.spec) is None:
+        return _label(factory, type(env.unwrapped).__name__)
+    usual = gymnasium.registry.get(spec.id, spec).kwargs
+    changed = {
+        k: x for k, x in spec.kwargs.items() if k not in usual or _word(usual[k]) != _word(x)
+    }
+    changed.pop("render_mode", None)
+    return _label(factory, spec.id, changed)
 
 
 def _options_of(bonus: Any) -> dict[str, Any]:

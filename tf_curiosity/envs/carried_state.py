@@ -4,7 +4,7 @@ from typing import Any
 
 from tf_curiosity.envs.wrappers import Env, layers_of
 from tf_curiosity.errors import RunError
-from tf_curiosity.state import pack, unpack
+from tf_curiosity.state import State, pack, unpack
 
 # The attributes that a resumed task was seen to have lost, until the user is told.
 lost_attributes: set[str] = set()
@@ -41,3 +41,10 @@ class CarriedState:
     def note_losses(self, counters: dict[str, int]) -> None:
         now = self.counters()
         lost_attributes.update(name for name in now if counters.get(name, now[name]) != now[name])
+
+
+def with_carried_state(new: State, old: State) -> State:
+    """The state of a `new` copy of a task, between episodes, with what an `old` one carried."""
+    if "start" not in old:  # An emulator's
+        return new
+    return new | {"episode_seed": None, "start": {"carried": old["start"].get("carried", [])}}

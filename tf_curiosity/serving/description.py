@@ -78,7 +78,7 @@ def read_description(export: Path, options: EvaluateSettings) -> tuple[Environme
                 f"{export} was trained in a module's environment, and an export may not import "
                 f"code; if you trust that module, add --env={shlex.quote(env_id)}"
             )
-        if not (options.env_wrapper or all(is_harmless(k) or is_lent(k) for k in names)):
+        if not (options.replaces_wrappers or all(is_harmless(k) or is_lent(k) for k in names)):
             texts = (name + (json.dumps(x) if x else "") for name, x in trained_in.wrappers)
             raise UserError(
                 f"{export} was trained with a module's wrapper, and an export may not import code; "
@@ -108,7 +108,7 @@ def environment_for_play(
     if options.env_wrapper and not environment.is_gymnasium:
         raise UserError("--env_wrapper does not apply to an Atari pipeline; leave it out.")
     if environment.is_gymnasium:
-        if options.env_wrapper:
+        if options.replaces_wrappers:
             environment = environment.with_options(wrappers=read_wrappers(options.env_wrapper))
         if replaces_kwargs:
             environment = environment.with_options(kwargs=kwargs)

@@ -1,6 +1,7 @@
 """Which runs belong together, and the labels that tell them from the rest."""
 
 import collections
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -70,6 +71,8 @@ def _setting(settings: TrainSettings, varied: set[str]) -> dict[str, object]:
     """The flags that shape the results, and any others that a sweep varied."""
     aside = {"seed", *(settings.free_to_change - varied)}
     values = flag_values(settings)
+    if settings.init_from and "init_from" not in varied:  # Each seed may start from its own.
+        values["init_from"] = _SEED.sub("", os.path.normpath(settings.init_from))
     if not getattr(settings, "decays", bool)():  # Then a horizon only repeats the first length.
         aside |= set(HORIZONS) - varied
     return {name: value for name, value in values.items() if name not in aside}

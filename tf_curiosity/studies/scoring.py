@@ -9,6 +9,7 @@ import numpy as np
 from tf_curiosity.config.studies import CompareSettings
 from tf_curiosity.errors import UserError
 from tf_curiosity.legacy.curves import Curve
+from tf_curiosity.studies.grid import flag_values
 from tf_curiosity.studies.groups import Source, label_of, telling_flags
 
 _SAME_LENGTH = 0.99  # Runs of whole episodes never end on the same step.
@@ -36,6 +37,7 @@ def comparable(
     if (step := settings.step()) is not None:
         entries = _that_cover(entries, step, notes)
     entries = _on_shared_tasks(entries, settings.per_task, notes)
+    notes += _hidden_differences(entries)
     steps, cut = {}, []
     for task in dict.fromkeys(entry.task for entry in entries):
         own = [entry for entry in entries if entry.task == task]
@@ -95,8 +97,29 @@ def _without_copies(entries: list[Entry], notes: list[str]) -> list[Entry]:
                 notes.append(f"{entry.source.place} repeats {first.source.place}, and is left out.")
                 copies.add(id(entry))
             else:
+                if seen:
+                    notes.append(
+                        f"{entry.source.place} has the group and seed of {seen[0].source.place} "
+                        "but another log; if their settings differ, tell them apart as LABEL=PATH."
+                    )
                 seen.append(entry)
     return [entry for entry in entries if id(entry) not in copies]
+
+
+def _hidden_differences(entries: list[Entry]) -> list[str]:
+    """Between algorithms or labels, whose flags no row shows. These change what a return means."""
+    notes = []
+    for task in dict.fromkeys(entry.task for entry in entries):
+        runs = [
+            (x.flags, x.source.settings) for x in entries if x.task == task and x.source.settings
+        ]
+        for name in "env_kwargs", "env_wrapper", "max_episode_steps":
+            values = {
+                str(flag_values(its)[name]) or "none" for flags, its in runs if name not in flags
+            }
+            if len(values) > 1:
+                notes.append(f"The runs on {task} differ in --{name}: {listed(sorted(values))}.")
+    return notes
 
 
 def _that_cover(entries: list[Entry], step: float, notes: list[str]) -> list[Entry]:

@@ -21,7 +21,7 @@ class Callback:
                 "callback= runs in this process, and num_ranks trains in others; leave one out."
             )
         self._function = function
-        self._error: Exception | None = None
+        self._error: BaseException | None = None
 
     def stops(self, scalars: dict[str, Any]) -> bool:
         if self._function is None:
@@ -30,7 +30,7 @@ class Callback:
         plain = {k: x.tolist() if k in is_numpy else x for k, x in scalars.items() if x is not None}
         try:
             answer = self._function(plain)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._error = error
             return True
         return answer is False or answer is np.False_

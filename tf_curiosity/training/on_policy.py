@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tf_curiosity.envs.carried_state import with_carried_state
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.process.ranks import ranks
 from tf_curiosity.runs.tables import Row
@@ -81,7 +82,7 @@ class OnPolicyLoop(Checkpointed):
         return Iteration(self.steps_per_iteration, row, episodes)
 
     def take_over(self, state: State) -> None:
-        """From the chief of another number of ranks, but for the environments and the draws."""
+        """From the chief of another number of ranks, but for the episodes and the draws."""
         self.collector.start_episodes()
         self.set_state(_keeping_local(self.get_state(), state))
         self.collector.start_episodes()
@@ -99,7 +100,9 @@ def pooled_terms(scalars: Row) -> Row:
 
 def _keeping_local(local: State, other: State) -> State:
     def choose(key: str, value: Any) -> Any:
-        if key in ("environments", "rng"):
+        if key == "environments":
+            return list(map(with_carried_state, local[key], value))
+        if key == "rng":
             return local[key]
         return (
             _keeping_local(local[key], value) if isinstance(value, dict) and key in local else value
