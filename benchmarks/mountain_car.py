@@ -1,8 +1,9 @@
 """Do the bonuses explore? Each MountainCar preset against itself with --int_coeff=0.
 
-Writes logs/mountain_car.json, and the plot in docs/.
+Writes logs/mountain_car.json, and the plot in docs/. Given names, it trains only those again.
 """
 
+import argparse
 import csv
 import json
 import tempfile
@@ -56,8 +57,21 @@ def report(results: list[dict]) -> None:
     figure.savefig(PLOT, dpi=100)
 
 
-if __name__ == "__main__":
-    if marks.wants_training(__doc__):
-        runs = [measure(name, arm, seed) for name in ALGORITHMS for arm in ARMS for seed in SEEDS]
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(ALGORITHMS)}; by default all")
+    parser.add_argument("--check", action="store_true", help="only read the logs in logs/")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(ALGORITHMS):
+        parser.error(f"no preset for {', '.join(sorted(unknown))}")
+    runs = json.loads(RESULTS.read_text())
+    for name in () if arguments.check else arguments.names or ALGORITHMS:
+        runs = [run for run in runs if run["algorithm"] != name]
+        runs += [measure(name, arm, seed) for arm in ARMS for seed in SEEDS]
+        runs.sort(key=lambda run: ALGORITHMS.index(run["algorithm"]))
         RESULTS.write_text("[\n" + ",\n".join(map(json.dumps, runs)) + "\n]\n")
-    report(json.loads(RESULTS.read_text()))
+    report(runs)
+
+
+if __name__ == "__main__":
+    main()
