@@ -184,6 +184,7 @@ class GymnasiumTask:
         if seed is not None or start.get("counters"):
             self._start(start.get("seed", seed))
             self._carried.note_losses(start.get("counters", {}))
+        self._at_start |= start
         if seed is None:
             self._episode_seed = None
             return
