@@ -127,7 +127,7 @@ def test_our_classes_follow_the_seed_and_take_a_lambda_as_their_encoder(tmp_path
 
 
 SCRIPT = """
-    import functools, gymnasium, tf_curiosity
+    import functools, os, gymnasium, tf_curiosity
 
     class Task(gymnasium.Wrapper):
         def __init__(self):
@@ -145,6 +145,7 @@ SCRIPT = """
         def episodic_reward(self, *arguments):
             return self.value
 
+    os.write(2, b"loaded")  # TensorFlow has its say as the script imports it.
     objects = {"env": Task, "env_wrapper": Doubled, "bonus": functools.partial(Constant, value=3)}
     small = {"config": "ppo2_tiny", "env_workers": 1, "eval_every": 256, "quiet": True}
     tf_curiosity.train("ppo2", logdir="run", num_ranks=RANKS, num_timesteps=256, **small, **objects)
@@ -157,7 +158,7 @@ SCRIPT = """
 def test_a_scripts_classes_reach_workers_and_ranks_in_silence(ranks, tmp_path):
     code = textwrap.dedent(SCRIPT).replace("RANKS", str(ranks))
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert (done.returncode, done.stdout, done.stderr[-6:]) == (0, b"", b"loaded")
     run = tf_curiosity.Run(tmp_path / "run")
     assert (run.episodes()["return"] == 2 * run.episodes()["length"]).all()
     assert set(run.progress()["bonus/raw_mean"]) == {3}
