@@ -42,6 +42,7 @@ setup(
         "dev": [
             "import-linter",
             "joblib",
+            "minigrid>=3.1,<4",
             "mypy",
             "pytest",
             "pytest-xdist",
@@ -50,6 +51,7 @@ setup(
             "submitit>=1.5,<2",
         ],
         "gpu": ["tensorflow[and-cuda]"],
+        "minigrid": ["minigrid>=3.1,<4"],
         "mujoco": ["gymnasium[mujoco]"],
         "slurm": ["submitit>=1.5,<2"],
     },

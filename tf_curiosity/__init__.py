@@ -24,6 +24,7 @@ from tf_curiosity.api import (
     sweep,
     train,
 )
+from tf_curiosity.config.bonuses import BUILT_IN
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.runs.run import Run
 from tf_curiosity.serving.evaluation import Evaluation
@@ -32,8 +33,18 @@ from tf_curiosity.version import __version__
 
 if TYPE_CHECKING:
     from tf_curiosity.bonuses.bonus import Bonus
+    from tf_curiosity.bonuses.counts import CountsBonus
     from tf_curiosity.bonuses.curiosity import CuriosityBonus
+    from tf_curiosity.bonuses.disagreement import DisagreementBonus
     from tf_curiosity.bonuses.distillation import RndBonus, RndDynamicsBonus
+    from tf_curiosity.bonuses.drnd import DrndBonus
+    from tf_curiosity.bonuses.e3b import E3bBonus
+    from tf_curiosity.bonuses.e3b_rnd import E3bRndBonus
+    from tf_curiosity.bonuses.icm import IcmBonus
+    from tf_curiosity.bonuses.ngu import NguBonus
+    from tf_curiosity.bonuses.noveld import NoveldBonus
+    from tf_curiosity.bonuses.re3 import Re3Bonus
+    from tf_curiosity.bonuses.ride import RideBonus
     from tf_curiosity.serving.policy import Policy
     from tf_curiosity.training.standalone import BonusTrainer
 
@@ -41,19 +52,27 @@ if TYPE_CHECKING:
 _MODULES = {
     "Bonus": "bonuses.bonus",
     "BonusTrainer": "training.standalone",
-    "CuriosityBonus": "bonuses.curiosity",
     "Policy": "serving.policy",
-    "RndDynamicsBonus": "bonuses.distillation",
-    "RndBonus": "bonuses.distillation",
+    **{name: f"bonuses.{module}" for module, name in BUILT_IN.values()},
 }
 
 __all__ = [
     "Bonus",
     "BonusTrainer",
     "Comparison",
+    "CountsBonus",
     "CuriosityBonus",
+    "DisagreementBonus",
+    "DrndBonus",
+    "E3bBonus",
+    "E3bRndBonus",
     "Evaluation",
+    "IcmBonus",
+    "NguBonus",
+    "NoveldBonus",
     "Policy",
+    "Re3Bonus",
+    "RideBonus",
     "RndBonus",
     "RndDynamicsBonus",
     "Run",

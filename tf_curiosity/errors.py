@@ -2,7 +2,7 @@
 
 import difflib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UserError(Exception):
@@ -42,3 +42,8 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     matches = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.7)
     return by_lower_case[matches[0]] if matches else None
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise UserError(f"{name}={value!r} is not valid; give {' or '.join(choices)}.")

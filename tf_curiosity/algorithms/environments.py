@@ -9,7 +9,7 @@ from tf_curiosity.config.on_policy import OnPolicySettings, RolloutSettings
 from tf_curiosity.envs.copies import open_copies
 from tf_curiosity.envs.local import LocalEnvs
 from tf_curiosity.envs.recording import RecordedEnvs
-from tf_curiosity.envs.spaces import is_picture
+from tf_curiosity.envs.spaces import holds_codes, is_picture
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.envs.vector import SteppedEnvs, VectorEnv
 from tf_curiosity.training.agent import Agent
@@ -24,8 +24,10 @@ def open_envs(
     settings: ActorCriticBase, spec: EnvironmentSpec, stack: contextlib.ExitStack, group: int = 0
 ) -> SteppedEnvs:
     seeds = env_seeds(settings.seed, settings.rollout_shape[0], group)
-    in_workers = settings.env_workers
-    if is_picture(spec.spaces().observation_space) if in_workers is None else in_workers:
+    if (in_workers := settings.env_workers) is None:
+        space = spec.spaces().observation_space
+        in_workers = is_picture(space) and not holds_codes(space)
+    if in_workers:
         return stack.enter_context(VectorEnv(spec, seeds))
     return LocalEnvs(open_copies(spec, seeds, stack))
 

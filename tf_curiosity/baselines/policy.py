@@ -212,7 +212,9 @@ def build_policy(
         raise UserError("normalize_observations needs observations in a Box; leave it out.")
     if clip is not None and not (np.shape(clip)[:1] == (2,) and np.all(clip[0] <= clip[1])):
         raise UserError(f"clip={clip} is not valid; give (low, high).")
-    if stray := set(network_arguments) - set(MLP_OPTIONS if policy_network == "mlp" else ()):
+    if stray := set(network_arguments) - set(
+        MLP_OPTIONS if policy_network in ("mlp", "grid") else ()
+    ):
         raise UserError(f"this network has no {min(stray)}; only mlp has {', '.join(MLP_OPTIONS)}.")
     if pixel_range is None:
         is_raw_picture = is_picture(env.observation_space) and not normalize_observations
@@ -250,6 +252,8 @@ def load_policy(
     settings = settings_to_run(folder)
     spaces = settings.environment().spaces()
     agent = cast(PolicyAgent, restore_agent(folder, settings, spaces, folder.snapshot(step)))
+    if agent.policy.recurrent:
+        raise UserError(f"{folder.path} has an LSTM; open it with tf_curiosity.load_policy.")
     return PolicyWithValue(
         spaces, agent.policy, seed, agent.wrapper.observations, spaces.action_map
     )

@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.envs.spaces import check_network_spaces
 from tf_curiosity.execution.forms import doubled
 from tf_curiosity.execution.losses import Loss, differentiate
-from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.experience.rollout import Rollout, Steps
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.tensors import by_step, merge_axes
@@ -49,7 +49,8 @@ class Bonus(Model):
     """A reward for novelty. A subclass needs only `call`, which it then learns to minimise.
 
     One that remembers an episode has `start_episode` and `episodic_reward`, and may do without
-    `call`. Bonuses add and multiply: `first + second` and `first * second` are bonuses too.
+    `call`. One that remembers its whole life has `start_life` and `lifelong_rewards`.
+    Bonuses add and multiply: `first + second` and `first * second` are bonuses too.
 
     In each iteration a learner asks for `rewards` and lets the bonus `observe` and `prepare`, in
     its original's order. Then for each optimiser step it calls `draw` and minimises
@@ -62,9 +63,9 @@ class Bonus(Model):
     runs_under_xla = True  # Trying a user's class out settles this.
     was_trained = False  # by a run, so that a second one would not start afresh
 
-    def __init__(self, observation_space: Box | Discrete, action_space: Box | Discrete) -> None:
+    def __init__(self, observation_space: Box | Discrete, action_space: Any) -> None:
         super().__init__(name="bonus")
-        check_network_spaces(observation_space, action_space, "the bonus's environment")
+        check_network_spaces(observation_space, action_space, "the bonus's environment", True)
         self.observation_space: Any = observation_space
         self.action_space: Any = action_space
 
@@ -73,9 +74,9 @@ class Bonus(Model):
     ) -> tf.Tensor:
         """The raw reward [N] of N transitions, from raw observations.
 
-        An episodic bonus gives a score [N, ...] of any shape instead, such as an embedding.
+        A bonus with a memory gives a score [N, ...] of any shape instead, such as an embedding.
         """
-        if not self.is_episodic:
+        if not self.has_memory:
             raise NotImplementedError("a bonus needs `call` or `episodic_reward`")
         return tf.zeros(tf.shape(action)[:1])
 
@@ -92,9 +93,16 @@ class Bonus(Model):
         """
         return score
 
-    @property
-    def is_episodic(self) -> bool:
-        return type(self).episodic_reward is not Bonus.episodic_reward
+    def start_life(self) -> Any:
+        """A new memory, which all environments share and which lasts the whole run."""
+        return None
+
+    def lifelong_rewards(self, memory: Any, scores: np.ndarray) -> np.ndarray:
+        """The raw rewards [E, T] of the next steps, in NumPy. It changes `memory` in place.
+
+        `scores` [E, T, ...] are from `episodic_reward` if the bonus has that, and else from `call`.
+        """
+        return scores
 
     def __add__(self, other: "Bonus") -> "Bonus":
         return self._combined("+", other)
@@ -132,6 +140,18 @@ class Bonus(Model):
         return {}
 
     # The rest serves this package's learners and forks, and is free to change.
+
+    @property
+    def is_episodic(self) -> bool:
+        return type(self).episodic_reward is not Bonus.episodic_reward
+
+    @property
+    def has_memory(self) -> bool:
+        return self.is_episodic or type(self).lifelong_rewards is not Bonus.lifelong_rewards
+
+    def as_remembered(self, steps: Steps) -> Steps:
+        """What `start_episode` and `episodic_reward` get of them."""
+        return steps
 
     @property
     def call_is_reward(self) -> bool:
@@ -178,7 +198,7 @@ class Bonus(Model):
         """Keras makes them at the first call, and some layers serve only the loss."""
         blank, action, _ = doubled(self.blank_transition())
         reward, rows = self(blank, action, blank), len(blank)
-        shape = reward.shape[:1] if self.is_episodic else reward.shape
+        shape = reward.shape[:1] if self.has_memory else reward.shape
         if shape != (rows,) or reward.dtype != tf.float32:
             raise ValueError(
                 f"`call` gives {reward.dtype.name} {reward.shape} for a batch of {rows}, not "

@@ -1,6 +1,7 @@
 """Several bonuses as one. Each part learns as it would alone."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -24,41 +25,37 @@ class Combined(Bonus):
         if any((part.observation_space, part.action_space) != spaces for part in parts):
             raise UserError("the bonuses were built for different spaces; build all from the same.")
         super().__init__(*spaces)
-        self.parts, self._operator = list(parts), _OPERATORS[sign]
+        self.parts, self.operator = list(parts), _OPERATORS[sign]
         self.sees_final_observations = any(part.sees_final_observations for part in parts)
         self.runs_under_xla = all(part.runs_under_xla for part in parts)
 
     @property
+    def rewarding(self) -> list[Bonus]:
+        """The first of its parts, or all."""
+        return self.parts
+
+    @property
     def is_episodic(self) -> bool:
-        return any(part.is_episodic for part in self.parts)
+        return any(part.is_episodic for part in self.rewarding)
+
+    @property
+    def has_memory(self) -> bool:
+        return any(part.has_memory for part in self.rewarding)
 
     @property
     def call_is_reward(self) -> bool:
         return all(part.call_is_reward for part in self.parts)
 
     def call(self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Any:
-        return self._scores(part(observation, action, next_observation) for part in self.parts)
+        return self._scores(part(observation, action, next_observation) for part in self.rewarding)
 
     def rewards(self, rollout: Rollout) -> Any:
-        return self._scores(part.rewards(view) for _, part, view in self._views(rollout))
+        views = itertools.islice(self._views(rollout), len(self.rewarding))
+        return self._scores(part.rewards(view) for _, part, view in views)
 
     def _scores(self, of_parts: Iterable[Any]) -> Any:
         """With a memory among them, they can be combined only after that has had its say."""
-        return tuple(of_parts) if self.is_episodic else functools.reduce(self._operator, of_parts)
-
-    def start_episode(self, observation: np.ndarray) -> list[Any]:
-        return [part.start_episode(observation) for part in self.parts]
-
-    def episodic_reward(
-        self, memory: Any, observation: Any, action: Any, next_observation: Any, score: Any
-    ) -> float:
-        if not self.is_episodic:  # It is a part of one that is.
-            return score
-        rewards = (
-            part.episodic_reward(its_memory, observation, action, next_observation, its_score)
-            for part, its_memory, its_score in zip(self.parts, memory, score, strict=True)
-        )
-        return functools.reduce(self._operator, rewards)
+        return tuple(of_parts) if self.has_memory else functools.reduce(self.operator, of_parts)
 
     def observe(self, observations: np.ndarray) -> None:
         for part in self.parts:
@@ -126,11 +123,9 @@ class WithAuxiliary(Combined):
         super().__init__("+", main, *filter(None, [auxiliary]))
         self.main, self.auxiliary = main, auxiliary
 
-    def call(self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor) -> Any:
-        return self.main(observation, action, next_observation)
-
-    def rewards(self, rollout: Rollout) -> tf.Tensor:
-        return self.main.rewards(rollout)
+    @property
+    def rewarding(self) -> list[Bonus]:
+        return [self.main]
 
     def _prefix(self, place: int) -> str:
         return ""  # The originals' log columns have none.

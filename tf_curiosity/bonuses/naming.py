@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -19,7 +20,11 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.networks.layers import Encoder
 from tf_curiosity.process import objects
 
-_CLASSES = dict(zip(BUILT_IN, (RndBonus, RndDynamicsBonus, CuriosityBonus), strict=True))
+_CLASSES = {
+    name: getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
+    for name, (module, class_name) in BUILT_IN.items()
+}
+_OF_THE_ORIGINALS = RndBonus, RndDynamicsBonus, CuriosityBonus
 
 
 def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bonus:
@@ -59,7 +64,7 @@ def build_named_bonus(settings: BonusSettings, spaces: Spaces, seed: int) -> Bon
             runs_under_xla = name in BUILT_IN or try_out(instance)
             bonus = instance()
         bonus.runs_under_xla = runs_under_xla
-        bonus.sees_final_observations = type(bonus) not in _CLASSES.values()
+        bonus.sees_final_observations = type(bonus) not in _OF_THE_ORIGINALS
         return bonus
 
     return _joined("+", [_joined("*", list(map(build, term))) for term in settings.bonus_terms()])
@@ -149,7 +154,7 @@ def _adopted(bonus: Bonus, name: str, spaces: Spaces) -> Bonus:
         before = bonus.get_weights()  # Its twins share any layers among its arguments.
         bonus.runs_under_xla = try_out(another)
         bonus.set_weights(before)
-    bonus.sees_final_observations = type(bonus) not in _CLASSES.values()
+    bonus.sees_final_observations = type(bonus) not in _OF_THE_ORIGINALS
     return bonus
 
 

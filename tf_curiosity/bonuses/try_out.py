@@ -51,7 +51,8 @@ def try_out(build: Callable[[], Bonus]) -> bool:
     batch = _random_transitions(bonus, _ROWS)
     bonus.observe(np.concatenate([batch[0], batch[2]]))
     _copy_weights(bonus, restored)
-    if not np.array_equal(bonus(*batch), restored(*batch), equal_nan=True):
+    both = (tf.nest.flatten(each(*batch)) for each in (bonus, restored))
+    if not all(np.array_equal(x, y, equal_nan=True) for x, y in zip(*both, strict=True)):
         raise ValueError("its rewards depend on state that is no Keras weight; use self.add_weight")
 
     draws = tf.nest.map_structure(tf.constant, bonus.draw(np.random.default_rng(0), (_ROWS, 1)))
@@ -64,8 +65,9 @@ def try_out(build: Callable[[], Bonus]) -> bool:
     compiled = tf.function(use, autograph=False).get_concrete_function(*bonus.transition_specs())
     check_variables(bonus, compiled)
     scores, scalars = compiled(*batch)
-    if (scores.shape[:1] if bonus.is_episodic else scores.shape) != (_ROWS,):
-        raise ValueError(f"`call` gives shape {scores.shape} for {_ROWS} transitions")
+    for shape in (each.shape for each in tf.nest.flatten(scores)):
+        if (shape[:1] if bonus.has_memory else shape) != (_ROWS,):
+            raise ValueError(f"`call` gives shape {shape} for {_ROWS} transitions")
     rollout = as_rollout(*batch)
     scalars += bonus.diagnostics(rollout.with_extras(bonus.prepare(rollout) | draws)).values()
     if any(scalar.shape.rank for scalar in scalars):
@@ -92,15 +94,15 @@ def _random_transitions(bonus: Bonus, count: int) -> list[tf.Tensor]:
 
 def _try_memory(bonus: Bonus, restored: Bonus, batch: list[tf.Tensor], scores: tf.Tensor) -> None:
     """The same steps twice over, once with a checkpoint between."""
-    *arrays, scored = (each.numpy()[None] for each in (*batch, scores))
-    steps = Steps._make([*arrays, np.zeros((1, _ROWS), bool)])
+    *arrays, scored = tf.nest.map_structure(lambda each: each.numpy()[None], (*batch, scores))
+    steps = Steps._make([*arrays, np.zeros((1, _ROWS), bool), ()])
     first, second = Memories(bonus), Memories(restored)
     first.rewards(steps, scored)
     second.set_state(first.get_state())
     _copy_weights(bonus, restored)
     rewards = first.rewards(steps, scored), second.rewards(steps, scored)
     if not np.array_equal(*rewards, equal_nan=True):
-        raise ValueError("its rewards depend on state outside the memory of `start_episode`")
+        raise ValueError("its rewards depend on state outside its memory")
 
 
 def _compiles(function: Callable[..., Any], batch: list[tf.Tensor]) -> bool:

@@ -24,6 +24,9 @@ def export(path: Path, options: ExportSettings, builder: AgentBuilder = None) ->
     description = describe(
         run.algorithm(), snapshot["env_steps"], environment.for_play(), agent.num_agents
     )
-    saved_model.save(agent, spaces.action_map, description, output)
+    saved_model.save(agent, spaces, description, output)
     say(f"Exported the agent of step {snapshot['env_steps']:,} to {output}")
+    if agent.bonus is not None and not agent.reward_endpoint():
+        why = "needs a memory of earlier steps" if agent.bonus.has_memory else "is not its `call`"
+        say(f"It has no signature intrinsic_reward, as the run's bonus {why}.")
     return output

@@ -92,7 +92,7 @@ def _open_run(run: RunFolder, options: EvaluateSettings) -> Playable:
         agent = _acting_agent(run, settings, spaces, snapshot)
         from tf_curiosity.serving.signatures import build_signatures
 
-        return build_signatures(agent, spaces.action_map), agent.num_agents
+        return build_signatures(agent, spaces), agent.num_agents
 
     return Playable(environment_for_play(trained_in, task_spaces(spaces), options), load)
 

@@ -119,6 +119,10 @@ def drive(
 
     say(f"Training {algorithm} on {settings.env} in {run.path}\nDevice: {device}")
     say(f"Observations: {agent.observations}")
+    if entries := getattr(agent.spaces, "observation_map", None):
+        say(f"Entries: {entries}")
+        if entries.left_out:
+            say(f"Left out, as it is text: {', '.join(entries.left_out)}")
     if corrections := settings.corrections(agent.spaces):
         say(f"Corrections in force: {' '.join(corrections)} (--legacy gives the original's forms)")
     if ranks().is_chief:
@@ -136,7 +140,7 @@ def _evaluator(settings: TrainSettings, agent: "Agent") -> Callable[[], float]:
     from tf_curiosity.serving.signatures import build_signatures
 
     environment = settings.environment()
-    signatures = build_signatures(agent, environment.spaces().action_map)
+    signatures = build_signatures(agent, environment.spaces())
     options = EvaluateSettings(episodes=settings.eval_episodes, seed=evaluation_seed(settings.seed))
     player = Player(signatures, environment.for_play(), options, agent.num_agents)
 

@@ -29,7 +29,8 @@ class ActorCriticBase(RolloutSettings, AddedBonusSettings):
         high=MAX_STEPS,
     )
     env_workers: bool = setting(
-        None, "Step the environments in worker processes. Without it, only those with pictures."
+        None,
+        "Step the environments in worker processes. Without it, only those with pixels.",
     )
 
     def __post_init__(self) -> None:

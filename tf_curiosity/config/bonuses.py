@@ -10,7 +10,22 @@ from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
 
-BUILT_IN = "rnd", "rnd_dynamics", "curiosity"
+# Each name's module in `bonuses`, and its class.
+BUILT_IN = {
+    "rnd": ("distillation", "RndBonus"),
+    "rnd_dynamics": ("distillation", "RndDynamicsBonus"),
+    "curiosity": ("curiosity", "CuriosityBonus"),
+    "counts": ("counts", "CountsBonus"),
+    "icm": ("icm", "IcmBonus"),
+    "disagreement": ("disagreement", "DisagreementBonus"),
+    "ride": ("ride", "RideBonus"),
+    "noveld": ("noveld", "NoveldBonus"),
+    "e3b": ("e3b", "E3bBonus"),
+    "e3b_rnd": ("e3b_rnd", "E3bRndBonus"),
+    "ngu": ("ngu", "NguBonus"),
+    "re3": ("re3", "Re3Bonus"),
+    "drnd": ("drnd", "DrndBonus"),
+}
 SCALINGS = "discounted_std", "std", "min_max", "none"
 _MAX_PARTS = 16
 _IN_A_MODULE = re.compile(r"[^:]+:\w+")

@@ -46,7 +46,7 @@ class RolloutSettings(TrainSettings):
 class OnPolicySettings(RolloutSettings, BonusSettings):
     """Of an algorithm with a bonus of its own, which --bonus replaces."""
 
-    scales = True
+    scales = takes_multi_actions = True
 
     bonus_sees: str = setting(
         "final",

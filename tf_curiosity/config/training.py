@@ -22,6 +22,8 @@ from tf_curiosity.config.settings import (
     setting,
 )
 from tf_curiosity.envs.emulator import GAME_OPTIONS, wants_pipeline
+from tf_curiosity.envs.minigrid_tasks import is_minigrid_id
+from tf_curiosity.envs.registry import bare_id
 from tf_curiosity.envs.spaces import Spaces, brightest, is_picture
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.errors import UserError
@@ -56,6 +58,7 @@ class TrainSettings(Settings):
         }
     )
     scales: ClassVar[bool] = False  # Whether several ranks can train it.
+    takes_multi_actions: ClassVar[bool] = False  # MultiDiscrete and MultiBinary ones
     original: ClassVar[str] = "the original"  # as messages name it
     # What --legacy gives the flags that correct a fault of the original, whatever they say.
     original_forms: ClassVar[Mapping[str, object]] = {
@@ -67,6 +70,9 @@ class TrainSettings(Settings):
     env: str = setting("", ENV_HELP)
     env_kwargs: str = setting("", "A JSON object of arguments for the environment.")
     env_wrapper: tuple[str, ...] = setting((), WRAPPER_HELP, repeats=True)
+    observation_keys: tuple[str, ...] = setting(
+        (), "The entries of a Dict or Tuple observation to use. Without it, all but text."
+    )
     atari_frames: str = setting(
         "pipeline",
         "An Atari id other than <Game>NoFrameskip-v4 gets the algorithm's own preprocessing, or is "
@@ -141,9 +147,9 @@ class TrainSettings(Settings):
                 f"--env_wrapper does not apply to the pipeline of the Atari game {self.env}; leave "
                 "it out, or play ALE/<Game>-v5 with --atari_frames=raw."
             )
-        if self.plays_atari and self.reward_scale != 1:
+        if self.plays_atari and (unfit := self.changed("reward_scale", "observation_keys")):
             raise UserError(
-                f"--reward_scale does not apply to the Atari game {self.env}; leave it out."
+                f"--{unfit[0]} does not apply to the Atari game {self.env}; leave it out."
             )
         if self.plays_atari and (stray := sorted(kwargs.keys() - GAME_OPTIONS)):
             raise UserError(
@@ -170,6 +176,11 @@ class TrainSettings(Settings):
         """Whether the environment runs through the original's own pipeline."""
         kwargs = json_object("env_kwargs", self.env_kwargs)
         return wants_pipeline(self.env, kwargs, any_id=self.atari_frames == "pipeline")
+
+    @property
+    def plays_minigrid(self) -> bool:
+        """Whether the observations are known to be MiniGrid's own."""
+        return is_minigrid_id(bare_id(self.env)) and not self.env_wrapper
 
     @property
     def total_steps(self) -> int:
@@ -208,7 +219,9 @@ class TrainSettings(Settings):
         else:
             pipeline, options = GYMNASIUM, {"kwargs": kwargs, "reward_scale": self.reward_scale}
             options["action_map"] = self.action_options()
+            options |= {"multi_actions": True} if self.takes_multi_actions else {}
             options |= {"wrappers": read_wrappers(self.env_wrapper)} if self.env_wrapper else {}
+            options |= {"observation_keys": self.observation_keys} if self.observation_keys else {}
         limit = {"max_episode_steps": self.max_episode_steps}
         return EnvironmentSpec(self.env, pipeline, options | limit)
 

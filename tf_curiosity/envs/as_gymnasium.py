@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from tf_curiosity.envs.atari import Atari
+from tf_curiosity.envs.environment import as_exported
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
 from tf_curiosity.envs.wrappers import Env, import_modules, make_task
@@ -33,7 +34,8 @@ class Pipeline(gymnasium.Env[Any, Any]):
         self._spec = spec.with_options(reward_scale=1.0) if spec.is_gymnasium else spec
         self._spec = self._spec.for_filming() if render_mode else self._spec
         self._env, self._is_between_episodes, self._score = self._spec.make(0), False, 0.0
-        self.observation_space = self._env.observation_space
+        entries = self._env.observation_map
+        self.observation_space = entries.task_space if entries else self._env.observation_space
         self.action_space, self.render_mode = self._env.action_space, render_mode
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": self._env.steps_per_second}
 
@@ -45,12 +47,13 @@ class Pipeline(gymnasium.Env[Any, Any]):
             with lending(self._lent):
                 self._env = self._spec.make(int(self.np_random.integers(2**31)))
         self._is_between_episodes, self._score = False, 0.0
-        observation = self._env.reset()
+        observation = as_exported(self._env, self._env.reset())
         return observation, {"task": self._env.label} if isinstance(self._env, MultiTask) else {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         step = self._env.step(np.asarray(action).tolist())
-        observation, reward, terminated = step.observation, step.reward, step.terminal
+        observation = as_exported(self._env, step.observation)
+        reward, terminated = step.reward, step.terminal
         self._is_between_episodes = ended = step.episode is not None
         if isinstance(self._env, Atari):
             before, (self._score, terminated) = self._score, self._env.standing()

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.emulator import Emulator
+from tf_curiosity.envs.observation_map import ObservationMap
 from tf_curiosity.state import Checkpointed, State
 
 FRAME_SHAPE = (84, 84)
@@ -22,6 +23,8 @@ class Atari(Checkpointed):
 
     steps_per_second: float = Emulator.FRAMES_PER_SECOND / _FRAME_SKIP
     time_limit, carries_state = 0, False
+    observation_map: ObservationMap | None = None
+    task_observation: Any = None
     checkpointed: tuple[str, ...] = "_emulator", "_total_reward", "_length"
 
     def __init__(self, env_id: str, seed: int, frame_stack: int, game: Game = None) -> None:

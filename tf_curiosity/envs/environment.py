@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.envs.observation_map import ObservationMap
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.state import Stateful
 
@@ -24,6 +25,7 @@ class Step(NamedTuple):
     success: bool | None = None  # where the task reports it
     position: tuple[int, ...] = ()  # of the player after the step, where a pipeline reads it
     truncated: bool = False  # by a time limit that leaves the episode going on
+    state_keys: tuple[int, ...] = ()  # before and after the step, where the task names its states
 
     @property
     def done(self) -> bool:
@@ -44,8 +46,13 @@ class NotRestoredError(Exception):
 class Environment(Spaces, Stateful, Protocol):
     steps_per_second: float  # in real time, for videos
     action_map: ActionMap  # from a policy's actions to the task's
+    observation_map: ObservationMap | None  # if its exports take the task's entries by name
     time_limit: int  # the task's own, in steps, or 0
     carries_state: bool  # from one episode to the next, by its own account
+
+    @property
+    def task_observation(self) -> Any:
+        """With an `observation_map`, the latest observation before it."""
 
     def reset(self) -> np.ndarray: ...
 
@@ -55,3 +62,8 @@ class Environment(Spaces, Stateful, Protocol):
         """An RGB picture of the latest step."""
 
     def close(self) -> None: ...
+
+
+def as_exported(env: Environment, observation: np.ndarray) -> Any:
+    """Its latest observation, in the form that its agent's export takes."""
+    return env.task_observation if env.observation_map else observation

@@ -4,20 +4,23 @@ import contextlib
 import copy
 import math
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from tf_curiosity.envs import registry
+from tf_curiosity.envs import minigrid_tasks, registry
 from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.carried_state import CarriedState
 from tf_curiosity.envs.environment import Episode, NotRestoredError, Step
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.global_generators import GlobalGenerators
-from tf_curiosity.envs.spaces import LARGEST, check_spaces, conform
-from tf_curiosity.envs.wrappers import Wrappers, import_modules, make_task
+from tf_curiosity.envs.observation_map import ObservationMap
+from tf_curiosity.envs.spaces import LARGEST, check_actions
+from tf_curiosity.envs.wrappers import Wrappers, import_modules, layers_of, make_task
 from tf_curiosity.errors import RunError, UserError
+from tf_curiosity.experience.keys import key_of
 from tf_curiosity.state import State
 
 _LARGEST_REWARD = float(LARGEST)
@@ -25,7 +28,7 @@ _NUMBERS, _SEQUENCES = (float, int), (tuple, list)
 
 
 class GymnasiumTask:
-    """The environment's own observations, unchanged. A time limit ends an episode."""
+    """The task's own observations, with any entries by name. A time limit ends an episode."""
 
     def __init__(
         self,
@@ -39,9 +42,10 @@ class GymnasiumTask:
         clip_actions: bool = True,
         action_map: dict[str, Any] | None = None,
         wrappers: Wrappers = (),
+        observation_keys: Sequence[str] = (),
     ) -> None:
         """With the arguments of an `action_map` it takes a policy's actions, else the task's."""
-        if ":" in env_id or wrappers:
+        if ":" in env_id or wrappers or minigrid_tasks.is_minigrid_id(env_id):
             with contextlib.closing(GlobalGenerators(0)) as generators, generators:
                 import_modules(env_id, wrappers)  # They draw alike in every process.
         is_known = registry.follows_its_seed(env_id) and not wrappers
@@ -54,15 +58,24 @@ class GymnasiumTask:
             self._return_globals()
         if self._globals:
             _unshare_spaces(self._env.unwrapped)
-        self.observation_space: Any = getattr(self._env, "observation_space", None)
+        self._task_observations: Any = getattr(self._env, "observation_space", None)
         self._task_actions: Any = getattr(self._env, "action_space", None)
+        task, declared = self._env.unwrapped, self._task_observations
+        self._name_state = getattr(task, "state_key", None)
+        if minigrid_tasks.is_minigrid(task):
+            self._name_state = self._name_state or minigrid_tasks.GridMirror(task).state_key
+            declared = minigrid_tasks.with_true_bounds(declared, layers_of(self._env))
         try:
             flag = f"--env={env_id!r}" + (" in its --env_wrapper" if wrappers else "")
-            check_spaces(self.observation_space, self._task_actions, flag, multi_actions)
+            self._to_array = ObservationMap(declared, observation_keys, flag)
+            check_actions(self._task_actions, flag, multi_actions)
         except UserError:
             self.close()
             raise
-        self._shape = self._env.observation_space.shape
+        self.observation_space = self._to_array.space
+        self.observation_map = None if self._to_array.is_identity else self._to_array
+        self.task_observation: Any = None
+        self._state_key = 0
         self.action_map = ActionMap(self._task_actions, **action_map or {})
         self._maps = action_map is not None and not self.action_map.is_identity
         self.action_space = self._task_actions if action_map is None else self.action_map.space
@@ -103,8 +116,11 @@ class GymnasiumTask:
             self._episode_seed = None
         terminal = terminated and not timeout  # garage's rule for both at once
         success = bool(np.all(info["success"])) if info and "success" in info else None
-        observation = self._observe(observation)
-        return Step(observation, self._reward_scale * reward, episode, terminal, success)
+        key_before = self._state_key
+        step = Step(
+            self._observe(observation), self._reward_scale * reward, episode, terminal, success
+        )
+        return step._replace(state_keys=(key_before, self._state_key)) if self._name_state else step
 
     def render(self) -> np.ndarray:
         return np.asarray(self._env.render())
@@ -122,7 +138,7 @@ class GymnasiumTask:
         self._checksum, self._total_reward = 0, 0.0
         if self._globals:
             self._globals.seed(episode_seed)
-            for offset, space in enumerate((self.observation_space, self._task_actions), 1):
+            for offset, space in enumerate((self._task_observations, self._task_actions), 1):
                 space.seed(episode_seed + offset)  # A task may draw by their `sample`.
         carried = self._carried.save()
         with self._task_generators:
@@ -155,11 +171,12 @@ class GymnasiumTask:
 
     def _observe(self, raw: Any) -> np.ndarray:
         try:
-            observation = conform(raw, self.observation_space)  # a copy: tasks may reuse theirs
-            if observation.shape != self._shape:
-                raise ValueError(f"it has shape {observation.shape}, not {self._shape}")
-        except (TypeError, ValueError) as error:
+            observation = self._to_array(raw)  # a copy: tasks may reuse theirs
+        except ValueError as error:
             raise RunError(f"the environment gave a wrong observation ({error})") from error
+        self.task_observation = raw
+        if self._name_state:
+            self._state_key = key_of(self._name_state())
         shown = observation.tobytes() + self._total_reward.hex().encode()
         self._checksum = zlib.crc32(shown, self._checksum)
         return observation

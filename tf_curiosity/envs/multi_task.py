@@ -68,10 +68,15 @@ class MultiTask(Checkpointed):
             ):
                 raise UserError(f"--tasks: task {number} has other spaces than 0; make them equal.")
 
-        self._one_hots = None
+        self._one_hots, self.observation_map = None, first.observation_map
         if mode == "add-onehot":
+            self.observation_map = None
             self.observation_space = _widened(first.observation_space, len(tasks))
             self._one_hots = np.eye(len(tasks), dtype=first.observation_space.dtype)
+
+    @property
+    def task_observation(self) -> Any:
+        return self._environments[self._task].task_observation
 
     def reset(self) -> np.ndarray:
         previous, self._task = self.order.advance()

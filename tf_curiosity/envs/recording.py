@@ -39,8 +39,13 @@ class Recording(Checkpointed):
         """Those environments begin an episode."""
         self._latest[rows], self._starts[rows] = observations, True
 
-    def add(self, rows: Rows, actions: Any, next_observations: np.ndarray) -> None:
-        """Those environments have taken a step."""
+    def add(self, rows: Rows, actions: Any, next_observations: np.ndarray, keys: Any = ()) -> None:
+        """Those environments have taken a step, between any states that the `keys` name."""
+        if len(keys):
+            if isinstance(self.steps.state_keys, tuple):
+                room = np.zeros((*self.steps.starts.shape, 2), np.int64)
+                self.steps = self.steps._replace(state_keys=room)
+            self.steps.state_keys[rows, self._times[rows]] = keys
         times, steps = self._times[rows], self.steps
         steps.observations[rows, times] = self._latest[rows]
         steps.actions[rows, times] = actions
@@ -72,7 +77,8 @@ class RecordedEnvs:
         next_observations = step.observations.copy()
         if step.final_observations:
             next_observations[step.dones] = step.final_observations
-        self.recording.add(indices, self._actions[rows], next_observations)
+        keys = step.state_keys if step.state_keys[0] else ()
+        self.recording.add(indices, self._actions[rows], next_observations, keys)
         self.recording.start(indices[step.dones], step.observations[step.dones])
         return step
 
@@ -98,7 +104,7 @@ class _RecordedEnv:
 
     def step(self, action: Any) -> Step:
         step = self._env.step(action)
-        self._recording.add(self._row, action, step.observation)
+        self._recording.add(self._row, action, step.observation, step.state_keys)
         return step
 
 

@@ -16,7 +16,7 @@ gymnasium.register(
 )
 gymnasium.register("PointEnv-v0", f"{point.__name__}:PointEnv")
 
-_OWN_GENERATORS = "gymnasium.envs.", "ale_py.", "tf_curiosity."
+_OWN_GENERATORS = "gymnasium.envs.", "ale_py.", "minigrid.envs:", "tf_curiosity."
 
 
 def bare_id(env_id: str) -> str:

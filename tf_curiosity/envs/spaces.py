@@ -8,7 +8,8 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from tf_curiosity.errors import UserError
 
-_MAX_CHOICES = 65_536  # Each becomes an input or an output of the networks.
+MAX_CHOICES = 65_536  # Each becomes an input or an output of the networks.
+_LARGEST_CODE = 32
 HUGE_BOUND = 1e6  # From here on, a bound is taken to tell nothing of the values' scale.
 LARGEST = np.float32(1e18)  # of a reward or an observation; a loss squares it, in float32
 _SAFE_NORM = float(LARGEST) / 2
@@ -19,15 +20,8 @@ class Spaces(Protocol):
     action_space: Any  # the same, or where an algorithm takes them MultiDiscrete or MultiBinary
 
 
-def check_spaces(observations: Any, actions: Any, owner: str, multi_actions: bool = False) -> None:
-    discrete = isinstance(observations, Discrete) and observations.n <= _MAX_CHOICES
-    if not discrete and not (isinstance(observations, Box) and observations.low.size):
-        raise UserError(
-            f"{owner} has observations in {brief(observations)}; wrap it to give a Discrete of up "
-            f"to {_MAX_CHOICES:,} or a Box of one or more numbers, as "
-            "gymnasium.wrappers.FlattenObservation does."
-        )
-    discrete = isinstance(actions, Discrete) and actions.n <= _MAX_CHOICES
+def check_actions(actions: Any, owner: str, multi_actions: bool = False) -> None:
+    discrete = isinstance(actions, Discrete) and actions.n <= MAX_CHOICES
     continuous = isinstance(actions, Box) and actions.dtype.kind == "f"
     if (
         not discrete
@@ -36,15 +30,22 @@ def check_spaces(observations: Any, actions: Any, owner: str, multi_actions: boo
     ):
         raise UserError(
             f"{owner} has actions in {brief(actions)}; wrap it to take a Box of one or more "
-            f"floats, or a Discrete of up to {_MAX_CHOICES:,}."
+            f"floats, or a Discrete of up to {MAX_CHOICES:,}."
         )
 
 
 def check_network_spaces(
     observations: Any, actions: Any, owner: str, multi_actions: bool = False
 ) -> None:
-    """For a model that a user calls on a task's own actions, with no `ActionMap` between them."""
-    check_spaces(observations, actions, owner, multi_actions)
+    """For a model that a user calls on a task's own values, with no map between them."""
+    discrete = isinstance(observations, Discrete) and observations.n <= MAX_CHOICES
+    if not discrete and not (isinstance(observations, Box) and observations.low.size):
+        raise UserError(
+            f"{owner} has observations in {brief(observations)}; give one of its entries, or wrap "
+            f"it to give a Discrete of up to {MAX_CHOICES:,} or a Box of one or more numbers, as "
+            "gymnasium.wrappers.FlattenObservation does."
+        )
+    check_actions(actions, owner, multi_actions)
     if np.any(getattr(actions, "start", 0)) or (
         not isinstance(actions, Discrete) and len(actions.shape) != 1
     ):
@@ -55,8 +56,8 @@ def check_network_spaces(
 
 def _is_multi(space: Any) -> bool:
     if isinstance(space, MultiDiscrete):
-        return 0 < space.nvec.sum() <= _MAX_CHOICES
-    return isinstance(space, MultiBinary) and 0 < math.prod(space.shape) <= _MAX_CHOICES
+        return 0 < space.nvec.sum() <= MAX_CHOICES
+    return isinstance(space, MultiBinary) and 0 < math.prod(space.shape) <= MAX_CHOICES
 
 
 def summarise(spaces: Spaces) -> dict[str, str]:
@@ -86,13 +87,18 @@ def conform(values: Any, space: Any, dtype: Any = None) -> np.ndarray:
         # Such as pixels scaled to [0, 1], which would all become 0.
         within = f" within ±{LARGEST:.0e}" if floating else ""
         raise ValueError(f"{given[~kept].flat[0]} is no finite {converted.dtype}{within}")
-    if isinstance(space, Discrete) and not ((given - space.start) // space.n == 0).all():
+    if not isinstance(space, Box) and not _within_choices(given, space):
         raise ValueError(f"a value lies outside {brief(space)}")
     return converted
 
 
+def _within_choices(values: np.ndarray, space: Any) -> bool:
+    sizes = space.n if isinstance(space, Discrete) else getattr(space, "nvec", 2)
+    return bool(((values - getattr(space, "start", 0)) // sizes == 0).all())
+
+
 def is_picture(space: Any) -> bool:
-    return (
+    return isinstance(space, Box) and (
         len(space.shape) == 3
         or is_stack_of_pictures(space.shape)
         or (len(space.shape) == 2 and space.dtype == np.uint8)
@@ -104,6 +110,19 @@ def is_stack_of_pictures(shape: tuple[int, ...]) -> bool:
     if len(shape) == 3:
         return shape[0] <= 4 < shape[2] or shape[0] <= 16 < min(shape[1:])
     return len(shape) == 4 and shape[3] <= 4
+
+
+def channels_last(picture: np.ndarray) -> np.ndarray:
+    """[H, W, C], from any layout that `is_picture` takes."""
+    if is_stack_of_pictures(picture.shape):
+        picture = np.moveaxis(picture, 0, 2)
+    return picture.reshape(*picture.shape[:2], -1)
+
+
+def holds_codes(space: Any) -> bool:
+    """Whether it is a grid, whose few whole values name things and are no brightness."""
+    is_whole = is_picture(space) and space.dtype.kind in "iub"
+    return bool(is_whole and space.low.min() >= 0 and space.high.max() <= _LARGEST_CODE)
 
 
 def picture_sides(space: Any) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.envs.atari import small_grey
 from tf_curiosity.envs.environment import Environment, Step
 from tf_curiosity.envs.gymnasium_task import GymnasiumTask
-from tf_curiosity.envs.spaces import is_picture, is_stack_of_pictures
+from tf_curiosity.envs.spaces import channels_last, is_picture
 from tf_curiosity.errors import UserError
 from tf_curiosity.state import Checkpointed
 
@@ -23,6 +23,7 @@ class Stacked(Checkpointed):
         self.action_space, self.time_limit = env.action_space, env.time_limit
         self.steps_per_second, self.action_map = env.steps_per_second, env.action_map
         self.render, self.close, self.carries_state = env.render, env.close, env.carries_state
+        self.observation_map = None if frame_size else env.observation_map
         if frame_size:
             frame, low, high = np.zeros((frame_size, frame_size, 1), np.uint8), 0, 255
         else:
@@ -34,6 +35,10 @@ class Stacked(Checkpointed):
                 low, high = np.array(bounds).astype(frame.dtype)
         self._depth, self._stack = frame.shape[-1], np.tile(np.zeros_like(frame), num_stack)
         self.observation_space: Any = Box(low, high, self._stack.shape, dtype=frame.dtype)
+
+    @property
+    def task_observation(self) -> Any:
+        return self._env.task_observation
 
     def reset(self) -> np.ndarray:
         self._stack = np.zeros_like(self._stack)
@@ -58,9 +63,7 @@ class Stacked(Checkpointed):
             return (np.arange(space.n) == observation - space.start).astype(np.float32)
         if not is_picture(space):
             return observation.astype(np.float32).ravel()
-        if is_stack_of_pictures(space.shape):
-            observation = np.moveaxis(observation, 0, 2)
-        picture = observation.reshape(*observation.shape[:2], -1)
+        picture = channels_last(observation)
         return picture if picture.dtype == np.uint8 else picture.astype(np.float32)
 
 

@@ -35,10 +35,11 @@ class VectorStep(NamedTuple):
     episodes: list[Episode]  # those that ended, in the order of the environments
     positions: np.ndarray  # [N, 0] where the pipeline reads none
     final_observations: Sequence[np.ndarray] = ()  # one for each of `dones`
+    state_keys: Sequence[tuple[int, ...]] = ((),)  # each one's `Step.state_keys`
 
     @classmethod
     def of(cls, shared: np.ndarray, outcomes: Sequence[worker.Outcome]) -> Self:
-        rewards, dones, episodes, positions, finals = zip(*outcomes, strict=True)
+        rewards, dones, episodes, positions, keys, finals = zip(*outcomes, strict=True)
         return cls(
             observations=shared.copy(),
             rewards=np.array(rewards, np.float32),
@@ -46,6 +47,7 @@ class VectorStep(NamedTuple):
             episodes=[episode for episode in episodes if episode is not None],
             positions=np.array(positions, np.int32),
             final_observations=[each for each in finals if each is not None],
+            state_keys=keys,
         )
 
 

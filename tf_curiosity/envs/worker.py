@@ -22,8 +22,8 @@ from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.process import objects
 from tf_curiosity.state import State
 
-# A `Step`'s reward, `done`, episode and position, and its observation if a reset replaced that.
-Outcome = tuple[float, bool, Episode | None, tuple[int, ...], np.ndarray | None]
+# A `Step`'s reward, `done`, episode, position and keys, and its observation if a reset replaced it.
+Outcome = tuple[float, bool, Episode | None, tuple[int, ...], tuple[int, ...], np.ndarray | None]
 
 
 class Slot:
@@ -41,7 +41,8 @@ class Slot:
         step = self._env.step(action)
         done = step.done
         self._observation[...] = self._env.reset() if done else step.observation
-        return step.reward, done, step.episode, step.position, step.observation if done else None
+        final = step.observation if done else None
+        return step.reward, done, step.episode, step.position, step.state_keys, final
 
     def get_state(self) -> State:
         return self._env.get_state()

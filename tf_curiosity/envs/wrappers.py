@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from tf_curiosity.envs import registry
+from tf_curiosity.envs import minigrid_tasks, registry
 from tf_curiosity.errors import UserError, place_of
 from tf_curiosity.process import objects
 from tf_curiosity.process.user_code import import_named
@@ -22,6 +22,8 @@ _made: weakref.WeakValueDictionary[int, Env] = weakref.WeakValueDictionary()
 def import_modules(env_id: str, wrappers: Wrappers) -> None:
     if (module := env_id.rpartition(":")[0]) not in ("", objects.PYTHON):
         import_named(module, f"--env={env_id!r}")
+    if minigrid_tasks.is_minigrid_id(registry.bare_id(env_id)):
+        minigrid_tasks.register()
     for name, _ in wrappers:
         objects.find("env_wrapper", name)
 

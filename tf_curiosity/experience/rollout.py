@@ -12,6 +12,7 @@ class Steps(NamedTuple):
     actions: Any  # [E, T, ...]
     next_observations: Any  # [E, T, ...]; at an episode's end, its final observation
     starts: Any  # [E, T]; true where the observation starts an episode
+    state_keys: Any = ()  # [E, T, 2]; of the states before and after, where the task names them
 
 
 class Rollout(NamedTuple):
@@ -34,6 +35,7 @@ class Rollout(NamedTuple):
     records: Any = ()  # what the policy gave as its `records` when it acted
     positions: Any = ()  # [E, T, 4]; the x, y, room and level that each action led to
     true_next_observations: Any = ()  # at an episode's end, its final observation
+    state_keys: Any = ()  # as in `Steps`
     tracked: Any = ()  # the named tuple of a fork's trackers
 
     # From the learner
@@ -54,9 +56,8 @@ class Rollout(NamedTuple):
         return self.observations[:, 1:] if isinstance(kept, tuple) else kept
 
     def in_time_order(self) -> Steps:
-        return Steps(
-            self.observations[:, :-1], self.actions, self.next_observations, self.news[:, :-1] > 0
-        )
+        transitions = self.observations[:, :-1], self.actions, self.next_observations
+        return Steps(*transitions, self.news[:, :-1] > 0, self.state_keys)
 
     def with_extras(self, extras: dict[str, Any]) -> "Rollout":
         return self._replace(extras=self.extras | extras)

@@ -15,8 +15,10 @@ _BLOCKS = 4
 class ResidualDynamics(Model):
     """Every layer also reads the action. `ends` initialises the first and the last kernel."""
 
-    def __init__(self, layers: Layers, width: int, outputs: int, ends: Any = None) -> None:
-        super().__init__(name="dynamics")
+    def __init__(
+        self, layers: Layers, width: int, outputs: int, ends: Any = None, name: str = "dynamics"
+    ) -> None:
+        super().__init__(name=name)
         self.first = layers.dense("dense", width, leaky_relu, kernel=ends)
         self.blocks = [
             [

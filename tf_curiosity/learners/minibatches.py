@@ -40,7 +40,10 @@ def over_minibatches(
 
 
 def mean_gradients(
-    terms: Callable[[Tensors], Tensors], variables: Sequence[tf.Variable], minibatch: Tensors
+    terms: Callable[[Tensors], Tensors],
+    variables: Sequence[tf.Variable],
+    minibatch: Tensors,
+    sliced: bool = True,
 ) -> tuple[list[tf.Tensor], Tensors]:
     """`terms` gives values by row, among them the `loss`. Gives its gradient, and the means."""
 
@@ -50,7 +53,8 @@ def mean_gradients(
 
     rows, *shape = minibatch["observations"].shape
     size = slice_size(rows, _BATCH_WEIGHT * sample_weight(shape)) if len(shape) > 1 else rows
-    size = size if size > 1 else rows  # Rather all of a prime number of rows than one by one.
+    # Rather all of a prime number of rows than one by one.
+    size = size if sliced and size > 1 else rows
     gradients, _, by_row = gradients_in_slices(loss, list(variables), minibatch, size)
     return gradients, {name: tf.reduce_mean(each) for name, each in by_row.items()}
 

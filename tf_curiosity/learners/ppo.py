@@ -65,7 +65,7 @@ class Ppo(Checkpointed, Generic[Advantages]):
         self._value_weights = np.array(value_weights, np.float32)
         self._max_grad_norm, self._precision = max_grad_norm, precision
         self._memories = Memories(bonus)
-        self.checkpointed = "optimizer", "advantages", *["_memories"] * bonus.is_episodic
+        self.checkpointed = "optimizer", "advantages", *["_memories"] * bonus.has_memory
 
         fused = xla_on_gpu if bonus.runs_under_xla else lambda function: function
         self._score = compile_once(fused(lambda x: map_rollout(for_rollouts(bonus).rewards, x)))

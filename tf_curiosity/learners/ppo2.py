@@ -51,7 +51,8 @@ class Ppo2(Checkpointed):
         self._nminibatches, self._noptepochs = nminibatches, noptepochs
         self.steps_per_update = nminibatches * noptepochs
         # XLA takes the whole update, unless the ranks' messages cut it into parts.
-        xla, alone = suits_xla(policy.observations), ranks().count == 1
+        xla, alone = suits_xla(policy.observations) or policy.is_small, ranks().count == 1
+        self._slices = not (policy.recurrent or policy.is_small)
         self.train = compile_once(self._train, jit_compile=xla and alone)
         part = functools.partial(tf.function, autograph=False, jit_compile=xla)
         self._local_gradients = self._backward if alone else part(self._backward)
@@ -68,14 +69,16 @@ class Ppo2(Checkpointed):
             "returns": gae + values[:, :-1],
         }
         batch = {name: each.reshape(-1, *each.shape[2:]) for name, each in by_env.items()}
-        order = np.concatenate([rng.permutation(gae.size) for _ in range(self._noptepochs)])
+        explained = explained_variance(batch["values"], batch["returns"])
+        if self.policy.recurrent:  # A row is then an environment's whole sequence.
+            batch = by_env | {"news": rollout.news[:, :-1], "state": rollout.initial_state}
+        rows = len(batch["values"])
+        order = np.concatenate([rng.permutation(rows) for _ in range(self._noptepochs)])
         decays = np.array(self._decays(self._updates), np.float32)
         self._updates += ranks().count  # The schedules count the updates of a single rank.
         terms = finite_arrays(self.train(batch, order, decays))
-        explained = {
-            "misc/explained_variance": explained_variance(batch["values"], batch["returns"])
-        }
-        return explained | {f"loss/{name}": each.mean() for name, each in terms.items()}
+        losses = {f"loss/{name}": each.mean() for name, each in terms.items()}
+        return {"misc/explained_variance": explained} | losses
 
     def _train(self, batch: Tensors, order: tf.Tensor, decays: tf.Tensor) -> Tensors:
         def step(minibatch: Tensors) -> Tensors:
@@ -91,14 +94,21 @@ class Ppo2(Checkpointed):
 
     def _backward(self, minibatch: Tensors, clip: tf.Tensor) -> tuple[list[tf.Tensor], Tensors]:
         advantages = minibatch["returns"] - minibatch["values"]
-        mean, variance = tf.nn.moments(advantages, axes=[0])
+        mean, variance = tf.nn.moments(advantages, axes=list(range(advantages.shape.rank)))
         minibatch = minibatch | {"advantages": (advantages - mean) / (tf.sqrt(variance) + 1e-8)}
         return mean_gradients(
-            lambda part: self._terms(part, clip), self.optimizer.variables, minibatch
+            lambda part: self._terms(part, clip), self.optimizer.variables, minibatch, self._slices
         )
 
     def _terms(self, batch: Tensors, clip: tf.Tensor) -> Tensors:
-        distribution, values = for_rollouts(self.policy).evaluate_rows(batch["observations"])
+        policy = for_rollouts(self.policy)
+        if policy.recurrent:
+            distribution, values, *_ = policy(
+                batch["observations"], batch["news"], batch["state"], {}
+            )
+            values = values[..., 0]
+        else:
+            distribution, values = policy.evaluate_rows(batch["observations"])
         log_ratio = distribution.log_prob(batch["actions"]) + batch["neglogp"]
         ratio, entropy = tf.exp(log_ratio), distribution.entropy()
         policy_loss = -clipped_surrogate(ratio, batch["advantages"], clip)

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Layers
@@ -28,6 +28,10 @@ def pack(value: Any) -> Any:
         return {"box": [value.low.tolist(), value.high.tolist(), value.dtype.name]}
     if isinstance(value, Discrete):
         return {"discrete": [int(value.n), int(value.start)]}
+    if isinstance(value, MultiDiscrete):
+        return {"multi_discrete": value.nvec.tolist()}
+    if isinstance(value, MultiBinary):
+        return {"multi_binary": value.shape[0]}
     if isinstance(value, ObservationFormat):
         return {"observations": pack(value.space)}
     if isinstance(value, Layers):
@@ -53,6 +57,10 @@ def unpack(packed: Any) -> Any:
             return Box(np.array(low, dtype), np.array(high, dtype), dtype=dtype)
         case {"discrete": [size, start]}:
             return Discrete(size, start=start)
+        case {"multi_discrete": sizes}:
+            return MultiDiscrete(sizes)
+        case {"multi_binary": size}:
+            return MultiBinary(size)
         case {"spaces": both}:
             observations, actions = unpack(both)
             return types.SimpleNamespace(observation_space=observations, action_space=actions)

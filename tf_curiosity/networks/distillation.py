@@ -1,6 +1,7 @@
 """RND's target and predictor, which its forks also use for other ends."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -26,6 +27,7 @@ def frame_layers(
     width: int,
     encoder: Encoder | None = None,
     names: Sequence[str] = _TARGET_NAMES,
+    activation: Any = leaky_relu,
 ) -> list[keras.Layer]:
     """From a normalised frame to flat features."""
     flatten = keras.layers.Flatten("channels_last")
@@ -33,8 +35,8 @@ def frame_layers(
         return [encoder(), flatten]
     if observations.is_picture:
         filters, windows = (16 * width, 32 * width, 32 * width), nature_windows(observations.shape)
-        return [*layers.convolutions(names, filters, windows, leaky_relu), flatten]
-    return [layers.dense(name, 64 * width, leaky_relu) for name in ("hidden", "hidden_1")]
+        return [*layers.convolutions(names, filters, windows, activation), flatten]
+    return [layers.dense(name, 64 * width, activation) for name in ("hidden", "hidden_1")]
 
 
 def target_network(

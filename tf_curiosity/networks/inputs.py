@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from tf_curiosity.envs.spaces import centre_and_radius, is_picture, is_stack_of_pictures
 
@@ -68,10 +68,16 @@ def action_dtype(space: Any) -> type:
     return np.int32 if isinstance(space, Discrete | MultiDiscrete) else np.float32
 
 
-def encode_action(space: Box | Discrete, action: tf.Tensor) -> tf.Tensor:
+def encode_action(space: Any, action: tf.Tensor) -> tf.Tensor:
     """[N, size]: one-hot, or what the environment executed, with its bounds mapped to ±1."""
     if isinstance(space, Discrete):
         return tf.one_hot(action, action_size(space))
+    if isinstance(space, MultiDiscrete):
+        return tf.concat(
+            list(map(tf.one_hot, tf.unstack(action, axis=-1), space.nvec.tolist())), -1
+        )
+    if isinstance(space, MultiBinary):
+        return tf.cast(action, tf.float32)
     return _within_bounds(space, clip_action(space, action))
 
 

@@ -47,3 +47,9 @@ def flatten_channels_first(features: tf.Tensor) -> tf.Tensor:
     last = len(features.shape) - 1
     moved = tf.transpose(features, [0, last, *range(1, last)])
     return tf.reshape(moved, (-1, math.prod(features.shape[1:])))
+
+
+def torch_default(fan_in: int) -> dict[str, keras.Initializer]:
+    """The starts of a layer's kernel and bias."""
+    bound = fan_in**-0.5
+    return dict.fromkeys(("kernel", "bias"), keras.initializers.RandomUniform(-bound, bound))

@@ -7,12 +7,14 @@ import keras
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete
 
-from tf_curiosity.envs.spaces import Spaces
+from tf_curiosity.envs.spaces import Spaces, channels_last, holds_codes
 from tf_curiosity.errors import UserError
+from tf_curiosity.networks.codes import OneHotCells
 from tf_curiosity.networks.convolution import nature_windows
 from tf_curiosity.networks.distributions import Distribution
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Layers, orthogonal
+from tf_curiosity.networks.lstm import ResettingLstm
 from tf_curiosity.networks.normaliser import ObsNorm
 from tf_curiosity.networks.stack import Stack
 from tf_curiosity.networks.tensors import Tensors, by_step, merge_axes
@@ -40,6 +42,16 @@ def mlp(
     return stack
 
 
+def grid(
+    layers: Layers, observations: ObservationFormat, pixel_range: float, **options: Any
+) -> list[keras.Layer]:
+    """An MLP on the cells' codes, one-hot."""
+    if not holds_codes(observations.space):
+        raise UserError(f"grid needs small whole numbers, not {observations}; choose mlp or cnn.")
+    largest = channels_last(observations.space.high).max(axis=(0, 1)).astype(int).tolist()
+    return [OneHotCells(largest), *mlp(layers, observations, 1, **options)]
+
+
 def _cnn(filters: tuple[int, ...], units: int) -> Callable[..., list[keras.Layer]]:
     def build(
         layers: Layers, observations: ObservationFormat, pixel_range: float
@@ -56,6 +68,7 @@ def _cnn(filters: tuple[int, ...], units: int) -> Callable[..., list[keras.Layer
 
 NETWORKS: dict[str, Callable[..., list[keras.Layer]]] = {
     "mlp": mlp,
+    "grid": grid,
     "cnn_small": _cnn((8, 16), 128),
     "cnn": _cnn((32, 64, 64), 512),
 }
@@ -79,8 +92,11 @@ class ValuePolicy(Policy):
         init_logstd: float = 0.0,
         clip: tuple[Any, Any] | None = None,
         drop_matching_head: bool = False,
+        nlstm: int = 0,
+        lstm_norm: bool = False,
         **network_options: Any,
     ) -> None:
+        """With `nlstm`, an LSTM of that many units follows the network, which both heads share."""
         actions = spaces.action_space
         if estimate_q and not isinstance(actions, Discrete):
             raise UserError("estimate_q needs Discrete actions; leave it out.")
@@ -105,6 +121,8 @@ class ValuePolicy(Policy):
             self.value_network = build("vf", network if value_network == "copy" else value_network)
 
         self.action, width = None, self.network.output_shape[-1]
+        self.lstm = ResettingLstm(layers, nlstm, lstm_norm) if nlstm else None
+        self.recurrent, self.state_size, width = bool(nlstm), 2 * nlstm, nlstm or width
         # Upstream's oddity: a latent as wide as the head is itself the logits or the mean.
         if not (drop_matching_head and width == self.head.size):
             self.action = layers.dense("pi_head", self.head.size, kernel=orthogonal(0.01))
@@ -117,8 +135,14 @@ class ValuePolicy(Policy):
     def call(
         self, observations: tf.Tensor, news: tf.Tensor, state: tf.Tensor, inputs: Tensors
     ) -> PolicyOutput:
-        pi, values = self.heads(merge_axes(observations))
-        steps = observations.shape[1]
+        steps, rows = observations.shape[1], merge_axes(observations)
+        if self.lstm:
+            latent, state = self.lstm(
+                by_step(self.network(self._features(rows)), steps), news, state
+            )
+            pi, values = self._pi(merge_axes(latent)), self.value(merge_axes(latent))
+        else:
+            pi, values = self.heads(rows)
         return PolicyOutput(
             self.head.distribution(by_step(pi, steps)), by_step(values, steps), state
         )
@@ -129,12 +153,24 @@ class ValuePolicy(Policy):
 
     def heads(self, observations: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits or the mean, and the values [N, 1] or with `estimate_q` [N, actions]."""
+        latent = self.network(features := self._features(observations))
+        values = self.value(self.value_network(features) if self.value_network else latent)
+        return self._pi(latent), values
+
+    def _features(self, observations: tf.Tensor) -> tf.Tensor:
         features = tf.cast(self.observations.arrange(observations), tf.float32)
-        features = self.rms(features) if self.rms else features
-        latent = self.network(features)
+        return self.rms(features) if self.rms else features
+
+    def _pi(self, latent: tf.Tensor) -> tf.Tensor:
         pi = self.action(latent) if self.action else latent
-        pi = pi if self._clip is None else tf.clip_by_value(pi, *self._clip)
-        return pi, self.value(self.value_network(features) if self.value_network else latent)
+        return pi if self._clip is None else tf.clip_by_value(pi, *self._clip)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is dense layers on few numbers, and so quickest as one XLA program."""
+        convolves = any(isinstance(layer, keras.layers.Conv2D) for layer in self.network.layers)
+        is_dense_on_grid = holds_codes(self.observations.space) and not convolves
+        return is_dense_on_grid or not self.observations.is_picture
 
     def policy_variables(self) -> list[keras.Variable]:
         """The trainable ones that the actions depend on, in the original's order of creation."""

@@ -102,7 +102,7 @@ def upgraded_bonus(version: int, state: State) -> State:
         scaling = RewardScaler(0, gamma=0).get_state()
         state["bonus"] |= {
             "options": {},
-            "memories": {"memories": ["dict", []]},
+            "memories": {"episodes": ["dict", []], "life": ["list", []], "parts": []},
             "scaling": {"scaler": scaling},
         }
     return state

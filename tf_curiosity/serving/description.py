@@ -30,8 +30,9 @@ def is_export(path: Path) -> bool:
 
 
 def task_spaces(env: Environment) -> dict[str, str]:
-    """A summary of those that its agent's export has, which gives the task's actions."""
-    return summarise(env) | {"actions": brief(env.action_map.task_space)}
+    """A summary of those that its agent's export has, which are the task's own."""
+    entries = {"observations": str(env.observation_map)} if env.observation_map else {}
+    return summarise(env) | entries | {"actions": brief(env.action_map.task_space)}
 
 
 def describe(
@@ -43,7 +44,7 @@ def describe(
         "env_steps": env_steps,
         "environment": dataclasses.asdict(environment),
         "preprocessing": inspect.getdoc(PIPELINES[environment.pipeline]),
-        "spaces": summarise(environment.spaces()),
+        "spaces": task_spaces(environment.spaces()),
         "agents": num_agents,
     }
     return json.dumps(description, indent=2) + "\n"
@@ -126,7 +127,7 @@ def environment_for_play(
     elif replaces_kwargs:
         environment = environment.with_options(game=kwargs)
 
-    for name, found in summarise(environment.spaces()).items():
+    for name, found in task_spaces(environment.spaces()).items():
         if found != spaces[name]:
             raise UserError(
                 f"--env={env_id!r} has {name} in {found}; choose one with "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tf_curiosity.config.commands import EvaluateSettings
-from tf_curiosity.envs.environment import Episode
+from tf_curiosity.envs.environment import Episode, as_exported
 from tf_curiosity.envs.faults import environment_faults
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.spec import EnvironmentSpec
@@ -34,7 +34,7 @@ class _Lane:
             self.env, resets = self._environment.make((self._seed + number) % 2**31), 1
         for _ in range(resets):
             with environment_faults():
-                inputs.observation = self.env.reset()
+                inputs.observation = as_exported(self.env, self.env.reset())
         inputs.task = self.env.label if isinstance(self.env, MultiTask) else 0
         self.number, self.inputs = number, inputs
 
@@ -43,7 +43,8 @@ class _Lane:
         with environment_faults():
             step = self.env.step(inputs.previous_action.tolist())
             lost_life = step.terminal and not step.episode
-            inputs.observation = self.env.reset() if lost_life else step.observation
+            observation = self.env.reset() if lost_life else step.observation
+        inputs.observation = as_exported(self.env, observation)
         inputs.previous_reward = step.reward
         return step.episode
 

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_curiosity.envs.entries import by_name
 from tf_curiosity.errors import UserError
 from tf_curiosity.execution.compiling import compile_for_arrays
 from tf_curiosity.serving.signatures import Signatures
+
+_OTHER_INPUTS = "agent", "task", "state", "new", "seed", "previous_action", "previous_reward"
 
 
 @dataclasses.dataclass
@@ -46,7 +49,8 @@ class Actor:
         self.specs = specs = signature.structured_input_signature[1]
         # A user's own convolutions, and those in some exports, are slow on a batch of one: see
         # `networks.convolution.convolve`. The first row's draws do not depend on the second.
-        rows = 2 if specs["observation"].shape.rank > 2 else 1
+        self.entry_specs = {name: x for name, x in specs.items() if name not in _OTHER_INPUTS}
+        rows = 2 if any(spec.shape.rank > 2 for spec in self.entry_specs.values()) else 1
         self._arrays = {
             name: np.zeros((width, *(n or rows for n in spec.shape)), spec.dtype.as_numpy_dtype)
             for name, spec in specs.items()
@@ -65,9 +69,10 @@ class Actor:
 
     def act(self, episodes: Sequence[Inputs]) -> None:
         """Moves each on a step, after which its action is its `previous_action`."""
-        for name, array in self._arrays.items():
-            for index, episode in enumerate(episodes):
-                array[index] = getattr(episode, name)
+        for index, episode in enumerate(episodes):
+            entries = by_name(episode.observation, self.entry_specs)
+            for name, array in self._arrays.items():
+                array[index] = getattr(episode, name) if name in _OTHER_INPUTS else entries[name]
         actions, states = self._compiled(np.array(len(episodes)), *self._arrays.values())
         for episode, action, state in zip(episodes, actions, states, strict=True):
             episode.previous_action, episode.state = action, state
@@ -103,11 +108,14 @@ class Policy:
         An agent of --meta_rl also needs the `reward` that its last action earned.
         """
         specs, inputs = self._actor.specs, self._inputs
-        if np.shape(observation) != (shape := tuple(specs["observation"].shape[1:])):
-            raise UserError(
-                f"the observation has shape {np.shape(observation)}, but the policy takes one of "
-                f"shape {shape}; tf_curiosity.make_env gives its environment."
-            )
+        entries = by_name(observation, self._actor.entry_specs)
+        for name, spec in self._actor.entry_specs.items():
+            if name not in entries or np.shape(entries[name]) != spec.shape[1:]:
+                found = f"has shape {np.shape(entries[name])}" if name in entries else "is missing"
+                raise UserError(
+                    f"the {name} {found}, but the policy takes one of shape "
+                    f"{tuple(spec.shape[1:])}; tf_curiosity.make_env gives its environment."
+                )
         if reward is None and "previous_reward" in specs and not inputs.new:
             raise UserError("this policy reads rewards; call it as policy(observation, reward).")
         inputs.observation = observation

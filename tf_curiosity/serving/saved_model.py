@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.envs.environment import Environment
 from tf_curiosity.errors import StorageError, UserError
 from tf_curiosity.runs.files import staged
 from tf_curiosity.serving.description import ASSET_NAME
@@ -12,8 +12,8 @@ from tf_curiosity.serving.signatures import Signatures, build_signatures
 from tf_curiosity.training.agent import Agent
 
 
-def save(agent: Agent, action_map: ActionMap, description: str, output: Path) -> None:
-    module, signatures = tf.Module(), build_signatures(agent, action_map)
+def save(agent: Agent, env: Environment, description: str, output: Path) -> None:
+    module, signatures = tf.Module(), build_signatures(agent, env)
     module.weights = [variable.value for variable in agent.variables().values()]
     try:
         with staged(output) as draft:

@@ -1,4 +1,4 @@
-"""An agent's signatures. They take and give actions as the task does, whatever its policy does."""
+"""An agent's signatures. They deal in the task's observations and actions, not the policy's."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,8 +7,10 @@ import tensorflow as tf
 from gymnasium.spaces import Box
 
 from tf_curiosity.envs.action_map import ActionMap
+from tf_curiosity.envs.environment import Environment
 from tf_curiosity.networks.inputs import clip_action
 from tf_curiosity.networks.tensors import Tensors
+from tf_curiosity.serving.entries import on_entries
 from tf_curiosity.training.agent import Agent, Endpoint
 
 _TAKEN, _GIVEN = ("action", "previous_action"), ("action", "mean")
@@ -25,8 +27,8 @@ class Signatures(dict[str, Any]):
         self._owner = owner
 
 
-def build_signatures(agent: Agent, action_map: ActionMap | None = None) -> Signatures:
-    """Without an `action_map`, actions stay in the policy's units."""
+def build_signatures(agent: Agent, env: Environment | None = None) -> Signatures:
+    """Without the `env` of its training, observations and actions stay in the agent's forms."""
 
     def sample(inputs: Tensors) -> Tensors:
         return {k: x for k, x in agent.serve(inputs).items() if k in ("action", "state")}
@@ -38,8 +40,10 @@ def build_signatures(agent: Agent, action_map: ActionMap | None = None) -> Signa
     }
     if reward := agent.reward_endpoint():
         endpoints["intrinsic_reward"] = reward
-    if action_map and not action_map.is_identity:
-        endpoints = {name: _in_task_units(each, action_map) for name, each in endpoints.items()}
+    if env and not env.action_map.is_identity:
+        endpoints = {name: _in_task_units(x, env.action_map) for name, x in endpoints.items()}
+    if env and env.observation_map:
+        endpoints = {name: on_entries(x, env.observation_map) for name, x in endpoints.items()}
     return Signatures({name: _traced(each) for name, each in endpoints.items()}, agent)
 
 

@@ -50,7 +50,7 @@ class Agent:
 
     def reward_endpoint(self) -> Endpoint | None:
         """The bonus that training used, or none: a memory cannot go into an export."""
-        if self.bonus is None or self.bonus.is_episodic or not self.bonus.call_is_reward:
+        if self.bonus is None or self.bonus.has_memory or not self.bonus.call_is_reward:
             return None
         specs = self.bonus.transition_specs()._asdict()
         return Endpoint(lambda x: {"intrinsic_reward": self.bonus(*map(x.get, specs))}, specs)

@@ -1,4 +1,4 @@
-"""For a bonus that trains in its learner's own step, and wants an episode's true end."""
+"""For a bonus that trains in its learner's own step, and wants true ends and state keys."""
 
 import numpy as np
 
@@ -14,7 +14,10 @@ class FinalObservations(Tracker):
         self._recording = recording
 
     def finish(self, rollout: Rollout, rng: np.random.Generator) -> Rollout:
-        return rollout._replace(true_next_observations=self._recording.steps.next_observations)
+        steps = self._recording.steps
+        return rollout._replace(
+            true_next_observations=steps.next_observations, state_keys=steps.state_keys
+        )
 
     def get_state(self) -> State:
         return self._recording.get_state()

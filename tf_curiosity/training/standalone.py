@@ -76,28 +76,36 @@ class BonusTrainer(Checkpointed):
         actions: npt.ArrayLike,
         next_observations: npt.ArrayLike,
         starts: npt.ArrayLike | None = None,
+        state_keys: npt.ArrayLike = (),
     ) -> np.ndarray:
-        """The raw bonus of each transition. This changes nothing but an episodic bonus's memory.
+        """The raw bonus of each transition. This changes nothing but the bonus's memory, if any.
 
         Such a bonus needs each transition once, in time order, with the leading axes [environments]
         or [environments, steps]. `starts` has those too, and is true where an episode starts.
+        `state_keys` [..., 2] may name the states before and after, for a bonus that counts them.
         """
         batch, shape = self._batch(observations, actions, next_observations)
         firsts = range(0, len(batch[0]), _ROWS_AT_ONCE)
         parts = (self._rewards(*doubled([x[i : i + _ROWS_AT_ONCE] for x in batch])) for i in firsts)
         scores = tf.nest.map_structure(lambda *each: np.concatenate(each)[: len(batch[0])], *parts)
-        if not self.bonus.is_episodic:
+        if not self.bonus.has_memory:
             return scores.reshape(shape)
+        if not self.bonus.is_episodic:
+            starts = np.zeros(shape, bool)
         if starts is None or np.shape(starts) != shape or len(shape) > 2:
             raise UserError(
-                "an episodic bonus needs `starts`; give it and the transitions the leading axes "
-                "[environments] or [environments, steps]."
+                "a bonus with a memory needs the leading axes [environments] or [environments, "
+                "steps], and an episodic bonus needs `starts` with those too."
             )
+        keys = np.asarray(state_keys)
+        if keys.size and (keys.shape != (*shape, 2) or keys.dtype.kind not in "iu"):
+            raise UserError(f"state_keys do not fit; give integers of shape {(*shape, 2)}.")
         by_env = (*shape, 1, 1)[:2]
         *arrays, scores = tf.nest.map_structure(
             lambda x: x.reshape(by_env + x.shape[1:]), (*batch, scores)
         )
-        steps = Steps._make([*arrays, np.reshape(starts, by_env)])
+        keys_by_env = keys.reshape(*by_env, 2) if keys.size else ()
+        steps = Steps._make([*arrays, np.reshape(starts, by_env), keys_by_env])
         return self._memories.rewards(steps, scores).reshape(shape)
 
     def scale(self, rewards: npt.ArrayLike) -> np.ndarray:
@@ -166,18 +174,24 @@ class BonusTrainer(Checkpointed):
     def _score(self, *batch: tf.Tensor) -> tf.Tensor:
         return for_doubled_batches(self.bonus)(*batch)
 
-    def _minimise(
+    def _minimise(self, *batch: Any) -> tf.Tensor:
+        loss, gradients = self._differentiate(*batch)
+        if gradients:
+            self._optimizer.apply(ranks().average(gradients))
+        return loss
+
+    def _differentiate(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor, draws: dict
-    ) -> tf.Tensor:
-        bonus = for_doubled_batches(self.bonus)
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        bonus, variables = for_doubled_batches(self.bonus), self._optimizer.variables
         rollout = as_rollout(observation, action, next_observation)
         rollout = rollout.with_extras(bonus.prepare(rollout) | draws)
         with tf.GradientTape() as tape:
             loss = bonus.training_loss(rollout)
-        if variables := self._optimizer.variables:
-            gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
-            self._optimizer.apply(ranks().average(list(map(tf.convert_to_tensor, gradients))))
-        return loss
+        gradients = (
+            tape.gradient(loss, variables, unconnected_gradients="zero") if variables else []
+        )
+        return loss, list(map(tf.convert_to_tensor, gradients))
 
     def _batch(
         self, observations: npt.ArrayLike, actions: npt.ArrayLike, next_observations: npt.ArrayLike

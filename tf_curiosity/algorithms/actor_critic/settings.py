@@ -72,8 +72,8 @@ class ActorCriticSettings(ActorCriticBase):
 
     policy: str = setting(
         None,
-        "The model. A Separate one brings the forks' PPO. Without it: CNNPolicy for Atari or with "
-        "--frame_size, else MLPPolicy.",
+        "The model. A Separate one brings the forks' PPO. Without it: CNNPolicy for Atari, "
+        "MiniGrid or with --frame_size, else MLPPolicy.",
         choices=(MLP, CNN, LATENT, PIXELS, VOLUMES),
     )
     orthogonal: str = setting(
@@ -123,7 +123,8 @@ class ActorCriticSettings(ActorCriticBase):
     no_cuda: bool = setting(False, "Sets --device=cpu.")
 
     def __post_init__(self) -> None:
-        self._fill({"policy": CNN if self.plays_atari or self.frame_size else MLP})
+        has_pictures = self.plays_atari or self.plays_minigrid or self.frame_size
+        self._fill({"policy": CNN if has_pictures else MLP})
         self._fill({"frame_size": 32 if self.policy in _SIDES else 0})
         self._fill({"num_stack": 4} if self.policy == VOLUMES else {})
         self._fill(_FORKS if self.is_fork else _UPSTREAM | {"max_episode_steps": ATARI_STEPS})

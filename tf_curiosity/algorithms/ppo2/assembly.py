@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from tf_curiosity.algorithms.added_bonus import on_policy_parts, with_bonus
 from tf_curiosity.algorithms.environments import open_envs
 from tf_curiosity.algorithms.ppo2.columns import Ppo2Columns, WithEvaluation
-from tf_curiosity.algorithms.ppo2.settings import MLP_OPTIONS, Ppo2Settings
+from tf_curiosity.algorithms.ppo2.settings import Ppo2Settings
 from tf_curiosity.algorithms.ppo2.statistics import CopyStatistics, FrozenVecNormalize
 from tf_curiosity.algorithms.ppo2.vec_normalize import VecNormalize
 from tf_curiosity.algorithms.seeds import rank_generator, split_seed
@@ -30,14 +31,14 @@ _LEARNER_OPTIONS = (
 def build_agent(settings: Ppo2Settings, spaces: Spaces) -> PolicyAgent:
     policy = ValuePolicy(
         spaces,
-        settings.network,
+        settings.feed_forward_network,
         settings.value_network,
         seed=split_seed(settings.seed).policy,
         drop_matching_head=settings.matching_head == "dropped",
         pixel_range=settings.pixel_range(spaces.observation_space),
-        **{name: getattr(settings, name) for name in MLP_OPTIONS if settings.network == "mlp"},
+        **settings.network_options(),
     )
-    if policy.action is None and not policy.network.weights:
+    if policy.action is None and not policy.network.weights and not policy.lstm:
         raise UserError(
             "with as many observations as actions, baselines' policy needs --num_layers=1."
         )
@@ -54,7 +55,7 @@ def build_loop(
     rng: np.random.Generator,
     eval_envs: SteppedEnvs | None = None,
 ) -> OnPolicyLoop:
-    policy, small = agent.policy, not agent.observations.is_picture
+    policy, small = agent.policy, cast(ValuePolicy, agent.policy).is_small
     training_columns = Ppo2Columns(settings.num_env, settings.nsteps, settings.log_interval)
     columns: Columns = training_columns
     if eval_envs:

@@ -21,6 +21,12 @@ def describe(saved: Saved, parse: Parse) -> dict[str, Any]:
         "matching_head": "kept" if saved.find(f"{scope}pi/w") else "dropped",
         "vec_normalize": bool(saved.find("ob_rms/.*")),
     }
+    if recurrent := saved.find(f"{scope}pi/(ln)?lstm/wh"):
+        return flags | {
+            "network": "cnn_lstm" if saved.find(f"{scope}pi/c1/w") else "lstm",
+            "nlstm": saved.size(recurrent[0]) // 4,
+            "layer_norm": "lnlstm" in recurrent[0],
+        }
     if saved.find(f"{scope}pi/c1/w"):
         return flags | {"network": "cnn" if saved.find(f"{scope}pi/c3/w") else "cnn_small"}
     layers = saved.find(rf"{scope}pi/mlp_fc\d+/w")

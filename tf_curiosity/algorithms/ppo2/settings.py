@@ -12,7 +12,14 @@ from tf_curiosity.config.actor_critics import ATARI_STEPS, STEPS_HELP, ActorCrit
 from tf_curiosity.config.settings import redefault, setting
 from tf_curiosity.config.training import ENV_HELP, MAX_STEPS, dense_weights
 from tf_curiosity.envs.registry import bare_id
-from tf_curiosity.envs.spaces import Spaces, flat_size, is_picture, picture_sides, summarise
+from tf_curiosity.envs.spaces import (
+    Spaces,
+    flat_size,
+    holds_codes,
+    is_picture,
+    picture_sides,
+    summarise,
+)
 from tf_curiosity.envs.spec import EnvironmentSpec
 from tf_curiosity.errors import UserError
 from tf_curiosity.process.machine import usable_cores
@@ -31,8 +38,14 @@ _MUJOCO = _PLAIN | {
     **{"value_network": "copy", "vec_normalize": True, "nminibatches": 32, "noptepochs": 10},
     **{"lr_schedule": "linear", "log_interval": 1},
 }
+# Ours, as baselines has none for it.
+_MINIGRID = _PLAIN | {
+    **{"network": "grid", "num_env": 16, "nsteps": 128, "nminibatches": 8},
+    **{"lr": 1e-3, "ent_coef": 0.01, "log_interval": 1},
+}
 _SCHEDULES = "constant", "linear"
 MLP_OPTIONS = "num_layers", "num_hidden", "activation", "layer_norm"
+_BEFORE_LSTM = {"lstm": "mlp", "cnn_lstm": "cnn", "grid_lstm": "grid"}
 _CNN_ENDS = {"cnn_small": (16, 128), "cnn": (64, 512)}  # the last filters, and the units after them
 
 
@@ -45,7 +58,9 @@ def _is_mujoco(env_id: str) -> bool:
 
 
 def _by_kind(name: str, description: str, **limits: Any) -> Any:
-    kinds = f"{_ATARI[name]} for Atari, {_MUJOCO[name]} for MuJoCo, else {_PLAIN[name]}"
+    special = {"Atari": _ATARI[name], "MuJoCo": _MUJOCO[name], "MiniGrid": _MINIGRID[name]}
+    kinds = "".join(f"{x} for {kind}, " for kind, x in special.items() if x != _PLAIN[name])
+    kinds += f"else {_PLAIN[name]}"
     return setting(None, f"{description} Without it: {kinds}.", **limits)
 
 
@@ -66,18 +81,23 @@ class Ppo2Settings(ActorCriticBase):
         **ActorCriticBase.original_forms,
         "matching_head": "dropped",
     }
-    scales = True
+    scales = takes_multi_actions = True
 
     env: str = setting("Reacher-v5", ENV_HELP)
     num_timesteps: int = setting(10**6, STEPS_HELP, low=1, high=MAX_STEPS)
     max_episode_steps: int = redefault(ActorCriticBase, "max_episode_steps", ATARI_STEPS)
     num_env: int = setting(
-        None, "Environments. Without it: the cores for Atari, else 1.", low=1, high=65536
+        None,
+        "Environments. Without it: the cores for Atari, 16 for MiniGrid, else 1.",
+        low=1,
+        high=65536,
     )
     vec_normalize: bool = _by_kind("vec_normalize", "Standardise observations and rewards.")
     eval_env: str = setting("", "A second id to play beside training, for the eval_ columns.")
 
-    network: str = _by_kind("network", "The design.", choices=("mlp", "cnn_small", "cnn"))
+    network: str = _by_kind(
+        "network", "The design.", choices=("mlp", "grid", *_CNN_ENDS, *_BEFORE_LSTM)
+    )
     value_network: str = _by_kind(
         "value_network", "The value's.", choices=("shared", "copy"), none="shared"
     )
@@ -87,10 +107,11 @@ class Ppo2Settings(ActorCriticBase):
         "activation bounds the logits.",
         choices=("kept", "dropped"),
     )
-    num_layers: int = setting(2, "mlp: its hidden layers.", low=0, high=64)
-    num_hidden: int = setting(64, "mlp: units of each.", low=1, high=MAX_UNITS)
-    activation: str = setting("tanh", "mlp: that of each.", choices=NONLINEARITIES)
-    layer_norm: bool = setting(False, "mlp: normalise each before its activation.")
+    num_layers: int = setting(2, "mlp and grid: the hidden layers.", low=0, high=64)
+    num_hidden: int = setting(64, "Units of each.", low=1, high=MAX_UNITS)
+    activation: str = setting("tanh", "That of each.", choices=NONLINEARITIES)
+    layer_norm: bool = setting(False, "Normalise each before its activation, and within an LSTM.")
+    nlstm: int = setting(128, "An LSTM's units.", low=1, high=MAX_UNITS)
 
     nsteps: int = _by_kind("nsteps", "Steps of each environment in a rollout.", low=1, high=10**6)
     nminibatches: int = _by_kind("nminibatches", "Parts of a rollout.", low=1)
@@ -115,11 +136,17 @@ class Ppo2Settings(ActorCriticBase):
     play: bool = setting(False, "No effect: `evaluate` plays a run.")
 
     def __post_init__(self) -> None:
+        fits_minibatches = self.is_recurrent and self.nminibatches is None
+        self._fill({"value_network": "shared"} if self.is_recurrent else {})
         if self.lr is not None:  # There a number replaces the default's function.
             self._fill({"lr_schedule": "constant"})
         if self.plays_atari:
             self._fill(_ATARI | {"num_env": usable_cores()})
+        if self.plays_minigrid:
+            self._fill(_MINIGRID)
         self._fill(_MUJOCO if _is_mujoco(self.env) else _PLAIN)
+        if fits_minibatches:  # Each holds whole sequences.
+            vars(self).update(nminibatches=math.gcd(self.nminibatches, self.num_env))
         super().__post_init__()
         if self.save_interval and not self.snapshot_every:
             vars(self).update(snapshot_every=self.save_interval * self.steps_per_update)
@@ -128,8 +155,37 @@ class Ppo2Settings(ActorCriticBase):
                 f"--nminibatches={self.nminibatches} must divide --num_env times --nsteps, which "
                 f"is {self.steps_per_update}; change one of them."
             )
-        if self.network != "mlp" and (stray := self.changed(*MLP_OPTIONS)):
-            raise UserError(f"--{stray[0]} is for --network=mlp; leave it out.")
+        unread = () if self.has_hidden_layers else MLP_OPTIONS[: 3 if self.is_recurrent else 4]
+        if stray := self.changed(*unread):
+            raise UserError(f"--{stray[0]} is for --network=mlp or grid; leave it out.")
+        if not self.is_recurrent and self.changed("nlstm"):
+            raise UserError("--nlstm is for --network=lstm, cnn_lstm or grid_lstm; leave it out.")
+        if self.is_recurrent and self.value_network == "copy":
+            raise UserError(f"--network={self.network} has one state; give --value_network=shared.")
+        if self.is_recurrent and self.num_env % self.nminibatches:
+            raise UserError(
+                f"--network={self.network} learns from whole sequences, so --nminibatches="
+                f"{self.nminibatches} must divide --num_env={self.num_env}; change one of them."
+            )
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.network in _BEFORE_LSTM
+
+    @property
+    def feed_forward_network(self) -> str:
+        """All of the network, or its part before the LSTM."""
+        return _BEFORE_LSTM.get(self.network, self.network)
+
+    @property
+    def has_hidden_layers(self) -> bool:
+        """Whether `MLP_OPTIONS` describe it. baselines' lstm reads the observation itself."""
+        return self.network in ("mlp", "grid", "grid_lstm")
+
+    def network_options(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in MLP_OPTIONS if self.has_hidden_layers}
+        options |= {"num_layers": 0} if self.network == "lstm" else {}
+        return options | {"nlstm": self.nlstm * self.is_recurrent, "lstm_norm": self.layer_norm}
 
     def decays(self) -> bool:
         return "linear" in (self.lr_schedule, self.cliprange_schedule)
@@ -142,10 +198,6 @@ class Ppo2Settings(ActorCriticBase):
     def atari_pipeline(self) -> tuple[str, dict[str, Any]]:
         return "deepmind_atari", {}
 
-    def environment(self) -> EnvironmentSpec:
-        spec = super().environment()
-        return spec.with_options(multi_actions=True) if spec.is_gymnasium else spec
-
     def eval_environment(self) -> EnvironmentSpec:
         kwargs = self.env_kwargs if bare_id(self.eval_env) == bare_id(self.env) else ""
         return dataclasses.replace(self, env=self.eval_env, env_kwargs=kwargs).environment()
@@ -154,7 +206,11 @@ class Ppo2Settings(ActorCriticBase):
         super().check_fit(spaces, available_bytes)
         space, names = spaces.observation_space, summarise(spaces)
         has = f"--env={self.env!r} has observations in {names['observations']}"
-        if self.network != "mlp" and not is_picture(space):
+        if self.feed_forward_network == "grid" and not holds_codes(space):
+            raise UserError(
+                f"--network={self.network} needs a grid of codes, but {has}; give mlp or cnn."
+            )
+        if self.feed_forward_network != "mlp" and not is_picture(space):
             raise UserError(f"--network={self.network} needs pictures, but {has}; give mlp.")
         if self.vec_normalize and (is_picture(space) or not space.shape):
             raise UserError(f"--vec_normalize needs vectors, but {has}; leave it out.")
@@ -166,18 +222,22 @@ class Ppo2Settings(ActorCriticBase):
             raise UserError(f"--eval_env={self.eval_env!r} has other spaces; give one like --env.")
 
     def original_pixel_range(self, space: Any) -> float:
-        return 1.0 if self.network == "mlp" else 255.0
+        return 1.0 if self.feed_forward_network == "mlp" else 255.0
 
     def _layer_sizes(self, space: Any) -> list[int]:
         """From the input of the dense layers on."""
-        if self.network == "mlp":
-            return [flat_size(space), *[self.num_hidden] * self.num_layers]
-        filters, units = _CNN_ENDS[self.network]
-        return [filters * math.prod(side // 8 for side in picture_sides(space)), units]
+        if (network := self.feed_forward_network) in _CNN_ENDS:
+            filters, units = _CNN_ENDS[network]
+            sizes = [filters * math.prod(side // 8 for side in picture_sides(space)), units]
+        else:
+            inputs = int(space.high.sum()) if network == "grid" else flat_size(space)
+            sizes = [inputs, *[self.num_hidden] * self.num_layers * self.has_hidden_layers]
+        return sizes + [4 * self.nlstm, self.nlstm] * self.is_recurrent
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
         sizes = *self._layer_sizes(spaces.observation_space), flat_size(spaces.action_space)
-        flags = "--num_hidden or --num_layers" if self.network == "mlp" else "--network"
+        flags = "--num_hidden or --num_layers" if self.has_hidden_layers else "--network"
+        flags = "--nlstm" if self.is_recurrent else flags
         return {flags: dense_weights(*sizes) * (2 if self.value_network == "copy" else 1)}
 
     def idle_flags(self, spaces: Spaces) -> dict[str, str]:
@@ -189,6 +249,8 @@ class Ppo2Settings(ActorCriticBase):
             idle["matching_head"] = "on layers of these widths"
         if self.snapshot_every != self.save_interval * self.steps_per_update:
             idle["save_interval"] = "beside --snapshot_every"
-        if not self.num_layers:
+        if self.feed_forward_network == "grid":
+            idle["pixel_scaling"] = "on a network that reads codes"
+        if not self.num_layers and not self.is_recurrent:
             idle |= dict.fromkeys(MLP_OPTIONS[1:], "without hidden layers")
         return idle

@@ -18,6 +18,13 @@ def original_names(policy: ValuePolicy, scope: str) -> dict[str, keras.Variable]
         elif isinstance(layer, keras.layers.LayerNormalization):
             path = path.replace("mlp_norm0", "LayerNorm").replace("mlp_norm", "LayerNorm_")
             names |= {f"{path}/beta": layer.beta, f"{path}/gamma": layer.gamma}
+    if lstm := policy.lstm:
+        is_normed = bool(lstm.norms[0].weights)
+        path = "pi/lnlstm" if is_normed else "pi/lstm"
+        names |= {f"{path}/{x.name}": x.kernel for x in (lstm.of_input, lstm.of_state)}
+        names[f"{path}/b"] = lstm.bias
+        for letter, norm in zip("xhc", lstm.norms if is_normed else (), strict=False):
+            names |= {f"{path}/g{letter}": norm.gamma, f"{path}/b{letter}": norm.beta}
     if isinstance(policy.head, LogStdHead):
         names["pi/logstd"] = policy.head.log_std
     return {f"{scope}/{name}".lstrip("/"): variable for name, variable in names.items()}

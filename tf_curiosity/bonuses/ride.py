@@ -1,0 +1,79 @@
+"""Rewarding impact-driven exploration (Raileanu and Rocktäschel, 2020)."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_curiosity.bonuses.bonus import Bonus, transitions
+from tf_curiosity.bonuses.combined import Combined
+from tf_curiosity.bonuses.counts import CountsBonus
+from tf_curiosity.errors import check_range
+from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.features.inverse_dynamics import action_loss
+from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head, norm
+from tf_curiosity.networks.inputs import ObservationFormat, action_size, encode_action
+from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
+
+
+class Impact(Bonus):
+    """‖φ(o′) − φ(o)‖, where φ learns from a forward and an inverse model."""
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        forward_loss_coef: float,
+        inverse_loss_coef: float,
+        trunk: str,
+        encoder: Encoder | None,
+        seed: int,
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        check_range("forward_loss_coef", forward_loss_coef, 0)
+        check_range("inverse_loss_coef", inverse_loss_coef, 0)
+        self.forward_loss_coef, self.inverse_loss_coef = forward_loss_coef, inverse_loss_coef
+        observations, layers = ObservationFormat(observation_space), Layers(seed, orthogonal())
+        self.embedding = Embedding(observations, elu_trunk(layers, observations, trunk, encoder))
+        kernels = orthogonal(), orthogonal(1.0)
+        size, actions = self.embedding.size, action_size(action_space)
+        self.forward_model = head(layers, "forward", (size + actions, 256, size), kernels)
+        self.inverse_model = head(layers, "inverse", (2 * size, 256, actions), kernels)
+
+    def call(
+        self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
+    ) -> tf.Tensor:
+        features, next_features = self.embedding.of_both(observation, next_observation)
+        return norm(next_features - features)
+
+    def observe(self, observations: np.ndarray) -> None:
+        self.embedding.observe(observations)
+
+    def training_loss(self, rollout: Rollout) -> tf.Tensor:
+        observation, action, next_observation = transitions(rollout)
+        features, next_features = self.embedding.of_both(observation, next_observation)
+        action = encode_action(self.action_space, action)
+        forward = norm(self.forward_model(tf.concat([features, action], axis=-1)) - next_features)
+        guess = self.inverse_model(tf.concat([features, next_features], axis=-1))
+        inverse = action_loss(self.action_space, action, guess)
+        return tf.reduce_mean(self.forward_loss_coef * forward + self.inverse_loss_coef * inverse)
+
+
+class RideBonus(Combined):
+    """‖φ(o′) − φ(o)‖ / √N(o′). `counts` are the options of the `CountsBonus` that gives N."""
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        *,
+        forward_loss_coef: float = 10.0,
+        inverse_loss_coef: float = 0.1,
+        trunk: str = "auto",
+        encoder: Encoder | None = None,
+        seed: int = 0,
+        **counts: Any,
+    ) -> None:
+        spaces = observation_space, action_space
+        impact = Impact(*spaces, forward_loss_coef, inverse_loss_coef, trunk, encoder, seed)
+        super().__init__("*", impact, CountsBonus(*spaces, **counts))
