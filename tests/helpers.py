@@ -90,6 +90,12 @@ _OTHER_FORMS = {
         "ppo2",
         {"env": "BreakoutNoFrameskip-v4", "network": "cnn_small", "num_timesteps": 384},
     ),
+    "ppo2_lstm": ("ppo2", {"network": "lstm", "nlstm": 8, "layer_norm": 1}),
+    "ppo2_cnn_lstm": ("ppo2", {"env": "NoisyTV-v0", "network": "cnn_lstm", "nlstm": 8}),
+    "rnd_multi_binary": (
+        "rnd",
+        {"env": NOISE, "env_kwargs": '{"actions": "binary"}', "meta_rl": 1},
+    ),
     "ppo2_float64": ("ppo2", {"env": NOISE, "env_kwargs": '{"dtype": "f8"}', "vec_normalize": 1}),
     "ppo2_multi_discrete": ("ppo2", {"env": NOISE, "env_kwargs": '{"actions": "multi"}'}),
     "ppo2_multi_binary": ("ppo2", {"env": NOISE, "env_kwargs": '{"actions": "binary"}'}),

@@ -1,5 +1,6 @@
 """Environments as users write them. Workers import this, so it has no TensorFlow."""
 
+import copy
 import ctypes
 import os
 import signal
@@ -8,7 +9,7 @@ import time
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 
 
 class Counting(gymnasium.Env):
@@ -113,6 +114,29 @@ class Sized(gymnasium.Env):
         return self.observation_space.sample(), 1.0, False, False, {}
 
 
+ENTRIES = {
+    "picture": Dict(image=Box(0, 1, (3, 20, 24)), state=Box(-2, 2, (2,)), note=Text(5)),
+    "vectors": Dict(agent=Box(-np.inf, np.inf, (2,), np.float64), goal=Dict(side=Discrete(3))),
+    "tuple": Tuple([Discrete(4, start=1), MultiBinary(2)]),
+    "choices": MultiDiscrete([2, 5]),
+    "switches": MultiBinary(3),
+}
+
+
+class Entries(gymnasium.Env):
+    """It pays its action, so that returns tell policies apart."""
+
+    def __init__(self, kind, continuous=False):
+        self.observation_space = copy.deepcopy(ENTRIES[kind])
+        self.action_space = Box(-1, 1, (1,)) if continuous else Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), float(np.sum(action)), False, False, {}
+
+
 class Climbing(gymnasium.Env):
     """A curriculum that no observation shows: every third episode, it pays more."""
 
@@ -172,3 +196,4 @@ gymnasium.register("KeptClimbing-v0", KeptClimbing)
 gymnasium.register("Sized-v0", Sized, max_episode_steps=12)
 gymnasium.register("Counting-v0", Counting)
 gymnasium.register("Noise-v0", Noise)
+gymnasium.register("Entries-v0", Entries, max_episode_steps=9)

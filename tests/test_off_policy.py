@@ -245,7 +245,7 @@ def test_a_stop_inside_an_epoch_and_before_any_row_loses_nothing(tmp_path, monke
     train = Driver.train
     with monkeypatch.context() as patch:
         patch.setattr(
-            Driver, "train", lambda d, saved, _: train(d, saved, lambda: d._env_steps >= 80)
+            Driver, "train", lambda d, saved, _, f: train(d, saved, lambda: d._env_steps >= 80, f)
         )
         run = tf_curiosity.train(algorithm, logdir=tmp_path / "run", **flags)
     assert RunFolder(run).checkpoints.steps()[-1] == 80

@@ -271,6 +271,16 @@ def test_the_other_scalings(kind, expected):
     np.testing.assert_allclose(scaled, [expected], rtol=1e-3)
 
 
+def test_standardising_follows_the_recent_batches():
+    trainer = BonusTrainer(EpisodicCounts(*SPACES), scaling="standardised")
+    for _ in range(20):
+        np.testing.assert_allclose(trainer.scale([[6, 0, 6, 0]]), [[1, -1, 1, -1]], rtol=1e-6)
+    variance = 0.9 * 9 + 0.1 * 0 + 0.9 * 0.1 * 10**2
+    np.testing.assert_allclose(trainer.scale([[13, 13]]), [[(13 - 4) / variance**0.5] * 2], 1e-6)
+    constant = BonusTrainer(EpisodicCounts(*SPACES), scaling="standardised")
+    assert not constant.scale([[2, 2]]).any()
+
+
 def test_any_memory_of_plain_parts_passes_through_a_checkpoint(tmp_path):
     memory = {
         (1, b"\0a"): [np.float32(0.1), np.eye(2), None, True, "$array", 2**70],

@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from scipy.special import expit
 
 import tf_curiosity
-from tests.helpers import read_rows, slow, tiny_settings, weights
+from tests.helpers import read_rows, slow, tiny_loop, tiny_settings, weights
 from tests.parity.replay_off_policy import spaces_of
 from tf_curiosity import UserError, baselines
 from tf_curiosity.algorithms.ppo2 import assembly
 from tf_curiosity.algorithms.ppo2.settings import Ppo2Settings
+from tf_curiosity.networks.layers import Layers
+from tf_curiosity.networks.lstm import ResettingLstm
 from tf_curiosity.policies.heads import CategoricalHead, MultiCategoricalHead
 from tf_curiosity.runs.folder import RunFolder
 
@@ -155,3 +158,27 @@ def test_a_lost_life_is_terminal_and_an_episode_is_a_whole_game():
             length += 1
     assert [bool(end) for end in ends] == [False] * 4 + [True, False]
     assert 0.8 * length < ends[4].length < length  # of five of those six lives
+
+
+def test_the_lstm_has_baselines_gates_and_forgets_at_an_episodes_start():
+    rng, lstm = np.random.default_rng(0), ResettingLstm(Layers(0), units=2)
+    inputs, state = rng.normal(size=(3, 5, 4)).astype("f"), rng.normal(size=(3, 4)).astype("f")
+    news = (rng.random((3, 5)) < 0.3).astype("f")
+    lstm.bias.assign(rng.normal(size=8))
+    outputs, last = lstm(inputs, news, state)
+    wx, wh, b = (x.numpy() for x in (lstm.of_input.kernel, lstm.of_state.kernel, lstm.bias))
+    for t in range(5):
+        c, h = np.hsplit(state * (1 - news[:, t, None]), 2)
+        i, f, o, u = np.hsplit(inputs[:, t] @ wx + h @ wh + b, 4)
+        c = expit(f) * c + expit(i) * np.tanh(u)
+        state = np.hstack([c, expit(o) * np.tanh(c)])
+        np.testing.assert_allclose(outputs[:, t], state[:, 2:], atol=1e-5)
+    np.testing.assert_allclose(last, state, atol=1e-5)
+
+
+def test_a_recurrent_update_sees_the_states_in_which_the_policy_acted():
+    with tiny_loop("ppo2", network="lstm", nlstm=8, lr=0) as (agent, loop):
+        agent.policy.action.kernel.assign(1000 * agent.policy.action.kernel)
+        rows = [loop.iterate().row for _ in range(3)]
+    assert max(row["loss/approxkl"] for row in rows) < 1e-10
+    assert max(row["loss/policy_entropy"] for row in rows) < 0.69  # so that states matter

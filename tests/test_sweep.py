@@ -35,7 +35,7 @@ def pretend(tmp_path, monkeypatch):
     """Sweeps into `tmp_path` without training, and gives the settings that it would train."""
     trained = {}
 
-    def train(algorithm, trials, places):
+    def train(algorithm, trials, *_):
         for run, settings in trials:
             trained[run.path.name] = settings
             if not run.exists():
@@ -193,7 +193,7 @@ def test_a_run_of_epochs_is_done_by_its_rows(tmp_path, monkeypatch):
     run = RunFolder(made_up_run(tmp_path / "seed=0", [1, 2, 3], "ppo"))
     run.checkpoints.save(200, {})
     due = []
-    monkeypatch.setattr(sweep_command, "_train_here", lambda _, trials, __: due.extend(trials))
+    monkeypatch.setattr(sweep_command, "_train_here", lambda _, trials, *__: due.extend(trials))
     for epochs in 2, 3:
         tf_curiosity.sweep("ppo", config="ppo_tiny", seeds=[0], logdir=tmp_path, n_epochs=epochs)
     assert [trial.settings.n_epochs for trial in due] == [3]

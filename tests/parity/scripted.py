@@ -53,6 +53,7 @@ class ScriptedTask:
     """Ignores actions. Where an episode ends, the script goes on with the next one's start."""
 
     time_limit, steps_per_second, render, close, action_map = 0, 0, None, None, None
+    carries_state, observation_map = False, None
 
     def __init__(self, spaces, observations, rewards, dones):
         self.observation_space, self.action_space = spaces.observation_space, spaces.action_space

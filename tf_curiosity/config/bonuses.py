@@ -26,7 +26,7 @@ BUILT_IN = {
     "re3": ("re3", "Re3Bonus"),
     "drnd": ("drnd", "DrndBonus"),
 }
-SCALINGS = "discounted_std", "std", "min_max", "none"
+SCALINGS = "discounted_std", "std", "standardised", "min_max", "none"
 _MAX_PARTS = 16
 _IN_A_MODULE = re.compile(r"[^:]+:\w+")
 
@@ -96,8 +96,8 @@ class AddedBonusSettings(BonusSettings):
     int_coeff: float = setting(1.0, "The weight of the scaled bonus beside the task's reward.")
     bonus_scaling: str = setting(
         "discounted_std",
-        "Divide the bonus by the running deviation of its discounted sum, or by its own; or map "
-        "each batch to [0, 1].",
+        "Divide the bonus by the running deviation of its discounted sum, or by its own; "
+        "standardise it by the recent batches; or map each batch to [0, 1].",
         choices=SCALINGS,
     )
     bonus_lr: float = setting(1e-4, "Adam's learning rate for the bonus.", low=0)

@@ -88,20 +88,29 @@ def elu_trunk(
         trunk = "grid" if max(sides) <= _LARGEST_GRID else "pixels"
         if max(pool := [max(round(side / _AUTHORS_SIDE), 1) for side in sides]) > 1:
             body.append(keras.layers.AveragePooling2D(pool, data_format="channels_last"))
+            sides = tuple(side // size for side, size in zip(sides, pool, strict=True))
     filters = _TRUNKS[trunk]
-    return body + elu_convolutions(layers, filters, [2] * len(filters), pad_both_sides)
+    same_from = None if pad_both_sides or trunk == "grid" else sides
+    return body + elu_convolutions(layers, filters, [2] * len(filters), same_from)
 
 
 def elu_convolutions(
-    layers: Layers, filters: Sequence[int], strides: Sequence[int], pad_both_sides: bool = True
+    layers: Layers,
+    filters: Sequence[int],
+    strides: Sequence[int],
+    same_from: Sequence[int] | None = None,
 ) -> list[keras.Layer]:
-    """3 × 3. PyTorch pads both sides, where TensorFlow at stride 2 may pad only the far one."""
+    """3 × 3, padded on both sides as in PyTorch; or as TensorFlow pads a picture of given sides.
+
+    The padding is a layer of its own, as oneDNN is very slow to pad a picture of a few pixels.
+    """
     body: list[keras.Layer] = []
     for index, (count, stride) in enumerate(zip(filters, strides, strict=True)):
-        if pad_both_sides:
-            body.append(keras.layers.ZeroPadding2D(1, data_format="channels_last"))
-        padding, named = "valid" if pad_both_sides else "same", layers.named(f"conv_{index}")
-        body.append(Conv2D(count, 3, stride, padding, "channels_last", activation="elu", **named))
+        margins = [(side % 2, 1) for side in same_from or (1, 1)]
+        same_from = same_from and [-(-side // stride) for side in same_from]
+        named = layers.named(f"conv_{index}")
+        body.append(keras.layers.ZeroPadding2D(margins, data_format="channels_last"))
+        body.append(Conv2D(count, 3, stride, "valid", "channels_last", activation="elu", **named))
     return body
 
 
