@@ -14,12 +14,13 @@ from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags, from_keywords
 from tf_curiosity.envs.vector import VectorEnv, VectorStep
 
-# Other tests run the tiny ones, and rnd_paper_no_bonus has the shapes of rnd_paper.
+# Other tests run the tiny ones. rnd_paper_no_bonus and ppo2_minigrid have the shapes of others.
 PRESETS = {
     path.stem: algorithm
     for path in sorted(Path(__file__).parents[1].glob("configs/*.cfg"))
     for algorithm in ALGORITHMS
-    if path.stem.startswith(f"{algorithm}_") and not path.stem.endswith(("_tiny", "_no_bonus"))
+    if path.stem.startswith(f"{algorithm}_")
+    and not path.stem.endswith(("_tiny", "_no_bonus", "_minigrid"))
 }
 IN_SLICES_ON_A_GPU = "curiosity_random", "curiosity_idf", "curiosity_vaesph"
 # MuJoCo is no dependency, so noise stands in. Each has its observations' size, and its actions'.

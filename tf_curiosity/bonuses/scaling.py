@@ -40,7 +40,7 @@ class Scaling(Checkpointed):
         return raw / least if self._kind == "std" and least**2 > moments.var else scaled
 
     def _standardised(self, raw: np.ndarray) -> np.ndarray:
-        """As in DEIR. It follows a bonus that fades, and pays nothing for making an episode last."""
+        """As in DEIR. It follows a bonus that fades, and pays nothing for a longer episode."""
         earlier = self._scaler.moments
         earlier = earlier._replace(size=np.minimum(earlier.size.round(), _EARLIER_BATCHES))
         latest = Moments._make(map(np.asarray, (*mean_and_variance(raw.astype(float)), 1.0)))
