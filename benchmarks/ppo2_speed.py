@@ -22,10 +22,10 @@ STEPS_PER_UPDATE = 8 * 128
 TRANSITIONS = 1000
 
 
-def ours(preset: str, updates: int) -> float:
+def ours(preset: str, updates: int, steps_each: int = STEPS_PER_UPDATE) -> float:
     with tempfile.TemporaryDirectory() as logdir:
         command = [sys.executable, "-m", "tf_curiosity", "train", "ppo2", f"--config={preset}"]
-        command += [f"--num_timesteps={(updates + 1) * STEPS_PER_UPDATE}", f"--logdir={logdir}"]
+        command += [f"--num_timesteps={(updates + 1) * steps_each}", f"--logdir={logdir}"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         rows = list(csv.DictReader(Path(logdir, "progress.csv").read_text().splitlines()))
     return statistics.harmonic_mean(float(row["steps_per_second"]) for row in rows[1:])

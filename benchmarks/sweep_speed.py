@@ -8,7 +8,6 @@ import tempfile
 import time
 
 SWEEP = ["sweep", "ppo2", "--config=ppo2_quick", "--seeds=0,1,2", "--vary=lr=1e-3,1e-6"]
-TARGET = 0.65
 
 
 def seconds(jobs: int, flags: list[str]) -> float:
@@ -31,4 +30,4 @@ if __name__ == "__main__":
     for count in 1, 2:
         times.append(seconds(count, further))
         print(f"--jobs={count}: {times[-1]:.1f} s", flush=True)
-    print(f"Two jobs take {times[1] / times[0]:.2f} of one job's time; the target is {TARGET}.")
+    print(f"Two jobs take {times[1] / times[0]:.2f} of one job's time.")

@@ -58,7 +58,8 @@ def flat(bonus, steps):
 
 
 def loss_of(bonus, batch, **extras):
-    return float(bonus.training_loss(as_rollout(*batch).with_extras(extras)))
+    rollout = as_rollout(*batch)
+    return float(bonus.training_loss(rollout.with_extras(bonus.prepare(rollout) | extras)))
 
 
 def along(path, starts=(0,)):
