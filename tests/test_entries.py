@@ -76,6 +76,20 @@ def test_numbers_beside_a_picture_fill_blocks_of_a_channel():
     np.testing.assert_allclose(array, np.dstack([picture / 255, np.full((16, 16), 0.5)]), 1e-6)
 
 
+def test_a_tuples_observation_may_be_an_array():
+    wanted = dict.fromkeys(["state_0", "state_1"])
+    assert by_name({"state": np.array([4, 5]), "note": "ab"}, wanted) == {
+        "state_0": 4,
+        "state_1": 5,
+    }
+    assert by_name(np.array([4, 5]), {"observation_1": None}) == {"observation_1": 5}
+
+
+def test_a_grid_of_any_integers_keeps_its_codes():
+    space = map_of(Dict(grid=Box(0, 5, (7, 7, 2), np.int64), side=Discrete(2))).space
+    assert (space.dtype, space.high[0, 0].tolist()) == (np.uint8, [5, 5, 1, 1])
+
+
 def test_names_are_the_keys_unless_an_export_needs_them():
     space = Dict({"state": LEAVES[0], "left eye": Tuple(LEAVES[:2]), "goal": LEAVES[3]})
     names = {entry.name for entry in map_of(space).entries}

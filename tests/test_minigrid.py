@@ -10,6 +10,8 @@ import tf_curiosity
 from tests.helpers import slow, tiny, tiny_loop, tiny_settings
 from tf_curiosity.config.bonuses import BUILT_IN
 from tf_curiosity.envs import minigrid_tasks
+from tf_curiosity.envs.as_gymnasium import as_gymnasium
+from tf_curiosity.networks.codes import OneHotCells
 
 DOOR_KEY = "MiniGrid-DoorKey-5x5-v0"
 
@@ -52,12 +54,31 @@ def test_views_are_minigrids_own_and_keys_tell_its_states_apart(name, kwargs):
 
 @pytest.mark.parametrize(
     ("wrapper", "largest"),
-    [("ImgObsWrapper", 10), ("FullyObsWrapper", 10), ("RGBImgPartialObsWrapper", 255)],
+    [
+        ("ImgObsWrapper", 10),
+        ("FullyObsWrapper", 10),
+        ("OneHotPartialObsWrapper", 1),
+        ("RGBImgPartialObsWrapper", 255),
+    ],
 )
 def test_codes_get_their_true_range_and_pixels_keep_theirs(wrapper, largest):
     task = task_of(DOOR_KEY, env_wrapper=f"minigrid.wrappers:{wrapper}")
     assert task.observation_space.high.max() == largest
     assert task.reset() in task.observation_space
+
+
+def test_a_users_loop_gets_the_true_range_too():
+    env = as_gymnasium(tiny_settings("ppo2", env=DOOR_KEY).environment(), None, {})
+    assert env.observation_space["image"].high.max() == 10
+
+
+def test_cells_are_read_one_hot():
+    codes = OneHotCells([2, 1, 1, 0])(np.float32([[[[2, 0, 1, 0], [1, 1, 0, 0]]]]))
+    np.testing.assert_equal(codes.numpy(), [[[[0, 1, 0, 1], [1, 0, 1, 0]]]])
+
+
+def test_dqn_reads_the_view_with_its_mlp():
+    assert not tiny_settings("dqn", config="dqn_cartpole", env=DOOR_KEY).qf.filters
 
 
 def test_a_missing_package_is_named(monkeypatch, refused):

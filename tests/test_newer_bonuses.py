@@ -76,6 +76,13 @@ def test_counts_include_the_start_and_begin_anew_with_each_episode():
     assert BonusTrainer(build("counts", bins=1000)).rewards(*path)[0, 1] == 1
 
 
+def test_whole_numbers_are_counted_exactly_even_as_floats():
+    path = along([[0, 0], [1, 0], [2, 0], [1, 0], [-0.0, 0]])
+    np.testing.assert_allclose(
+        BonusTrainer(build("counts", Box(0, 99, (2,)))).rewards(*path) ** -2, [[1, 1, 2, 2]], 1e-6
+    )
+
+
 def test_counts_are_of_states_or_of_observations():
     path, keys = along([[0, 0]] * 4), [[[7, 8], [8, 9], [9, 7]]]
     for key, visits in ("state", [1, 1, 2]), ("observation", [2, 3, 4]):

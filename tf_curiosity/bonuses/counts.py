@@ -16,7 +16,7 @@ class CountsBonus(Bonus):
     """1 / √N(o′), where N counts this episode's visits; or with `form="first_visit"`, N(o′) = 1.
 
     With `key="state"` it counts the task's own states where the task names them, as MiniGrid's
-    whole grid does. Else it counts observations, floats in `bins` equal parts of their bounds.
+    whole grid does. Else it counts observations, fractions in `bins` parts of their bounds.
     Without `count_start` it leaves an episode's first state out, which is the authors' slip.
     """
 
@@ -57,5 +57,8 @@ class CountsBonus(Bonus):
     def _keys(self, observations: np.ndarray) -> np.ndarray:
         if observations.dtype.kind == "f":  # Exact floats would never repeat.
             centre, radius = centre_and_radius(self.observation_space)
-            observations = np.rint((observations - centre) / radius * self.bins / 2).astype(int)
+            width = 2 * radius.astype(float) / self.bins
+            binned = centre + np.rint((observations - centre) / width) * width
+            # Whole numbers may be a Dict's, joined as floats. Adding 0 makes -0 the same as 0.
+            observations = np.where(observations % 1, binned, observations) + 0.0
         return np.array([list(map(key_of, of_env)) for of_env in observations])

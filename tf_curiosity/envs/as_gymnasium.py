@@ -8,9 +8,10 @@ import numpy as np
 
 from tf_curiosity.envs.atari import Atari
 from tf_curiosity.envs.environment import as_exported
+from tf_curiosity.envs.minigrid_tasks import is_minigrid, with_true_bounds
 from tf_curiosity.envs.multi_task import MultiTask
 from tf_curiosity.envs.spec import GYMNASIUM, EnvironmentSpec
-from tf_curiosity.envs.wrappers import Env, import_modules, make_task
+from tf_curiosity.envs.wrappers import Env, import_modules, layers_of, make_task
 from tf_curiosity.process.objects import lending
 
 
@@ -21,7 +22,10 @@ def as_gymnasium(spec: EnvironmentSpec, render_mode: str | None, lent: Mapping[s
     import_modules(spec.env_id, spec.wrappers)
     kwargs = spec.options["kwargs"] | ({"render_mode": render_mode} if render_mode else {})
     task = make_task(spec.env_id, kwargs, spec.wrappers)
-    return gymnasium.wrappers.TimeLimit(task, spec.options["max_episode_steps"])
+    env: Env = gymnasium.wrappers.TimeLimit(task, spec.options["max_episode_steps"])
+    if is_minigrid(env.unwrapped):
+        env.observation_space = with_true_bounds(env.observation_space, layers_of(env))
+    return env
 
 
 class Pipeline(gymnasium.Env[Any, Any]):

@@ -2,9 +2,10 @@
 
 import keyword
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 from gymnasium import spaces
 
 Path = tuple[Any, ...]  # the keys and indices that lead to an entry
@@ -56,8 +57,13 @@ def by_name(observation: Any, wanted: Mapping[str, Any], path: Path = ()) -> dic
         parts: Any = observation.items()
     elif input_name(path) in wanted:
         return {input_name(path): observation}
-    elif isinstance(observation, Sequence) and not isinstance(observation, str | bytes):
+    elif np.iterable(observation) and _lie_within(path, wanted):  # A Tuple's may be an array.
         parts = enumerate(observation)
     else:
         return {}
     return {k: x for key, part in parts for k, x in by_name(part, wanted, (*path, key)).items()}
+
+
+def _lie_within(path: Path, names: Iterable[str]) -> bool:
+    stem = input_name((*path, 0))[:-1]
+    return any(name.startswith(stem) and name[len(stem) :][:1].isdigit() for name in names)

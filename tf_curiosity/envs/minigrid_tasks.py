@@ -12,6 +12,7 @@ from gymnasium.spaces import Box, Dict, Tuple
 from tf_curiosity.errors import UserError
 
 _LARGEST_CODES = 10, 5, 3  # of object, colour and state, which for the agent is its direction
+_ONE_HOT_DEPTH = 20  # of its OneHotPartialObsWrapper
 # The number of rooms and their largest side, of the tasks that RIDE's paper added.
 _MULTI_ROOMS = (7, 4), (7, 8), (10, 4), (10, 10), (12, 10)
 
@@ -47,9 +48,10 @@ def with_true_bounds(space: Any, layers: list[Any]) -> Any:
     if isinstance(space, Tuple):
         return Tuple(with_true_bounds(each, layers) for each in space)
     views = {vars(layer).get("agent_view_size") for layer in layers}
-    grids = {(layers[-1].width, layers[-1].height, 3), *((side, side, 3) for side in views)}
-    if isinstance(space, Box) and space.dtype == np.uint8 and space.shape[-3:] in grids:
-        return Box(0, np.broadcast_to(_LARGEST_CODES, space.shape).astype(np.uint8), None, np.uint8)
+    sides = {(layers[-1].width, layers[-1].height), *((side, side) for side in views)}
+    if isinstance(space, Box) and space.dtype == np.uint8 and space.shape[-3:-1] in sides:
+        largest = {3: _LARGEST_CODES, _ONE_HOT_DEPTH: 1}.get(space.shape[-1], space.high)
+        return Box(0, np.broadcast_to(largest, space.shape).astype(np.uint8), None, np.uint8)
     return space
 
 

@@ -104,7 +104,7 @@ def _chosen(space: Any, keys: Sequence[str], owner: str) -> list[Entry]:
     keys = list(filter(None, map(str.strip, keys)))
     if stray := next((key for key in keys if not chosen_by(key)), None):
         has = ", ".join(each.key for each in entries)[:300]
-        fix = f"choose among {has}" if has else "leave it out"
+        fix = f"choose among {has}" if has else "leave it out, or clear it with --observation_keys="
         raise UserError(
             f"--observation_keys has {stray[:100]!r}, but {owner} has no such entry; {fix}."
         )
@@ -145,7 +145,7 @@ def _joined(spaces: Sequence[Any], owner: str) -> tuple[Recipe, type]:
 
     # Bytes stay bytes where they can, as a replay of them is a quarter of the size.
     tops = {1 if holds_codes(space) else brightest(space) for space, _ in pictures}
-    in_bytes = len(tops) == 1 and all(space.dtype == np.uint8 for space, _ in pictures)
+    in_bytes = len(tops) == 1 and all(x.dtype == np.uint8 or holds_codes(x) for x, _ in pictures)
     in_bytes = in_bytes and not any(isinstance(space, Box) for space, _ in others)
     sides = tuple(np.max([picture_sides(space) for space, _ in pictures], axis=0))
     channels = [

@@ -50,13 +50,18 @@ class GymEnv(Part):
         max_episode_length: float | None = None,
         env_kwargs: Mapping[str, object] | None = None,
         atari_frames: str | None = None,
+        observation_keys: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(env, str):
             raise UserError("GymEnv takes an id; give your class one with gymnasium.register.")
         start_tensorflow()  # Its threads are fixed once the script has made a network.
         limit = max_episode_length and min(max_episode_length, MAX_STEPS)  # It may be infinite.
         super().__init__(
-            env=env, max_episode_length=limit, env_kwargs=env_kwargs, atari_frames=atari_frames
+            env=env,
+            max_episode_length=limit,
+            env_kwargs=env_kwargs,
+            atari_frames=atari_frames,
+            observation_keys=observation_keys,
         )
         self._read_spaces()
 

@@ -1,5 +1,6 @@
 """Reading a grid whose cells hold codes, of which none is nearer to one than to another."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,10 +18,12 @@ class OneHotCells(keras.Layer):
         self.largest = tuple(largest)
 
     def call(self, grids: tf.Tensor) -> tf.Tensor:
-        planes = [
-            tf.equal(grids[..., channel, None], np.arange(1, count + 1, dtype=np.float32))
-            for channel, count in enumerate(self.largest)
-        ]
+        planes, first = [], 0
+        for count, alike in itertools.groupby(self.largest):  # There may be thousands of channels.
+            depth, codes = len(list(alike)), np.arange(1, count + 1, dtype=np.float32)
+            matches = tf.equal(grids[..., first : first + depth, None], codes)
+            planes.append(tf.reshape(matches, (-1, *grids.shape[1:-1], depth * count)))
+            first += depth
         return tf.cast(tf.concat(planes, axis=-1), tf.float32)
 
     def get_config(self) -> dict[str, Any]:

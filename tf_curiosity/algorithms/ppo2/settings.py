@@ -157,7 +157,10 @@ class Ppo2Settings(ActorCriticBase):
             )
         unread = () if self.has_hidden_layers else MLP_OPTIONS[: 3 if self.is_recurrent else 4]
         if stray := self.changed(*unread):
-            raise UserError(f"--{stray[0]} is for --network=mlp or grid; leave it out.")
+            raise UserError(
+                f"--{stray[0]} is for --network=mlp or grid; leave it out, or undo a preset's with "
+                f"--{stray[0]}={getattr(Ppo2Settings, stray[0])}."
+            )
         if not self.is_recurrent and self.changed("nlstm"):
             raise UserError("--nlstm is for --network=lstm, cnn_lstm or grid_lstm; leave it out.")
         if self.is_recurrent and self.value_network == "copy":

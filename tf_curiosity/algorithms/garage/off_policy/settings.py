@@ -11,6 +11,8 @@ from tf_curiosity.algorithms.garage.settings import MAX_UNITS, NONLINEARITIES, G
 from tf_curiosity.config.bonuses import AddedBonusSettings
 from tf_curiosity.config.settings import setting
 from tf_curiosity.config.training import ENV_HELP, dense_weights
+from tf_curiosity.envs.minigrid_tasks import is_minigrid_id
+from tf_curiosity.envs.registry import bare_id
 from tf_curiosity.envs.spaces import (
     Spaces,
     flat_size,
@@ -354,6 +356,12 @@ class DqnSettings(OffPolicySettings):
     max_epsilon: float = setting(1.0, "Their share at the start.", low=0, high=1)
     min_epsilon: float = setting(0.02, "Their share after its decay.", low=0, high=1)
     decay_ratio: float = setting(0.1, "The share of the horizon that the decay takes.", low=0)
+
+    @classmethod
+    def implied_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Atari's first window is larger than MiniGrid's view."""
+        is_grid = is_minigrid_id(bare_id(values["env"])) and not values["env_wrapper"]
+        return super().implied_defaults(values) | ({"qf.filters": ()} if is_grid else {})
 
     def __post_init__(self) -> None:
         super().__post_init__()
