@@ -61,7 +61,8 @@ class GymnasiumTask:
         self._task_observations: Any = getattr(self._env, "observation_space", None)
         self._task_actions: Any = getattr(self._env, "action_space", None)
         task, declared = self._env.unwrapped, self._task_observations
-        self._name_state = own if callable(own := getattr(task, "state_key", None)) else None
+        own: Any = getattr(task, "state_key", None)
+        self._name_state = own if callable(own) else None
         if minigrid_tasks.is_minigrid(task):
             self._name_state = self._name_state or minigrid_tasks.GridMirror(task).state_key
             declared = minigrid_tasks.with_true_bounds(declared, layers_of(self._env))

@@ -50,7 +50,7 @@ def with_true_bounds(space: Any, layers: list[Any]) -> Any:
     views = {vars(layer).get("agent_view_size") for layer in layers}
     sides = {(layers[-1].width, layers[-1].height), *((side, side) for side in views)}
     if isinstance(space, Box) and space.dtype == np.uint8 and space.shape[-3:-1] in sides:
-        largest = {3: _LARGEST_CODES, _ONE_HOT_DEPTH: 1}.get(space.shape[-1], space.high)
+        largest: Any = {3: _LARGEST_CODES, _ONE_HOT_DEPTH: 1}.get(space.shape[-1], space.high)
         return Box(0, np.broadcast_to(largest, space.shape).astype(np.uint8), None, np.uint8)
     return space
 
