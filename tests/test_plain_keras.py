@@ -14,10 +14,12 @@ from tf_curiosity import networks
 from tf_curiosity.execution.forms import for_doubled_batches, for_rollouts
 from tf_curiosity.networks.distillation import Predictor, target_network
 from tf_curiosity.networks.distributions import parameters
+from tf_curiosity.networks.embeddings import Embedding, elu_trunk
 from tf_curiosity.networks.gaussian_mlp import GaussianMlp
 from tf_curiosity.networks.gru import ResettingGru
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Layers, orthogonal
+from tf_curiosity.networks.lstm import ResettingLstm
 from tf_curiosity.networks.mlp import Mlp
 from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.rnd_body import Body, Trunk
@@ -47,6 +49,11 @@ MODELS = {
         lambda layers: ResettingGru(layers, 5, gate_bias=1.0),
         (VECTORS.reshape(2, 3, 4), *NEWS_AND_STATE),
     ),
+    "ResettingLstm": (
+        lambda layers: ResettingLstm(layers, 2, layer_norm=True),
+        (VECTORS.reshape(2, 3, 4), NEWS_AND_STATE[0], np.ones((2, 4), "f")),
+    ),
+    "Embedding": (lambda layers: Embedding(PICTURES, elu_trunk(layers, PICTURES)), (RAW,)),
     "Mlp": (lambda _: Mlp("mlp", 2, 0, hidden_sizes=(3,)), (VECTORS,)),
     "GaussianMlp": (lambda _: GaussianMlp(2, 0, adaptive_std=True), (VECTORS,)),
 }

@@ -408,7 +408,7 @@ def test_a_run_with_an_encoder_of_pictures_resumes_and_exports(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--bonus=icm"], "rnd, rnd_dynamics, curiosity or module:Class"),
+        (["--bonus=deir"], "re3, drnd or module:Class"),
         (["--bonus=rnd+"], "not valid"),
         (["--bonus=rnd*rnd"], "twice"),
         (["--bonus=rnd", '--bonus_kwargs={"widht": 1}'], "widht"),

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -155,8 +156,8 @@ def test_python_varies_lists(vary, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux shares out cores.")
 def test_jobs_share_the_cores_and_each_end_is_reported(tmp_path):
     works = [
-        lambda place: print(sorted(os.sched_getaffinity(0))),
-        lambda place: (print(sorted(os.sched_getaffinity(0))), 1 / 0),
+        lambda place: (print(sorted(os.sched_getaffinity(0))), time.sleep(2)),
+        lambda place: (print(sorted(os.sched_getaffinity(0))), time.sleep(2), 1 / 0),
         lambda place: os.kill(os.getpid(), signal.SIGKILL),
         lambda place: os._exit(0),
     ]

@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus, transitions
+from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.features.inverse_dynamics import action_loss
 from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head
-from tf_curiosity.networks.inputs import ObservationFormat, action_size, encode_action
+from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 
 
-class E3bBonus(Bonus):
+class E3bBonus(InverseModelBonus):
     """φ(o)ᵀ C⁻¹ φ(o), where C is `ridge` · I plus φ φᵀ of the episode's earlier observations.
 
     φ learns by guessing the action. As in the authors' code, o is the observation before the
@@ -56,12 +54,3 @@ class E3bBonus(Bonus):
         direction /= np.sqrt(1 + bonus)
         memory["inverse"] -= np.dot(direction[:, None], direction[None])  # Sherman and Morrison
         return 0.0 if memory.pop("is_first", False) else bonus
-
-    def observe(self, observations: np.ndarray) -> None:
-        self.embedding.observe(observations)
-
-    def training_loss(self, rollout: Rollout) -> tf.Tensor:
-        observation, action, next_observation = transitions(rollout)
-        features = tf.concat(self.embedding.of_both(observation, next_observation), axis=-1)
-        action, guess = encode_action(self.action_space, action), self.inverse_model(features)
-        return tf.reduce_mean(action_loss(self.action_space, action, guess))

@@ -2,22 +2,19 @@
 
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus, transitions
+from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.features.inverse_dynamics import action_loss
 from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head
-from tf_curiosity.networks.inputs import ObservationFormat, action_size, encode_action
+from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.layers import Encoder, Layers, UnitColumns
 
 _AUTHORS_FEATURES = 288  # Their factor on the mean, whatever the trunk gives.
 _LOSS_WEIGHT = 10.0
 
 
-class IcmBonus(Bonus):
+class IcmBonus(InverseModelBonus):
     """The error in predicting φ(o′) from φ(o) and the action.
 
     φ learns from that error, with the weight `forward_loss_wt`, and from guessing the action.
@@ -46,24 +43,14 @@ class IcmBonus(Bonus):
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
     ) -> tf.Tensor:
-        features, next_features = self.embedding.of_both(observation, next_observation)
-        return self._surprise(features, encode_action(self.action_space, action), next_features)
+        return self._surprise(*self.embed(observation, action, next_observation))
 
-    def observe(self, observations: np.ndarray) -> None:
-        self.embedding.observe(observations)
-
-    def training_loss(self, rollout: Rollout) -> tf.Tensor:
-        observation, action, next_observation = transitions(rollout)
-        features, next_features = self.embedding.of_both(observation, next_observation)
-        action = encode_action(self.action_space, action)
-        guess = self.inverse_model(tf.concat([features, next_features], axis=-1))
-        inverse = action_loss(self.action_space, action, guess)
+    def step_loss(self, features: tf.Tensor, action: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
+        inverse, weight = super().step_loss(features, action, following), self.forward_loss_wt
         # Unlike in `CuriosityBonus`, nothing stops this term's gradient on its way to φ.
-        forward, weight = self._surprise(features, action, next_features), self.forward_loss_wt
-        return _LOSS_WEIGHT * tf.reduce_mean((1 - weight) * inverse + weight * forward)
+        forward = self._surprise(features, action, following)
+        return _LOSS_WEIGHT * ((1 - weight) * inverse + weight * forward)
 
-    def _surprise(
-        self, features: tf.Tensor, action: tf.Tensor, next_features: tf.Tensor
-    ) -> tf.Tensor:
+    def _surprise(self, features: tf.Tensor, action: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
         prediction = self.forward_model(tf.concat([features, action], axis=-1))
-        return 0.5 * _AUTHORS_FEATURES * tf.reduce_mean(tf.square(prediction - next_features), -1)
+        return 0.5 * _AUTHORS_FEATURES * tf.reduce_mean(tf.square(prediction - following), axis=-1)

@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.bonuses.combined import Combined
 from tf_curiosity.bonuses.distillation import RndBonus
+from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.features.inverse_dynamics import action_loss
 from tf_curiosity.maths.moments import Moments
 from tf_curiosity.networks.distillation import frame_layers
 from tf_curiosity.networks.embeddings import Embedding, head
-from tf_curiosity.networks.inputs import ObservationFormat, action_size, encode_action
+from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 
 _FEATURES, _CAPACITY = 32, 30_000
@@ -22,7 +20,7 @@ _PSEUDO_COUNT, _CLUSTER_DISTANCE, _KERNEL_EPSILON, _MAX_SIMILARITY = 1e-3, 8e-3,
 _MAX_MODULATION = 5.0
 
 
-class EpisodicNovelty(Bonus):
+class EpisodicNovelty(InverseModelBonus):
     """1 / √(how like φ(o′) its `k` nearest are in this episode). φ learns to guess the action."""
 
     def __init__(
@@ -40,7 +38,7 @@ class EpisodicNovelty(Bonus):
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
     ) -> tf.Tensor:
-        return tf.stack(self.embedding.of_both(observation, next_observation), axis=1)
+        return tf.stack(self.embed(observation, action, next_observation)[::2], axis=1)
 
     def start_episode(self, observation: np.ndarray) -> dict[str, Any]:
         """As in rlax, zeros stand in until there are k neighbours."""
@@ -70,15 +68,6 @@ class EpisodicNovelty(Bonus):
         kernel = _KERNEL_EPSILON / (distances + _KERNEL_EPSILON)
         similarity = np.sqrt(kernel.sum(axis=-1)) + _PSEUDO_COUNT
         return np.where(similarity > _MAX_SIMILARITY, 0, 1 / similarity)
-
-    def observe(self, observations: np.ndarray) -> None:
-        self.embedding.observe(observations)
-
-    def training_loss(self, rollout: Rollout) -> tf.Tensor:
-        observation, action, next_observation = transitions(rollout)
-        features = tf.concat(self.embedding.of_both(observation, next_observation), axis=-1)
-        action, guess = encode_action(self.action_space, action), self.inverse_model(features)
-        return tf.reduce_mean(action_loss(self.action_space, action, guess))
 
 
 def _store(memory: dict[str, Any], features: np.ndarray) -> None:

@@ -2,21 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.bonuses.combined import Combined
 from tf_curiosity.bonuses.counts import CountsBonus
+from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.experience.rollout import Rollout
-from tf_curiosity.features.inverse_dynamics import action_loss
 from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head, norm
-from tf_curiosity.networks.inputs import ObservationFormat, action_size, encode_action
+from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 
 
-class Impact(Bonus):
+class Impact(InverseModelBonus):
     """‖φ(o′) − φ(o)‖, where φ learns from a forward and an inverse model."""
 
     def __init__(
@@ -43,20 +40,13 @@ class Impact(Bonus):
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor
     ) -> tf.Tensor:
-        features, next_features = self.embedding.of_both(observation, next_observation)
-        return norm(next_features - features)
+        features, _, following = self.embed(observation, action, next_observation)
+        return norm(following - features)
 
-    def observe(self, observations: np.ndarray) -> None:
-        self.embedding.observe(observations)
-
-    def training_loss(self, rollout: Rollout) -> tf.Tensor:
-        observation, action, next_observation = transitions(rollout)
-        features, next_features = self.embedding.of_both(observation, next_observation)
-        action = encode_action(self.action_space, action)
-        forward = norm(self.forward_model(tf.concat([features, action], axis=-1)) - next_features)
-        guess = self.inverse_model(tf.concat([features, next_features], axis=-1))
-        inverse = action_loss(self.action_space, action, guess)
-        return tf.reduce_mean(self.forward_loss_coef * forward + self.inverse_loss_coef * inverse)
+    def step_loss(self, features: tf.Tensor, action: tf.Tensor, following: tf.Tensor) -> tf.Tensor:
+        forward = norm(self.forward_model(tf.concat([features, action], axis=-1)) - following)
+        inverse = super().step_loss(features, action, following)
+        return self.forward_loss_coef * forward + self.inverse_loss_coef * inverse
 
 
 class RideBonus(Combined):

@@ -56,10 +56,6 @@ class Embedding(Model):
         if self.normaliser:
             self.normaliser.observe(observations)
 
-    def of_both(self, raw: tf.Tensor, next_raw: tf.Tensor) -> list[tf.Tensor]:
-        """φ(o) and φ(o′), in one pass."""
-        return tf.split(self(tf.concat([raw, next_raw], axis=0)), 2)
-
 
 def is_grid(observations: ObservationFormat) -> bool:
     """Whether it is as small as MiniGrid's view, and so taken for one whatever its bounds say."""
