@@ -25,7 +25,7 @@ def nothing_starts(monkeypatch):
     monkeypatch.setattr(launching, "_in_cluster", lambda cluster, *_: cluster)
     monkeypatch.setattr(launching, "on_local_ranks", lambda settings, *_: settings.num_ranks)
     monkeypatch.setattr("tf_curiosity.commands.train._train", lambda *_: 1)
-    monkeypatch.setattr("tf_curiosity.api.Run.of", lambda given: given)
+    monkeypatch.setattr("tf_curiosity.api.Run.of", lambda given, _: given)
     for name in "TF_CONFIG", "SLURM_STEP_NUM_TASKS":
         monkeypatch.delenv(name, raising=False)
 

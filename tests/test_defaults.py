@@ -185,7 +185,7 @@ def test_the_later_of_two_lengths_counts():
 )
 def test_none_means_what_it_does_in_the_original(algorithm, flags, name, expected, monkeypatch):
     monkeypatch.setattr("tf_curiosity.commands.train.train", lambda _, settings, **__: settings)
-    monkeypatch.setattr("tf_curiosity.api.Run.of", lambda given: given)
+    monkeypatch.setattr("tf_curiosity.api.Run.of", lambda given, _: given)
     assert tf_curiosity.train(algorithm, **flags, **{name: None}).by_flag()[name] == expected
 
 
