@@ -26,7 +26,7 @@ setup(
         "imageio-ffmpeg>=0.6,<1",
         "keras>=3.16,<4",
         "matplotlib>=3.9,<4",
-        "numpy>=2.2,<3",
+        "numpy>=2.2,<2.6",
         "opencv-python-headless>=4.10,<6",
         "pillow>=10",
         "psutil>=6",
