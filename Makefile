@@ -26,8 +26,12 @@ demo: setup
 test: setup
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
+# File by file: XLA never unmaps what it compiles, and Linux allows a process 65,530 mappings.
 test-slow: setup parity-xla
-	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m slow
+	@failed=0; for file in $$(grep -rlw slow tests --include='test_*.py' | sort); do \
+		$(BIN)/pytest --quiet --numprocesses=2 --dist=loadgroup -m slow $$file; \
+		case $$? in 0|5) ;; *) failed=1;; esac; \
+	done; exit $$failed
 
 parity: setup
 	$(BIN)/pytest --quiet tests/parity

@@ -52,7 +52,9 @@ def returns_of(run):
 def is_served(algorithm, space):
     if isinstance(space, Box):
         return space.dtype.kind == "f" and space.low.size and ONLY.get(algorithm) != "discrete"
-    return ONLY.get(algorithm) != "box" if isinstance(space, Discrete) else algorithm == "ppo2"
+    if isinstance(space, Discrete):
+        return ONLY.get(algorithm) != "box"
+    return algorithm in ("ppo2", "rnd", "curiosity", "bottleneck", "multi_head")
 
 
 CASES = [(name, 10 * index + k) for index, name in enumerate(ALGORITHMS) for k in range(4)]
