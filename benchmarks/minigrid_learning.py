@@ -27,7 +27,7 @@ RUNS = {
     **{(MULTI_ROOM, "control", seed): 2_000_000 for seed in range(3)},
     **{(MULTI_ROOM, arm, seed): STEPS for arm in ARMS[1:4] for seed in range(3)},
     **{(MULTI_ROOM, arm, 0): STEPS for arm in ARMS[4:]},
-    **{(DOOR_KEY, arm, seed): STEPS for seed in range(3) for arm in ARMS},
+    **{(DOOR_KEY, arm, seed): STEPS for arm in ARMS for seed in range(3)},
 }
 
 

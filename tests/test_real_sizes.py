@@ -12,6 +12,7 @@ from tests.helpers import slow
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags, from_keywords
+from tf_curiosity.envs.spaces import holds_codes
 from tf_curiosity.envs.vector import VectorEnv, VectorStep
 
 # Other tests run the tiny ones. rnd_paper_no_bonus and ppo2_minigrid have the shapes of others.
@@ -65,14 +66,14 @@ def settings_of(algorithm, **flags):
 
 
 def one_update(algorithm, settings, path, monkeypatch):
-    """Networks on pictures are compiled and not run. The others are small enough to run."""
+    """Networks on pixels are compiled and not run. The others are small enough to run."""
     gc.collect()  # The last preset's rollout may be half a gigabyte.
     monkeypatch.setenv("TF_CURIOSITY_GPU_PATH", str(int(path == "gpu")))
     monkeypatch.setattr("tf_curiosity.algorithms.environments.VectorEnv", StillEnvs)
     calls, assembly = Calls(monkeypatch), ALGORITHMS[algorithm].assembly()
     agent = assembly.build_agent(settings, settings.environment().spaces())
     with assembly.open_loop(settings, agent) as loop:
-        calls.dry = agent.observations.is_picture
+        calls.dry = agent.observations.is_picture and not holds_codes(agent.observations.space)
         if hasattr(loop, "collector"):
             loop.collector.start_episodes()
         else:
