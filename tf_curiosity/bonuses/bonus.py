@@ -35,7 +35,8 @@ def as_rollout(observation: tf.Tensor, action: tf.Tensor, next_observation: tf.T
     """Each transition as a rollout of one step, with zeros for what is unknown."""
     zeros = tf.zeros((tf.shape(action)[0], 2))
     return Rollout(
-        observations=tf.stack([observation, next_observation], axis=1),
+        # A GPU has no kernel that stacks bytes.
+        observations=tf.concat([observation[:, None], next_observation[:, None]], axis=1),
         news=zeros,
         actions=action[:, None],
         rewards=zeros[:, :1],
