@@ -1,10 +1,8 @@
 """From a task's Dict, Tuple, MultiDiscrete or MultiBinary observations to one array."""
 
 import collections
-import functools
 import itertools
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -68,9 +66,9 @@ class ObservationMap:
 
     def __call__(self, observation: Any) -> np.ndarray:
         """A new array, or a ValueError that names what does not fit its space."""
-        arrays = [_read(observation, entry) for entry in self.entries]
         if (recipe := self.recipe) is None:
-            return arrays[0]
+            return _read(observation, self.entries[0])
+        arrays = [_read(observation, entry) for entry in self.entries]
         shown = np.concatenate(arrays, axis=None, dtype=np.float32)[recipe.source]
         shown = np.where(np.isnan(recipe.code), shown, shown == recipe.code)
         return (shown * recipe.factor + recipe.shift).astype(self.space.dtype)
@@ -81,7 +79,9 @@ class ObservationMap:
 
 def _read(observation: Any, entry: Entry) -> np.ndarray:
     try:
-        array = conform(functools.reduce(operator.getitem, entry.path, observation), entry.space)
+        for key in entry.path:
+            observation = observation[key]
+        array = conform(observation, entry.space)
         if array.shape != entry.space.shape:
             raise ValueError(f"it has shape {array.shape}, not {entry.space.shape}")
     except LookupError:
