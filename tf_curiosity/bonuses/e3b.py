@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head
-from tf_curiosity.networks.inputs import ObservationFormat, action_size
+from tf_curiosity.networks.embeddings import Embedding, elu_trunk
+from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 
 
@@ -34,9 +34,8 @@ class E3bBonus(InverseModelBonus):
         observations, layers = ObservationFormat(observation_space), Layers(seed, orthogonal())
         self.embedding = Embedding(observations, elu_trunk(layers, observations, trunk, encoder))
         check_range("the number of features", self.embedding.size, 1, 4096)
-        kernels, self.ridge = (orthogonal(), orthogonal(1.0)), ridge
-        sizes = 2 * self.embedding.size, 256, action_size(action_space)
-        self.inverse_model = head(layers, "inverse", sizes, kernels)
+        self.add_inverse_model(layers, (orthogonal(), orthogonal(1.0)))
+        self.ridge = ridge
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor

@@ -6,8 +6,8 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head
-from tf_curiosity.networks.inputs import ObservationFormat, action_size
+from tf_curiosity.networks.embeddings import Embedding, elu_trunk
+from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Encoder, Layers, UnitColumns
 
 _AUTHORS_FEATURES = 288  # Their factor on the mean, whatever the trunk gives.
@@ -36,9 +36,8 @@ class IcmBonus(InverseModelBonus):
         observations, layers = ObservationFormat(observation_space), Layers(seed)
         body = elu_trunk(layers, observations, trunk, encoder, pad_both_sides=False)
         self.embedding, kernels = Embedding(observations, body), [UnitColumns(0.01)] * 2
-        size, actions = self.embedding.size, action_size(action_space)
-        self.forward_model = head(layers, "forward", (size + actions, 256, size), kernels)
-        self.inverse_model = head(layers, "inverse", (2 * size, 256, actions), kernels)
+        self.add_forward_model(layers, kernels)
+        self.add_inverse_model(layers, kernels)
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor

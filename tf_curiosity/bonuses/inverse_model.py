@@ -1,23 +1,33 @@
 """What ICM, RIDE, E3B and NGU share: an embedding that learns by guessing the action."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.features.inverse_dynamics import action_loss
-from tf_curiosity.networks.embeddings import Embedding
-from tf_curiosity.networks.inputs import encode_action
+from tf_curiosity.networks.embeddings import Embedding, head
+from tf_curiosity.networks.inputs import action_size, encode_action
+from tf_curiosity.networks.layers import Layers
 
 
 class InverseModelBonus(Bonus):
-    """A subclass makes the `embedding` φ, and the `inverse_model` that reads φ(o) and φ(o′)."""
+    """A subclass makes the `embedding` φ, and then adds the models that read it."""
 
     embedding: Embedding
-    inverse_model: keras.Layer
+
+    def add_inverse_model(self, layers: Layers, kernels: Sequence[Any], hidden: int = 256) -> None:
+        """From φ(o) and φ(o′) to the action."""
+        sizes = 2 * self.embedding.size, hidden, action_size(self.action_space)
+        self.inverse_model = head(layers, "inverse", sizes, kernels)
+
+    def add_forward_model(self, layers: Layers, kernels: Sequence[Any]) -> None:
+        """From φ(o) and the action to φ(o′)."""
+        sizes = self.embedding.size + action_size(self.action_space), 256, self.embedding.size
+        self.forward_model = head(layers, "forward", sizes, kernels)
 
     def observe(self, observations: np.ndarray) -> None:
         self.embedding.observe(observations)

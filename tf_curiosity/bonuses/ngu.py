@@ -11,8 +11,8 @@ from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
 from tf_curiosity.maths.moments import Moments
 from tf_curiosity.networks.distillation import frame_layers
-from tf_curiosity.networks.embeddings import Embedding, head
-from tf_curiosity.networks.inputs import ObservationFormat, action_size
+from tf_curiosity.networks.embeddings import Embedding
+from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 
 _FEATURES, _CAPACITY = 32, 30_000
@@ -31,9 +31,8 @@ class EpisodicNovelty(InverseModelBonus):
         observations, layers = ObservationFormat(observation_space), Layers(seed, orthogonal())
         body = frame_layers(layers, observations, 2, encoder, activation="relu")
         self.embedding = Embedding(observations, [*body, layers.dense("dense", _FEATURES, "relu")])
-        kernels, self.k = (orthogonal(), orthogonal(1.0)), k
-        sizes = 2 * _FEATURES, 128, action_size(action_space)
-        self.inverse_model = head(layers, "inverse", sizes, kernels)
+        self.add_inverse_model(layers, (orthogonal(), orthogonal(1.0)), hidden=128)
+        self.k = k
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor

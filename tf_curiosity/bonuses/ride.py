@@ -8,8 +8,8 @@ from tf_curiosity.bonuses.combined import Combined
 from tf_curiosity.bonuses.counts import CountsBonus
 from tf_curiosity.bonuses.inverse_model import InverseModelBonus
 from tf_curiosity.errors import check_range
-from tf_curiosity.networks.embeddings import Embedding, elu_trunk, head, norm
-from tf_curiosity.networks.inputs import ObservationFormat, action_size
+from tf_curiosity.networks.embeddings import Embedding, elu_trunk, norm
+from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.networks.layers import Encoder, Layers, orthogonal
 
 
@@ -33,9 +33,8 @@ class Impact(InverseModelBonus):
         observations, layers = ObservationFormat(observation_space), Layers(seed, orthogonal())
         self.embedding = Embedding(observations, elu_trunk(layers, observations, trunk, encoder))
         kernels = orthogonal(), orthogonal(1.0)
-        size, actions = self.embedding.size, action_size(action_space)
-        self.forward_model = head(layers, "forward", (size + actions, 256, size), kernels)
-        self.inverse_model = head(layers, "inverse", (2 * size, 256, actions), kernels)
+        self.add_forward_model(layers, kernels)
+        self.add_inverse_model(layers, kernels)
 
     def call(
         self, observation: tf.Tensor, action: tf.Tensor, next_observation: tf.Tensor

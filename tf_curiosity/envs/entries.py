@@ -55,8 +55,8 @@ def by_name(observation: Any, wanted: Mapping[str, Any], path: Path = ()) -> dic
     """Those entries of an observation whose names are `wanted`."""
     if isinstance(observation, Mapping):
         parts: Any = observation.items()
-    elif input_name(path) in wanted:
-        return {input_name(path): observation}
+    elif (name := input_name(path)) in wanted:
+        return {name: observation}
     elif np.iterable(observation) and _lie_within(path, wanted):  # A Tuple's may be an array.
         parts = enumerate(observation)
     else:

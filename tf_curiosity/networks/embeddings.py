@@ -34,9 +34,8 @@ class Embedding(Model):
         body: Sequence[keras.Layer],
         raw_codes: bool = False,
         fixed: bool = False,
-        name: str = "embedding",
     ) -> None:
-        super().__init__(name=name)
+        super().__init__(name="embedding")
         self.format, self.body = observations, Stack([*body, keras.layers.Flatten()], name="body")
         self._is_raw = raw_codes and is_grid(observations)
         is_standardised = not (fixed or observations.is_picture or observations.is_one_hot)
@@ -111,12 +110,10 @@ def elu_convolutions(
 
 
 def dense_layers(
-    layers: Layers, sizes: Sequence[int], activation: Any = "relu", last: Any = None, **starts: Any
+    layers: Layers, sizes: Sequence[int], activation: Any = "relu", last: Any = None
 ) -> list[keras.Layer]:
     return [
-        layers.dense(
-            f"dense_{index}", size, activation if index + 1 < len(sizes) else last, **starts
-        )
+        layers.dense(f"dense_{index}", size, activation if index + 1 < len(sizes) else last)
         for index, size in enumerate(sizes)
     ]
 
