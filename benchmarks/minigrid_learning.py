@@ -28,6 +28,7 @@ RUNS = {
     **{(MULTI_ROOM, arm, seed): STEPS for arm in ARMS[1:4] for seed in range(3)},
     **{(MULTI_ROOM, arm, 0): STEPS for arm in ARMS[4:]},
     **{(DOOR_KEY, arm, seed): STEPS for arm in ARMS for seed in range(3)},
+    **{(MULTI_ROOM, arm, 0): 2_000_000 for arm in ("icm", "disagreement", "drnd")},
 }
 
 
@@ -38,18 +39,9 @@ def log_of(task: str, arm: str, seed: int) -> Path:
 def train(run: tuple[str, str, int], cores: queue.Queue[int]) -> None:
     (task, arm, seed), core = run, cores.get()
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            "taskset",
-            "-c",
-            str(core),
-            sys.executable,
-            "-m",
-            "tf_curiosity",
-            "train",
-            "ppo2",
-        ]
-        command += [f"--config=ppo2_minigrid_{arm}", f"--env=MiniGrid-{task}", f"--seed={seed}"]
-        command += [f"--num_timesteps={RUNS[run]}", f"--logdir={folder}"]
+        command = ["taskset", "-c", str(core), sys.executable, "-m", "tf_curiosity"]
+        command += ["train", "ppo2", f"--config=ppo2_minigrid_{arm}", f"--env=MiniGrid-{task}"]
+        command += [f"--seed={seed}", f"--num_timesteps={RUNS[run]}", f"--logdir={folder}"]
         try:
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         finally:

@@ -98,9 +98,7 @@ def test_any_drawn_task_takes_a_policys_actions_and_replays(algorithm):
             envs = [spec.make(seed) for seed in (1, 2, 1)]
         except tf_curiosity.UserError as error:
             assert "has actions in" in str(error)  # noqa: PT017
-            assert not is_served(
-                algorithm.replace("ddpg", "rnd"), awkward.Awkward(**kwargs).action_space
-            )
+            assert not is_served(algorithm, awkward.Awkward(**kwargs).action_space)
             continue
         first, other, restored = envs
         actions = random_actions(first.action_space, np.random.default_rng(draw), 6).tolist()
