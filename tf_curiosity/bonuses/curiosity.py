@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import Bonus
 from tf_curiosity.errors import check_range
+from tf_curiosity.execution.losses import Loss, differentiate, in_segments
 from tf_curiosity.execution.slices import map_rollout
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.features.dynamics import ResidualDynamics, UNet
@@ -21,6 +22,8 @@ from tf_curiosity.networks.layers import Encoder, Layers, leaky_relu
 from tf_curiosity.networks.normaliser import FixedNormaliser
 from tf_curiosity.networks.tensors import by_step, merge_axes
 from tf_curiosity.networks.trunk import trunk
+
+_SEGMENT_STEPS, _DECODER_WEIGHT = 32, 4  # for a model that draws pictures
 
 
 class CuriosityBonus(Bonus):
@@ -96,6 +99,7 @@ class CuriosityBonus(Bonus):
                 layers, observations, hidden_size=hidsize, outputs=feat_dim, encoder=encoder
             )
 
+        self.draws_pictures = observations.is_picture and feat_learning in (*VAES, "pix2pix")
         self.codes_are_fixed = feat_learning == "none" and not shared
         self.make_variables()
         self.space.trainable = not self.codes_are_fixed
@@ -110,6 +114,10 @@ class CuriosityBonus(Bonus):
 
     def observe(self, observations: np.ndarray) -> None:
         self.normaliser.update(observations)
+
+    def observe_rollout(self, rollout: Rollout) -> None:
+        if self.normaliser.wanted() or type(self).observe is not CuriosityBonus.observe:
+            super().observe_rollout(rollout)
 
     def prepare(self, rollout: Rollout) -> dict[str, tf.Tensor]:
         return {"codes": self._codes(rollout.observations)} if self.codes_are_fixed else {}
@@ -131,10 +139,19 @@ class CuriosityBonus(Bonus):
         terms = self.terms(rollout)
         return tf.reduce_mean(terms["aux"] + terms["dyn_loss"])
 
+    def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
+        return {"auxloss": differentiate(self.training_loss, self, *self._in_parts(minibatch))}
+
     def diagnostics(self, minibatch: Rollout) -> dict[str, tf.Tensor]:
-        terms = map_rollout(self.terms, minibatch)
+        terms = map_rollout(self.terms, *self._in_parts(minibatch))
         terms["feat_var"] = tf.math.reduce_variance(terms.pop("features"), axis=(0, 1))
         return {name: tf.reduce_mean(values) for name, values in terms.items()}
+
+    def _in_parts(self, minibatch: Rollout) -> tuple[Rollout, int]:
+        """As it is best sliced, and the samples that a step counts as there."""
+        if self.draws_pictures and type(self).training_loss is CuriosityBonus.training_loss:
+            return in_segments(minibatch, _SEGMENT_STEPS), _DECODER_WEIGHT
+        return minibatch, 1
 
     def terms(self, rollout: Rollout) -> dict[str, tf.Tensor]:
         """The two losses and the features, by step."""

@@ -7,7 +7,8 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.bonuses.bonus import Bonus, FlatTransitions, transitions
 from tf_curiosity.errors import check_range
 from tf_curiosity.execution.losses import Loss, differentiate
-from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.execution.statistics import observe_sequences
+from tf_curiosity.execution.subsets import draw_weights, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.distillation import (
     Predictor,
@@ -62,14 +63,19 @@ class RndBonus(Bonus):
     def observe(self, observations: np.ndarray) -> None:
         self.normaliser.observe(observations)
 
+    def observe_rollout(self, rollout: Rollout) -> None:
+        if type(self).observe is RndBonus.observe:
+            observe_sequences(self.normaliser, rollout.for_networks().observations)
+        else:
+            super().observe_rollout(rollout)
+
     def prepare(self, rollout: Rollout) -> dict[str, tf.Tensor]:
         # Not the features behind the rewards: the statistics have moved since then.
         features = self.target(self.normaliser.frame(transitions(rollout).next_observation))
         return {"target_features": by_step(features, rollout.steps)}
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
-        mask = draw_mask(rng, shape, self.proportion)
-        return {"predictor_weights": averaging_weights(mask).numpy()}
+        return {"predictor_weights": draw_weights(rng, shape, self.proportion)}
 
     def training_loss(self, rollout: Rollout) -> tf.Tensor:
         weights = merge_axes(rollout.extras["predictor_weights"])

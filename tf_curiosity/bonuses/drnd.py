@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.errors import check_range
-from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.execution.subsets import draw_weights, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.distillation import FEATURES, frame_layers, squared_error
 from tf_curiosity.networks.embeddings import dense_layers
@@ -82,7 +82,7 @@ class DrndBonus(Bonus):
         self.normaliser.observe(observations)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
-        weights = averaging_weights(draw_mask(rng, shape, self.proportion)).numpy()
+        weights = draw_weights(rng, shape, self.proportion)
         return {
             "weights": weights,
             "target": rng.integers(len(self.targets), size=shape, dtype="i4"),

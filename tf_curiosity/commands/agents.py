@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -12,7 +13,7 @@ from tf_curiosity.config.training import TrainSettings
 from tf_curiosity.envs.faults import environment_faults, hangs_reported
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.errors import UserError
-from tf_curiosity.process.machine import start_tensorflow
+from tf_curiosity.process.machine import sparing_gpus, start_tensorflow
 from tf_curiosity.runs.flags import announce_modules, read_flags
 from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.state import State
@@ -45,6 +46,14 @@ def spaces_that_fit(settings: TrainSettings, new_run: bool = False) -> Spaces:
             settings.check_new_run(spaces, memory)
         settings.environment().try_out()
     return spaces
+
+
+def placement(
+    settings: TrainSettings, spaces: Spaces, builder: AgentBuilder
+) -> AbstractContextManager[None]:
+    """To build and train an agent in. A script's own networks are where it has put them."""
+    small = settings.device == "auto" and not builder and settings.is_quicker_on_a_cpu(spaces)
+    return sparing_gpus() if small else nullcontext()
 
 
 def build_agent(

@@ -1,5 +1,6 @@
 """The `resume` command: training on from a run's last checkpoint."""
 
+import contextlib
 import dataclasses
 import functools
 from pathlib import Path
@@ -8,10 +9,12 @@ from tf_curiosity.commands.agents import (
     AgentBuilder,
     build_agent,
     check_unchanged,
+    placement,
     read_settings,
     settings_to_run,
     spaces_that_fit,
 )
+from tf_curiosity.commands.fine_tuning import read_source
 from tf_curiosity.commands.train import agree_on, drive, new_agent
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import ResumeSettings
@@ -50,7 +53,7 @@ def _resume(
     run: RunFolder, settings: TrainSettings, builder: AgentBuilder, callback: Callback
 ) -> Path:
     agree_on(settings)
-    with deferred_signals() as should_stop, run.lock():
+    with deferred_signals() as should_stop, run.lock(), contextlib.ExitStack() as stack:
         algorithm = run.algorithm()
         if checkpoint := run.checkpoint_to_resume():
             check_unchanged(run, settings, checkpoint)
@@ -61,11 +64,13 @@ def _resume(
                 say(f"{run.path} is at step {done:,} already; a larger --num_timesteps trains on.")
                 return run.path
             run.read_logs(done)  # Refuses, before anything changes, logs that cannot go on.
+        spaces = spaces_that_fit(settings)
+        stack.enter_context(placement(settings, spaces, builder))
         if checkpoint:
-            agent = build_agent(algorithm, settings, spaces_that_fit(settings), builder)
+            agent = build_agent(algorithm, settings, spaces, builder)
             agent.set_weights(checkpoint.pop("weights"))
         else:
-            agent = new_agent(algorithm, settings, spaces_that_fit(settings), builder)
+            agent = new_agent(algorithm, settings, spaces, builder, read_source(settings))
         is_old = run.format_version() < FORMAT_VERSION
         if ranks().is_chief and (is_old or settings != read_settings(run)):
             run.write_flags(flagfiles.dumps(settings))

@@ -14,6 +14,7 @@ from tf_curiosity.commands import fine_tuning
 from tf_curiosity.commands.agents import (
     AgentBuilder,
     build_agent,
+    placement,
     spaces_that_fit,
 )
 from tf_curiosity.config import flagfiles
@@ -58,20 +59,26 @@ def _train(
     run = RunFolder(Path(settings.logdir).expanduser())
     if ranks().is_chief:
         run.check_vacant()
-    agent = new_agent(algorithm, settings, spaces, builder)
-    made = run.create(algorithm, flagfiles.dumps(settings)) if ranks().is_chief else run.lock()
-    with deferred_signals() as should_stop, made:
-        for line in settings.flags_without_effect(spaces) if ranks().is_chief else []:
-            warn(line)
-        drive(run, algorithm, settings, agent, None, should_stop, callback)
+    source = fine_tuning.read_source(settings)
+    with placement(settings, spaces, builder):
+        agent = new_agent(algorithm, settings, spaces, builder, source)
+        flags = flagfiles.dumps(settings)
+        made = run.create(algorithm, flags) if ranks().is_chief else run.lock()
+        with deferred_signals() as should_stop, made:
+            for line in settings.flags_without_effect(spaces) if ranks().is_chief else []:
+                warn(line)
+            drive(run, algorithm, settings, agent, None, should_stop, callback)
     return run.path
 
 
 def new_agent(
-    algorithm: str, settings: TrainSettings, spaces: Spaces, builder: AgentBuilder
+    algorithm: str,
+    settings: TrainSettings,
+    spaces: Spaces,
+    builder: AgentBuilder,
+    source: State | None,
 ) -> "Agent":
     """With the weights that a run starts from."""
-    source = fine_tuning.read_source(settings)
     agent = build_agent(algorithm, settings, spaces, builder)
     if any(bonus.was_trained for bonus in agent.bonuses()):
         raise UserError(

@@ -65,6 +65,9 @@ class BonusSettings(TrainSettings):
         if self.encoder and not _IN_A_MODULE.fullmatch(self.encoder):
             raise UserError(f"--encoder={self.encoder!r} is not valid; write module:function.")
 
+    def is_quicker_on_a_cpu(self, spaces: Spaces) -> bool:
+        return not (self.bonus or self.encoder) and super().is_quicker_on_a_cpu(spaces)
+
     def policy_takes_encoder(self) -> bool:
         return False
 

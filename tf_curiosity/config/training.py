@@ -39,7 +39,8 @@ WRAPPER_HELP = (
     "for several, from the innermost on."
 )
 DEVICES = "auto", "cpu", "gpu"
-DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one."
+_MOST_WEIGHTS_ON_A_CPU = 50_000
+DEVICE_HELP = "Where the networks run. auto takes a GPU if there is one, but for a small MLP."
 NUM_TIMESTEPS_HELP = "Agent steps over all environments. The iteration that reaches it is the last."
 
 
@@ -240,6 +241,11 @@ class TrainSettings(Settings):
                 f"limit here is {limit / 1e6:,.0f} million; lower {largest}, or shrink the task's "
                 "spaces."
             )
+
+    def is_quicker_on_a_cpu(self, spaces: Spaces) -> bool:
+        """Whether its networks are small MLPs, which take less time than a call to a GPU."""
+        space, weights = spaces.observation_space, sum(self.count_weights(spaces).values())
+        return not is_picture(space) and 0 < weights <= _MOST_WEIGHTS_ON_A_CPU
 
     def count_weights(self, spaces: Spaces) -> dict[str, int]:
         """Roughly, those of the layers that can be large, by the flags that size them."""

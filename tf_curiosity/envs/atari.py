@@ -11,6 +11,7 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.envs.action_map import ActionMap
 from tf_curiosity.envs.emulator import Emulator
 from tf_curiosity.envs.observation_map import ObservationMap
+from tf_curiosity.envs.spaces import FrameStack
 from tf_curiosity.state import Checkpointed, State
 
 FRAME_SHAPE = (84, 84)
@@ -29,7 +30,7 @@ class Atari(Checkpointed):
 
     def __init__(self, env_id: str, seed: int, frame_stack: int, game: Game = None) -> None:
         self._emulator = Emulator(env_id, seed, game)
-        self.observation_space = Box(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
+        self.observation_space: Box = FrameStack(0, 255, (*FRAME_SHAPE, frame_stack), np.uint8)
         self.action_space: Discrete = Discrete(self._emulator.num_actions)
         self.action_map = ActionMap(self.action_space)
         self._frames: collections.deque[np.ndarray] = collections.deque(

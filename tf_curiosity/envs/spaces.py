@@ -15,6 +15,10 @@ LARGEST = np.float32(1e18)  # of a reward or an observation; a loss squares it, 
 _SAFE_NORM = float(LARGEST) / 2
 
 
+class FrameStack(Box):
+    """Pictures whose channels are frames, newest last. Within an episode they move on by one."""
+
+
 class Spaces(Protocol):
     observation_space: Any  # Box or Discrete
     action_space: Any  # the same, or where an algorithm takes them MultiDiscrete or MultiBinary

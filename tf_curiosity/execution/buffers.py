@@ -1,6 +1,8 @@
 """Large arrays that NumPy and TensorFlow share, where a conversion would copy them."""
 
 import math
+from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -23,7 +25,7 @@ def share(array: np.ndarray) -> tf.Tensor:
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
 
-def as_tensor(array: np.ndarray) -> tf.Tensor:
+def as_tensor(array: Any) -> tf.Tensor:
     """A tensor for an array that will not change again. On a GPU it is copied there, once."""
     if on_gpu_path():
         return tf.identity(array)
@@ -32,3 +34,8 @@ def as_tensor(array: np.ndarray) -> tf.Tensor:
     if shareable and aligned:
         return share(array)
     return tf.convert_to_tensor(array)
+
+
+def on_the_host() -> AbstractContextManager[None]:
+    """For ops on shared arrays, which a GPU would copy whole."""
+    return tf.device("CPU:0" if on_gpu_path() else "")

@@ -63,24 +63,26 @@ def compile_for_arrays(function: Callable[..., Any], jit_compile: bool) -> Calla
     """From arrays to an array, or to a list of them if it gives several, with the least overhead.
 
     Making a tensor and binding it to an argument would take longer than a small network does.
-    The first call fixes the shapes.
+    The first call fixes the shapes. On a GPU, an argument may be a tensor that is there already.
     """
-    arguments: list[np.ndarray] = []
+    buffers: list[np.ndarray] = []
     inputs: list[tf.Tensor] = []
     concrete, copies, inline = None, on_gpu_path(), inlining(jit_compile)
 
-    def call(*arrays: np.ndarray) -> Any:
+    def call(*arrays: Any) -> Any:
         nonlocal concrete
+        if copies:  # A GPU keeps its first copy of a tensor, and would see no later change.
+            inputs[: len(arrays)] = map(tf.convert_to_tensor, arrays)
+        else:
+            if concrete is None:
+                buffers.extend(shareable_empty(each.shape, each.dtype) for each in arrays)
+                inputs.extend(share(each) if each.size else tf.constant(each) for each in buffers)
+            for buffer, array in zip(buffers, arrays, strict=True):
+                buffer[...] = array
         if concrete is None:
-            arguments.extend(shareable_empty(each.shape, each.dtype) for each in arrays)
-            inputs.extend(share(each) if each.size else tf.constant(each) for each in arguments)
             compiled = tf.function(function, autograph=False, jit_compile=jit_compile)
             concrete = compiled.get_concrete_function(*inputs)
             inputs.extend(concrete.captured_inputs)
-        for argument, array in zip(arguments, arrays, strict=True):
-            argument[...] = array
-        if copies:  # A GPU keeps its first copy of a tensor, and would see no later change.
-            inputs[: len(arguments)] = map(tf.constant, arguments)
         with inline():
             outputs = [tensor.numpy() for tensor in concrete.inference_fn.call_flat(*inputs) or ()]
         return outputs[0] if len(outputs) == 1 else outputs

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.execution.slices import gradients_in_slices, rollout_slice_size
 from tf_curiosity.experience.rollout import Rollout
+from tf_curiosity.networks.tensors import merge_axes
+from tf_curiosity.process.machine import on_gpu_path
 
 
 class Loss(NamedTuple):
@@ -20,13 +23,13 @@ def differentiate(
     loss: Callable[..., Any],
     model: keras.Layer,
     minibatch: Rollout,
-    share: float = 1.0,
+    samples_per_step: float = 1.0,
     weights: tf.Tensor | None = None,
 ) -> Loss:
     """`loss(rollout)` gives a mean over the steps, or that and terms by step. It trains `model`.
 
-    It computes on this `share` of the steps. Any `weights` [E, T, ...] are its second argument,
-    and environments in which all are 0 may be skipped.
+    `samples_per_step` sizes the slices, and is below 1 if it computes on only some steps. Any
+    `weights` [E, T, ...] are its second argument, and environments with all 0 may be skipped.
     """
 
     def with_terms(arguments: tuple[Any, ...]) -> tuple[tf.Tensor, Any]:
@@ -39,9 +42,27 @@ def differentiate(
         arguments = minibatch, weights
         wanted = tf.reduce_any(tf.reshape(weights > 0, (weights.shape[0], -1)), axis=1)
     variables = [variable.value for variable in model.trainable_variables]
-    size = rollout_slice_size(minibatch, share)
+    size = rollout_slice_size(minibatch, samples_per_step)
     gradients, value, by_step = gradients_in_slices(with_terms, variables, arguments, size, wanted)
     return Loss(value, list(zip(variables, gradients, strict=True)), by_step)
+
+
+def in_segments(rollout: Rollout, most_steps: int) -> Rollout:
+    """Each environment's steps as several shorter rollouts, for a loss that has no memory.
+
+    The cores can then share a single environment's steps. A GPU has no need of it.
+    """
+    steps = rollout.steps
+    length = next(n for n in range(min(most_steps, steps), 0, -1) if steps % n == 0)
+    if on_gpu_path() or length == steps or 2 * length < most_steps:
+        return rollout
+
+    def cut(sequences: tf.Tensor) -> tf.Tensor:
+        overlap = sequences.shape[1] - steps  # 1 if it goes on to the last observation
+        times = np.arange(0, steps, length)[:, None] + np.arange(length + overlap)
+        return merge_axes(tf.gather(sequences, times, axis=1))
+
+    return tf.nest.map_structure(cut, rollout._replace(initial_state=()))
 
 
 def total(losses: Sequence[Loss]) -> Loss:

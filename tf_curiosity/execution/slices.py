@@ -33,8 +33,8 @@ def sample_weight(observation_shape: Sequence[int]) -> float:
     return max(math.prod(observation_shape) / _ATARI_OBSERVATION, 1 / 16)
 
 
-def rollout_slice_size(rollout: Rollout, share_of_steps: float = 1.0) -> int:
-    steps = max(math.ceil(rollout.steps * share_of_steps), 1)
+def rollout_slice_size(rollout: Rollout, samples_per_step: float = 1.0) -> int:
+    steps = max(math.ceil(rollout.steps * samples_per_step), 1)
     envs, _, *observation_shape = rollout.observations.shape
     return slice_size(envs, steps * sample_weight(observation_shape))
 
@@ -44,8 +44,10 @@ def map_slices(function: Callable[[Batch], Any], batch: Batch, size: int) -> Any
     return _accumulate(lambda part: ((), function(part)), batch, size)[1]
 
 
-def map_rollout(function: Callable[[Rollout], Any], rollout: Rollout) -> Any:
-    return map_slices(function, rollout, rollout_slice_size(rollout))
+def map_rollout(
+    function: Callable[[Rollout], Any], rollout: Rollout, samples_per_step: float = 1.0
+) -> Any:
+    return map_slices(function, rollout, rollout_slice_size(rollout, samples_per_step))
 
 
 def gradients_in_slices(

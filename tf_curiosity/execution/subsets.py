@@ -19,6 +19,12 @@ def draw_mask(rng: np.random.Generator, shape: tuple[int, ...], proportion: floa
     return (rng.random(shape, np.float32) < proportion).astype(np.float32)
 
 
+def draw_weights(rng: np.random.Generator, shape: tuple[int, ...], proportion: float) -> np.ndarray:
+    """The `averaging_weights` of a new mask, on the host."""
+    mask = draw_mask(rng, shape, proportion)
+    return mask * np.float32(mask.size) / max(mask.sum(), 1)
+
+
 def averaging_weights(mask: tf.Tensor) -> tf.Tensor:
     """They turn a mean over all elements into the mean over the mask's, or 0 if it is empty."""
     return mask * _size(mask) / tf.maximum(tf.reduce_sum(mask), 1)

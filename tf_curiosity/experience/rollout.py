@@ -37,6 +37,7 @@ class Rollout(NamedTuple):
     true_next_observations: Any = ()  # at an episode's end, its final observation
     state_keys: Any = ()  # as in `Steps`
     tracked: Any = ()  # the named tuple of a fork's trackers
+    device_observations: Any = ()  # `observations` again, as the tensor that a GPU already holds
 
     # From the learner
     advantages: Any = ()  # [E, T]
@@ -54,6 +55,12 @@ class Rollout(NamedTuple):
         """[E, T, ...]. At an episode's end its final one if kept, else the next's first."""
         kept = self.true_next_observations
         return self.observations[:, 1:] if isinstance(kept, tuple) else kept
+
+    def for_networks(self) -> "Rollout":
+        """With the observations that are nearest to them."""
+        if isinstance(self.device_observations, tuple):
+            return self
+        return self._replace(observations=self.device_observations, device_observations=())
 
     def in_time_order(self) -> Steps:
         transitions = self.observations[:, :-1], self.actions, self.next_observations

@@ -70,6 +70,6 @@ class UNet(Model):
             skips.append(x)
         x = self.middle(tf.reshape(x, (-1, math.prod(self.canvas.grid))), action)
         x = tf.reshape(x, (-1, *self.canvas.grid))
-        for layer in self.up:
+        for layer in self.up[:-1]:
             x = layer(with_action(leaky_relu(x) + skips.pop()))
-        return self.canvas.crop(x)
+        return self.up[-1].within(with_action(leaky_relu(x) + skips.pop()), self.canvas.picture)

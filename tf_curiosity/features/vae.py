@@ -91,4 +91,4 @@ class _PictureDecoder(Model):
         x = tf.reshape(self.dense(latent), (-1, *self.canvas.grid))
         for layer in self.up[:-1]:
             x = leaky_relu(layer(x))
-        return self.canvas.crop(self.up[-1](x)) + self.pos_bias
+        return self.up[-1].within(x, self.canvas.picture) + self.pos_bias

@@ -11,7 +11,7 @@ from tf_curiosity.execution.compiling import compile_once, suits_xla
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.minibatches import finite_arrays, mean_gradients
 from tf_curiosity.maths.returns import generalised_advantages
-from tf_curiosity.networks.tensors import Tensors
+from tf_curiosity.networks.tensors import Tensors, merge_axes, time_first
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.kfac import Kfac
 from tf_curiosity.optimizers.rmsprop import RmsProp
@@ -55,13 +55,13 @@ class ActorCriticLearner(Checkpointed):
         values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
         gae = generalised_advantages(rollout.rewards, values, continues, self._gamma, self._lam)
         by_env = dict(rollout.records) | {
-            "observations": rollout.observations[:, :-1],
+            "observations": rollout.for_networks().observations[:, :-1],
             "actions": rollout.actions,
             "rewards": rollout.rewards,
             "values": values[:, :-1],
             "returns": gae + values[:, :-1],
         }
-        return {k: x.swapaxes(0, 1).reshape(-1, *x.shape[2:]) for k, x in by_env.items()}
+        return {k: merge_axes(time_first(x)) for k, x in by_env.items()}
 
     def optimise(self, batch: Arrays, rng: np.random.Generator) -> Arrays:
         """Gives the terms of each step, from before it."""

@@ -4,6 +4,7 @@ import keras
 import tensorflow as tf
 
 from tf_curiosity.execution.compiling import compile_once
+from tf_curiosity.execution.forms import for_rollouts
 from tf_curiosity.execution.slices import gradients_in_slices, map_slices
 from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.learners.off_policy import OffPolicyLearner
@@ -56,14 +57,16 @@ class Dqn(OffPolicyLearner):
         return {"loss": loss}
 
     def _next_values(self, observations: tf.Tensor) -> tf.Tensor:
-        values = self.target(observations)
+        qf = for_rollouts(self.qf)
+        with self.target.in_place():
+            values = qf(observations)
         if self._double_q:
-            return _pick(values, tf.argmax(self.qf(observations), 1, tf.int32))
+            return _pick(values, tf.argmax(qf(observations), 1, tf.int32))
         return tf.reduce_max(values, axis=1, keepdims=True)
 
     def _loss(self, batch: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, tuple[()]]:
         observations, actions, y = batch
-        error = y - _pick(self.qf(observations), actions)
+        error = y - _pick(for_rollouts(self.qf)(observations), actions)
         huber = tf.where(tf.abs(error) < 1, 0.5 * tf.square(error), tf.abs(error) - 0.5)
         return tf.reduce_mean(huber), ()
 

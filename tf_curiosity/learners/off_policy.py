@@ -99,9 +99,7 @@ class OffPolicyLearner(Checkpointed):
 
         def loop(tables: Any, rows: tf.Tensor, draws: Tensors) -> Tensors:
             def step(inputs: tuple[tf.Tensor, Tensors]) -> Tensors:
-                with tf.device("CPU" if on_gpu_path() else ""):
-                    batch = replay.gather(tables, inputs[0])
-                return learn(batch, inputs[1])
+                return learn(replay.gather(tables, inputs[0]), inputs[1])
 
             reports = dict.fromkeys(self.summaries, tf.float32)
             return tf.map_fn(

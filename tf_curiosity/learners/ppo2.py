@@ -16,7 +16,7 @@ from tf_curiosity.learners.minibatches import (
     over_minibatches,
 )
 from tf_curiosity.maths.returns import explained_variance, generalised_advantages
-from tf_curiosity.networks.tensors import Tensors
+from tf_curiosity.networks.tensors import Tensors, merge_axes
 from tf_curiosity.networks.weights import named_variables, trainable
 from tf_curiosity.optimizers.adam import Adam
 from tf_curiosity.optimizers.clipping import clipped
@@ -62,13 +62,13 @@ class Ppo2(Checkpointed):
         values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
         gae = generalised_advantages(rollout.rewards, values, continues, self._gamma, self._lam)
         by_env = {
-            "observations": rollout.observations[:, :-1],
+            "observations": rollout.for_networks().observations[:, :-1],
             "actions": rollout.actions,
             "neglogp": rollout.neglogp,
             "values": values[:, :-1],
             "returns": gae + values[:, :-1],
         }
-        batch = {name: each.reshape(-1, *each.shape[2:]) for name, each in by_env.items()}
+        batch = {name: merge_axes(each) for name, each in by_env.items()}
         explained = explained_variance(batch["values"], batch["returns"])
         if self.policy.recurrent:  # A row is then an environment's whole sequence.
             batch = by_env | {"news": rollout.news[:, :-1], "state": rollout.initial_state}

@@ -81,10 +81,11 @@ class RndPpo(Ppo[DualAdvantages]):
 
     def _split(self, arrays: Any) -> list[Any]:
         """Whole sequences of neighbouring environments, in the same order in every epoch."""
+        arrays = arrays.for_networks() if isinstance(arrays, Rollout) else arrays
+        envs = len(tf.nest.flatten(arrays)[0])
+        size = envs // self._nminibatches
 
-        def part(index: int) -> Any:
-            return tf.nest.map_structure(
-                lambda array: as_tensor(np.split(array, self._nminibatches)[index]), arrays
-            )
+        def part(first: int) -> Any:
+            return tf.nest.map_structure(lambda x: as_tensor(x[first : first + size]), arrays)
 
-        return [part(index) for index in range(self._nminibatches)]
+        return list(map(part, range(0, envs, size)))

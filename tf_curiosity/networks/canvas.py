@@ -15,10 +15,10 @@ class Canvas:
         self.grid = rows, columns, GRID_CHANNELS  # the shape that a decoder starts from
         spare = rows * _ZOOM - self._sides[0], columns * _ZOOM - self._sides[1]
         self._margins = [(each // 2, each - each // 2) for each in spare]
+        self.picture = tuple(  # its rows and columns
+            slice(before, before + side)
+            for (before, _), side in zip(self._margins, self._sides, strict=True)
+        )
 
     def pad(self, pictures: tf.Tensor) -> tf.Tensor:
         return tf.pad(pictures, [(0, 0), *self._margins, (0, 0)])
-
-    def crop(self, canvases: tf.Tensor) -> tf.Tensor:
-        (top, _), (left, _) = self._margins
-        return canvases[:, top : top + self._sides[0], left : left + self._sides[1]]

@@ -86,6 +86,15 @@ class Convolution(Conv2D):
         return super().get_config() | {"input_scale": self.input_scale}
 
 
+@keras.saving.register_keras_serializable("tf_curiosity")
+class Conv2DTranspose(keras.layers.Conv2DTranspose):
+    """Channels last, with a bias and the padding SAME. It keeps Keras's name, as `Conv2D` does."""
+
+    def within(self, inputs: tf.Tensor, window: Sequence[slice]) -> tf.Tensor:
+        """Some rows and columns of its output."""
+        return self(inputs)[:, window[0], window[1]]
+
+
 @tf.custom_gradient
 def _add_bias(outputs: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
     def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_curiosity.networks.layers import Layers, orthogonal
 from tf_curiosity.networks.model import Model
-from tf_curiosity.networks.tensors import merge_axes
+from tf_curiosity.networks.tensors import merge_axes, time_first
 
 _Kernels = list[tf.Tensor]  # of the gates and of the candidate
 
@@ -41,7 +41,7 @@ class ResettingGru(Model):
         keep = 1 - news[..., None]
         if inputs.shape[1] == 1:
             return _cell(state, drive[:, 0], keep[:, 0], kernels)[:, None]
-        return _swap_axes(_unroll(state, _swap_axes(drive), _swap_axes(keep), kernels))
+        return time_first(_unroll(state, time_first(drive), time_first(keep), kernels))
 
 
 def _cell(state: tf.Tensor, drive: tf.Tensor, keep: tf.Tensor, kernels: _Kernels) -> tf.Tensor:
@@ -95,7 +95,3 @@ def _state_gradients(
     nothing = tf.zeros_like(direct[0])
     passed_back = tf.scan(step_back, (direct, previous, drive, keep), nothing, reverse=True)
     return direct + tf.concat([passed_back[1:], nothing[None]], axis=0)
-
-
-def _swap_axes(sequences: tf.Tensor) -> tf.Tensor:
-    return tf.transpose(sequences, [1, 0, 2])

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.networks.convolution import Conv2D, Convolution
+from tf_curiosity.networks.convolution import Conv2D, Conv2DTranspose, Convolution
 
 Seed = int | np.random.Generator | None  # None follows `keras.utils.set_random_seed`.
 Encoder = Callable[[], keras.Layer]  # a user's, which makes a new layer at each call
@@ -71,9 +71,9 @@ class Layers:
         """Divides a picture's sides by `stride`."""
         return Conv2D(filters, size, stride, "same", "channels_last", **self.named(name, **starts))
 
-    def up(self, name: str, filters: int, size: int, stride: int) -> keras.layers.Conv2DTranspose:
+    def up(self, name: str, filters: int, size: int, stride: int) -> Conv2DTranspose:
         """Multiplies a picture's sides by `stride`."""
-        return keras.layers.Conv2DTranspose(
+        return Conv2DTranspose(
             filters, size, stride, "same", data_format="channels_last", **self.named(name)
         )
 

@@ -125,8 +125,12 @@ class FixedNormaliser(_Statistics):
             () if self.shares_std else shape, "ones", trainable=False, name="std"
         )
 
+    def wanted(self) -> int:
+        """How many more samples it takes."""
+        return max(self.limit - int(self.count.numpy()), 0)
+
     def update(self, samples: np.ndarray) -> None:
-        if (wanted := self.limit - int(self.count.numpy())) <= 0:
+        if not (wanted := self.wanted()):
             return
         super().update(np.asarray(self.format.arrange(samples[:wanted])))
         std = np.sqrt(self.var.numpy())

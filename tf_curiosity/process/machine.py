@@ -1,14 +1,17 @@
 """The cores and GPU that this process has, and how TensorFlow is started on them."""
 
 import contextlib
+import contextvars
 import ctypes
 import functools
+import gc
 import os
 import platform
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from tf_curiosity.errors import UserError
 
@@ -18,6 +21,7 @@ _DRIVERS_DEVICE = Path("/dev/nvidiactl")
 _CUDA_ERROR_NO_DEVICE = 100
 _INSTALL_CUDA = "run pip install 'tensorflow[and-cuda]'"
 _FIRST_WITH_BFLOAT16 = (8, 0)  # the compute capability of Ampere
+_spared = contextvars.ContextVar("spared", default=False)
 
 
 def usable_cores() -> int:
@@ -38,7 +42,7 @@ def import_tensorflow() -> ModuleType:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if platform.machine() == "x86_64":  # Unasked, TensorFlow uses oneDNN only with AVX-512.
         keep_onednn("1")
-    with _stderr_hidden():
+    with _stderr_hidden(), _collector_paused():
         import tensorflow as tf
 
         tf.config.list_physical_devices()
@@ -55,8 +59,8 @@ def start_tensorflow(
     tf = import_tensorflow()
     if deterministic:
         tf.config.experimental.enable_op_determinism()
-    gpus = tf.config.get_visible_devices("GPU")
-    trouble = None if gpus or device == "cpu" else _why_gpu_is_unusable()
+    gpus = _gpus_in_use()
+    trouble = None if gpus or device == "cpu" else _why_gpu_is_unused()
     if device == "gpu" and not gpus:
         trouble = trouble or (
             "TensorFlow finds no GPU; check the driver and CUDA_VISIBLE_DEVICES, " + _INSTALL_CUDA
@@ -78,16 +82,22 @@ def start_tensorflow(
                 "CUDA_VISIBLE_DEVICES set to nothing."
             ) from None
 
-    # Each core works through its own slice of a batch (see execution/slices.py). That is faster
-    # than sharing every op between the cores, and gives the same bits on any number of them.
-    threads = tf.config.threading
+    _set_threads()
+    cores = usable_cores()
+    name = f"CPU ({cores} {'core' if cores == 1 else 'cores'})"
+    return f"{name}, as {trouble}" if trouble else name
+
+
+def _set_threads() -> None:
+    """Each core works through its own slice of a batch (see execution/slices.py).
+
+    That is faster than sharing every op between the cores, and gives the same bits on any number.
+    """
+    threads = sys.modules["tensorflow"].config.threading
     if not threads.get_intra_op_parallelism_threads():
         with contextlib.suppress(RuntimeError):
             threads.set_intra_op_parallelism_threads(1)
             threads.set_inter_op_parallelism_threads(usable_cores())
-    cores = usable_cores()
-    name = f"CPU ({cores} {'core' if cores == 1 else 'cores'})"
-    return f"{name}, as {trouble}" if trouble else name
 
 
 def set_up_gpus() -> None:
@@ -102,8 +112,10 @@ def set_up_gpus() -> None:
                 config.experimental.set_memory_growth(gpu, True)
 
 
-def _why_gpu_is_unusable() -> str | None:
-    """The cause and its fix, if the machine has a GPU that TensorFlow does not list."""
+def _why_gpu_is_unused() -> str | None:
+    """The cause and its fix, if the machine has a GPU."""
+    if _spared.get():
+        return "networks this small are quicker there; --device=gpu insists"
     tf = import_tensorflow()
     if tf.config.list_physical_devices("GPU"):  # This process has hidden it.
         return None
@@ -123,17 +135,45 @@ def _why_gpu_is_unusable() -> str | None:
 
 def on_gpu_path() -> bool:
     """Whether to compute in the forms that suit a GPU. The variable forces them on a CPU."""
-    forced = os.environ.get("TF_CURIOSITY_GPU_PATH") == "1"
-    return forced or bool(sys.modules["tensorflow"].config.get_visible_devices("GPU"))
+    return os.environ.get("TF_CURIOSITY_GPU_PATH") == "1" or bool(_gpus_in_use())
+
+
+@contextlib.contextmanager
+def sparing_gpus() -> Iterator[None]:
+    """Within this, all runs on the CPU. Unlike `--device=cpu`, it leaves the GPUs to later runs."""
+    tf = import_tensorflow()
+    with contextlib.ExitStack() as stack:
+        if tf.config.get_visible_devices("GPU"):
+            set_up_gpus()
+            _set_threads()
+            stack.callback(_spared.reset, _spared.set(True))
+            stack.enter_context(tf.device("CPU:0"))
+        yield
+
+
+def _gpus_in_use() -> list[Any]:
+    return [] if _spared.get() else sys.modules["tensorflow"].config.get_visible_devices("GPU")
 
 
 def has_bfloat16() -> bool:
     """Whether the device that computes has instructions for it."""
     config = sys.modules["tensorflow"].config
-    if gpus := config.get_visible_devices("GPU"):
+    if gpus := _gpus_in_use():
         details = config.experimental.get_device_details(gpus[0])
         return details.get("compute_capability", (0, 0)) >= _FIRST_WITH_BFLOAT16
     return sys.platform == "linux" and "bf16" in Path("/proc/cpuinfo").read_text()
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Looking for garbage among its many new objects would take a sixth of the import's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @contextlib.contextmanager

@@ -8,13 +8,16 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.environment import Episode, NotRestoredError
+from tf_curiosity.envs.spaces import FrameStack
 from tf_curiosity.envs.vector import SteppedEnvs
 from tf_curiosity.execution.buffers import shareable_empty
 from tf_curiosity.execution.compiling import compile_for_arrays
+from tf_curiosity.execution.frames import DevicePictures
 from tf_curiosity.execution.slices import map_slices, sample_weight, slice_size
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.policies.policy import Policy
+from tf_curiosity.process.machine import on_gpu_path
 from tf_curiosity.runs.progress import warn
 from tf_curiosity.state import Checkpointed, State
 from tf_curiosity.training.tracker import Arrays, Tracker
@@ -56,6 +59,10 @@ class Collector(Checkpointed):
             size if small else slice_size(size, _ACTING_WEIGHT * sample_weight(space.shape))
         )
         self._act = compile_for_arrays(self._act_in_slices, jit_compile=small)
+        self._on_device: dict[int, DevicePictures] = {}  # by each group's first row
+        if on_gpu_path() and policy.observations.is_picture and not small:
+            stacked = isinstance(space, FrameStack)
+            self._on_device = {rows.start: DevicePictures(stacked) for rows in self._groups}
         self._input_names: list[str] = []
         self._records: Any = ()  # laid out as the policy's
 
@@ -85,6 +92,9 @@ class Collector(Checkpointed):
         self._news = rollout.news[:, -1].copy()
         records = tf.nest.pack_sequence_as(self._records, list(rollout.records.values()))
         rollout = rollout._replace(records=records, positions=positions.get(0, ()))
+        if self._on_device:
+            groups = [each.take() for each in self._on_device.values()]
+            rollout = rollout._replace(device_observations=tf.concat(groups, axis=0))
         for tracker in self.trackers:
             rollout = tracker.finish(rollout, rng)
         return Collected(rollout, episodes, policy_seconds)
@@ -96,9 +106,12 @@ class Collector(Checkpointed):
         for tracker in self.trackers:
             inputs |= tracker.inputs(rollout, rows, t)
         self._input_names = list(inputs)
+        observations, news = rollout.observations[rows, t], rollout.news[rows, t]
+        if self._on_device:
+            observations = self._on_device[rows.start].add(observations, news)
         actions, neglogp, values, state, *records = self._act(
-            rollout.observations[rows, t],
-            rollout.news[rows, t],
+            observations,
+            news,
             self.policy_state[rows],
             noise[min(t, self.nsteps - 1), rows],
             *inputs.values(),

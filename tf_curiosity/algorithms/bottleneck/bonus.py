@@ -10,7 +10,8 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.execution.losses import Loss, differentiate
 from tf_curiosity.execution.slices import map_rollout
-from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.execution.statistics import observe_sequences
+from tf_curiosity.execution.subsets import draw_weights, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.distillation import frame_layers
 from tf_curiosity.networks.inputs import ObservationFormat
@@ -106,12 +107,12 @@ class BottleneckBonus(Bonus):
         self.normaliser.observe(observations)
 
     def observe_rollout(self, rollout: Rollout) -> None:
-        super().observe_rollout(rollout)
+        observe_sequences(self.normaliser, rollout.for_networks().observations)
         self.counter.add(rollout.rewards)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
         return {
-            "weights": averaging_weights(draw_mask(rng, shape, self._proportion)).numpy(),
+            "weights": draw_weights(rng, shape, self._proportion),
             "noise": rng.standard_normal((*shape, _CODE_SIZE), np.float32),
         }
 

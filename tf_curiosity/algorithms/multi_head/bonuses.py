@@ -11,6 +11,7 @@ from gymnasium.spaces import Box, Discrete
 from tf_curiosity.bonuses.bonus import Bonus, FlatTransitions, transitions
 from tf_curiosity.bonuses.distillation import RndDynamicsBonus
 from tf_curiosity.execution.losses import Loss, differentiate, total
+from tf_curiosity.execution.statistics import observe_sequences
 from tf_curiosity.execution.subsets import averaging_weights, draw_mask, route, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks import distillation
@@ -61,10 +62,10 @@ class AgentStatistics(Model):
             normaliser.observe(observations)
 
     def observe_rollout(self, rollout: Rollout) -> None:
-        agents = rollout.inputs["agent"][:, 0]
-        for observations, agent in zip(rollout.observations, agents, strict=True):
+        observations = rollout.for_networks().observations
+        for env, agent in enumerate(rollout.inputs["agent"][:, 0]):
             for head in np.flatnonzero(self._eligible[agent]):
-                self.normalisers[head].observe(observations[:-1])
+                observe_sequences(self.normalisers[head], observations[env : env + 1])
 
 
 class Pair(Model):
@@ -183,8 +184,7 @@ class PooledDynamicsBonus(RndDynamicsBonus):
 
     def observe_rollout(self, rollout: Rollout) -> None:
         self.statistics.observe_rollout(rollout)
-        for observations in rollout.observations:
-            self.normaliser.observe(observations[:-1])
+        observe_sequences(self.normaliser, rollout.for_networks().observations)
 
 
 class CountBonus(Bonus):

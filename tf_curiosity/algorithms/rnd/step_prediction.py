@@ -9,7 +9,7 @@ from tf_curiosity.bonuses.bonus import Bonus, transitions
 from tf_curiosity.bonuses.distillation import RndBonus
 from tf_curiosity.execution.losses import Loss, differentiate
 from tf_curiosity.execution.slices import map_rollout
-from tf_curiosity.execution.subsets import averaging_weights, draw_mask, weighted_mean
+from tf_curiosity.execution.subsets import draw_weights, weighted_mean
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.distillation import FEATURES, Predictor, squared_error
 from tf_curiosity.networks.layers import Layers
@@ -57,7 +57,7 @@ class StepNetwork(Bonus):
         return by_step(squared_error(0.0, shift), rollout.steps)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Arrays:
-        return {"step_weights": averaging_weights(draw_mask(rng, shape, self._proportion)).numpy()}
+        return {"step_weights": draw_weights(rng, shape, self._proportion)}
 
     def losses_on(self, minibatch: Rollout) -> dict[str, Loss]:
         if not self.trainable:

@@ -7,7 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_curiosity.envs.spaces import Spaces, observation_dtype
-from tf_curiosity.execution.buffers import share, shareable_empty
+from tf_curiosity.execution.buffers import on_the_host, share, shareable_empty
+from tf_curiosity.execution.frames import overlapping_stacks
 from tf_curiosity.experience.transitions import Transitions
 from tf_curiosity.networks.inputs import action_dtype
 from tf_curiosity.state import Checkpointed, State, restore, state_of
@@ -77,7 +78,8 @@ class Replay(Checkpointed):
         return ((oldest + rng.integers(len(self), size=shape)) % self._capacity).astype(np.int32)
 
     def gather(self, tables: dict[str, tf.Tensor], rows: tf.Tensor) -> Transitions:
-        return Transitions(*(tf.gather(tables[name], rows) for name in Transitions._fields))
+        with on_the_host():
+            return Transitions(*(tf.gather(tables[name], rows) for name in Transitions._fields))
 
     def _observation_rings(self, space: Any) -> dict[str, Ring]:
         names = "observations", "next_observations"
@@ -131,14 +133,12 @@ class FrameReplay(Replay):
             self._oldest += 1
 
     def gather(self, tables: dict[str, tf.Tensor], rows: tf.Tensor) -> Transitions:
-        places = tf.gather(tables["stacks"], rows) % tables["frames"].shape[0]
-        frames = tf.unstack(tf.gather(tables["frames"], places), axis=1)
-        others = {k: tf.gather(tables[k], rows) for k in ("actions", "rewards", "terminals")}
-        return Transitions(
-            observations=tf.stack(frames[:-1], -1),
-            next_observations=tf.stack(frames[1:], -1),
-            **others,
-        )
+        with on_the_host():
+            places = tf.gather(tables["stacks"], rows) % tables["frames"].shape[0]
+            frames = tf.gather(tables["frames"], places)
+            others = {k: tf.gather(tables[k], rows) for k in ("actions", "rewards", "terminals")}
+        before, after = overlapping_stacks(frames)
+        return Transitions(observations=before, next_observations=after, **others)
 
     def _observation_rings(self, space: Any) -> dict[str, Ring]:
         room = self._capacity + self._capacity // _SHORTEST_MEAN_EPISODE + 2 * self._reach
