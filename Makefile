@@ -55,8 +55,12 @@ lint: setup
 # The libraries that the benchmarks compare with bring JAX and PyTorch, so they live apart.
 .venv-peers/.ready:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet sbx-rl==0.28.0 'gymnasium[classic-control]' ale-py opencv-python-headless
+	.venv-peers/bin/python -m pip install --quiet sbx-rl==0.28.0 'gymnasium[classic-control,mujoco]' ale-py opencv-python-headless
 	touch $@
 
+# Speed is stated as a ratio to that of this commit, the first release.
+BASE ?= 4dd49b9
+
 bench: setup .venv-peers/.ready
-	$(BIN)/python benchmarks/table.py .venv-peers/bin/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[mujoco]'
+	$(BIN)/python benchmarks/table.py $(BASE) .venv-peers/bin/python $(ROWS)
