@@ -42,9 +42,8 @@ parity-xla: setup
 
 gpu-check: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[gpu]'
-	$(BIN)/python -c 'from tf_curiosity.process.machine import start_tensorflow; print(start_tensorflow("gpu"))'
+	$(BIN)/python benchmarks/gpu_check.py
 	$(BIN)/pytest --quiet tests/parity
-	$(BIN)/python benchmarks/speed.py --device=gpu
 
 lint: setup
 	$(BIN)/ruff check .

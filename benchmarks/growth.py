@@ -28,5 +28,5 @@ WORK = {
 if __name__ == "__main__":
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     for name, work in WORK.items():
-        steps_per_second, _, megabytes = speed.measure(work)
-        print(f"{name:36}{steps_per_second:8.0f} steps/s{max(megabytes):8.0f} MB", flush=True)
+        steps_per_second, megabytes, _ = speed.measure(work)
+        print(f"{name:36}{steps_per_second:8.0f} steps/s{megabytes:8.0f} MB", flush=True)

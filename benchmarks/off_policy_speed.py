@@ -4,36 +4,38 @@ The peers need an environment of their own, which `make .venv-peers/.ready` buil
 """
 
 import argparse
-import csv
 import os
-import statistics
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
-ALGORITHMS = "ddpg", "td3", "dqn"
-CYCLES = {"ours": 200, "sbx": 200, "stable_baselines3": 20}  # timed, after 20 that are not
-CYCLES_PER_ROW = 10
+import speed
+
+AS_THE_PEERS = ["--buffer_batch_size=64", "--min_buffer_size=1600", "--evaluation_episodes=0"]
+DQN = ["--nodouble_q", "--decay_ratio=0.1", "--capacity_in_transitions=1e6"]
+LARGE = ["--env=HalfCheetah-v5", "--buffer_batch_size=256"]
+LARGE += ["--policy.hidden_sizes=256,256", "--qf.hidden_sizes=256,256"]
 
 
-def ours(algorithm: str) -> float:
-    flags = ["--buffer_batch_size=64", "--min_buffer_size=1600", "--evaluation_episodes=0"]
-    if algorithm == "dqn":  # as the peers have it
-        flags += ["--nodouble_q", "--decay_ratio=0.1", "--capacity_in_transitions=1e6"]
-    timed_rows = CYCLES["ours"] // CYCLES_PER_ROW
-    with tempfile.TemporaryDirectory() as logdir:
-        command = [sys.executable, "-m", "tf_curiosity", "train", algorithm, *flags]
-        command += [f"--config={algorithm}_quick", f"--n_epochs={timed_rows + 2}"]
-        subprocess.run([*command, f"--logdir={logdir}"], check=True, stdout=subprocess.DEVNULL)
-        rows = list(csv.DictReader(Path(logdir, "progress.csv").read_text().splitlines()))
-    # There is a gradient step for every two agent steps.
-    return statistics.harmonic_mean(float(r["steps_per_second"]) for r in rows[-timed_rows:]) / 2
+def work(algorithm: str, flags: list[str], rows: int) -> speed.Work:
+    return speed.Work([algorithm, f"--config={algorithm}_quick", *AS_THE_PEERS, *flags], 2000, rows)
 
 
-def peer(python: str, library: str, algorithm: str) -> float:
-    script = Path(__file__).with_name("off_policy_peer.py")
-    command = [python, script, library, algorithm, str(CYCLES[library])]
+# A row is ten cycles, each of 200 agent steps and 100 gradient steps.
+WORK = {
+    "ddpg": work("ddpg", [], 21),
+    "td3": work("td3", [], 21),
+    "dqn": work("dqn", DQN, 21),
+    "td3_large": work("td3", LARGE, 4),
+}
+
+
+def ours(name: str, source: Path = speed.ROOT) -> float:
+    return speed.measure(WORK[name], source).steps_per_second / 2
+
+
+def peer(python: str, library: str, name: str) -> float:
+    rows = WORK[name].iterations - 1 if library == "sbx" else 2
+    command = [python, Path(__file__).with_name("off_policy_peer.py"), library, name, str(rows)]
     return float(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
@@ -42,16 +44,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("python", help="the Python that has the peers")
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
+    python = parser.parse_args().python
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
-
-    print("        ours     SBX     SB3  ours/SBX")
-    for _ in range(options.repeats):
-        for algorithm in ALGORITHMS:
-            speed = ours(algorithm)
-            sbx, sb3 = (peer(options.python, name, algorithm) for name in list(CYCLES)[1:])
-            print(f"{algorithm:4}{speed:8.0f}{sbx:8.0f}{sb3:8.0f}{speed / sbx:10.2f}", flush=True)
+    print("              ours     SBX     SB3")
+    for name in WORK:
+        speeds = ours(name), *(peer(python, each, name) for each in ("sbx", "stable_baselines3"))
+        print(f"{name:10}{''.join(f'{each:8.0f}' for each in speeds)}", flush=True)
 
 
 if __name__ == "__main__":

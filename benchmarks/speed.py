@@ -1,10 +1,10 @@
-"""Training speed and memory, beside the original's. See docs/performance.md."""
+"""The speed, memory and start-up of some training runs. See docs/performance.md."""
 
 import argparse
 import contextlib
 import csv
+import itertools
 import math
-import os
 import statistics
 import subprocess
 import sys
@@ -17,12 +17,15 @@ import psutil
 
 from tf_curiosity.features.options import FEATURE_SPACES
 
+ROOT = Path(__file__).parents[1]
 RND = [
     "rnd",
     "--num_env=16",
     "--proportion_of_exp_used_for_predictor_update=0.25",
     "--warmup_steps=128",
 ]
+ALL_STEPS = [*RND[1:], "--policy=cnn", "--proportion_of_exp_used_for_predictor_update=1"]
+CORRECTED = ["--abc=1", "--ob_stats=running", "--trained_actions=taken"]
 CURIOSITY = ["curiosity", "--warmup_steps=500"]
 
 
@@ -34,23 +37,30 @@ class Work(NamedTuple):
 
 
 WORK = {
-    "rnd_cnn": Work([*RND, "--policy=cnn"], 2048, 10, 0.48),
-    "rnd_gru": Work([*RND, "--policy=rnn"], 2048, 10, 0.43),
-    "curiosity_none": Work([*CURIOSITY, "--envs_per_process=8"], 1024, 20, 0.82),
+    "rnd_cnn": Work([*RND, "--policy=cnn"], 2048, 7, 0.48),
+    "rnd_gru": Work([*RND, "--policy=rnn"], 2048, 5, 0.43),
+    "rnd_bfloat16": Work([*RND, "--policy=cnn", "--precision=bfloat16"], 2048, 7, 0.48),
+    # A game in which most of the screen moves.
+    "rnd_beam_rider": Work([*RND, "--policy=cnn", "--env=BeamRiderNoFrameskip-v4"], 2048, 5),
+    "rnd_paper": Work(["rnd", "--config=rnd_paper", "--warmup_steps=128"], 128 * 128, 2),
+    "rnd_start": Work(["rnd", "--warmup_steps=0"], 4096, 1),
+    "rnd_all_steps": Work(["rnd", *ALL_STEPS], 2048, 3),
+    "action_balance": Work(["action_balance", *ALL_STEPS, "--abc=1", "--legacy"], 2048, 2),
+    "action_balance_corrected": Work(["action_balance", *ALL_STEPS, *CORRECTED], 2048, 2),
+    "curiosity_none": Work([*CURIOSITY, "--envs_per_process=8"], 1024, 6, 0.82),
+    "ppo2_cartpole": Work(
+        ["ppo2", "--env=CartPole-v1", "--num_env=8", "--log_interval=1"], 16384, 8
+    ),
 }
-HEADLINE = list(WORK)
-WORK["rnd_bfloat16"] = Work([*RND, "--policy=cnn", "--precision=bfloat16"], 2048, 10, 0.48)
-WORK["rnd_paper"] = Work(["rnd", "--config=rnd_paper", "--warmup_steps=128"], 128 * 128, 2)
-# A game in which most of the screen moves.
-WORK["rnd_beam_rider"] = Work([*RND, "--policy=cnn", "--env=BeamRiderNoFrameskip-v4"], 2048, 10)
 for space in FEATURE_SPACES:
     flags = [*CURIOSITY, f"--feat_learning={space}"]
-    WORK.setdefault(f"curiosity_{space}", Work([*flags, "--envs_per_process=8"], 1024, 3))
+    WORK.setdefault(f"curiosity_{space}", Work([*flags, "--envs_per_process=8"], 1024, 2))
     # For the memory at the default 128 environments, which further epochs do not add to.
     WORK[f"memory_{space}"] = Work([*flags, "--nepochs=1"], 128 * 128, 1)
-# Epochs of two cycles, with no evaluation. There is about a gradient step for each agent step.
-PONG = ["--steps_per_epoch=2", "--min_buffer_size=500", "--evaluation_episodes=0"]
-WORK["dqn_pong"] = Work(["dqn", "--config=dqn_pong", *PONG], 1008, 3)
+# Epochs of one short cycle, with no evaluation. There is a gradient step for each agent step.
+PONG = ["--steps_per_epoch=1", "--min_buffer_size=120", "--evaluation_episodes=0"]
+PONG += ["--batch_size=120", "--n_train_steps=120"]
+WORK["dqn_pong"] = Work(["dqn", "--config=dqn_pong", *PONG], 120, 5)
 # For the memory with a full replay.
 WORK["memory_pong"] = Work(
     [
@@ -67,8 +77,8 @@ WORK["memory_pong"] = Work(
 
 class Measurement(NamedTuple):
     steps_per_second: float
-    gflops: float
-    megabytes: list[float]  # the peak of each iteration, over all processes
+    megabytes: float  # at the peak, over all processes
+    first_row_seconds: float
 
 
 def peak_gflops() -> float:
@@ -76,52 +86,47 @@ def peak_gflops() -> float:
     return float(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
-def resident_megabytes(process: psutil.Process) -> float:
-    """Pages that processes share are counted in each, so this errs high."""
+def megabytes(process: psutil.Process) -> float:
+    """Pages that its processes share are counted once."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        return sum(p.memory_info().rss for p in [process, *process.children()]) / 1e6
+        return sum(p.memory_full_info().pss for p in [process, *process.children()]) / 1e6
     return 0.0
 
 
-def measure(work: Work, device: str = "cpu") -> Measurement:
-    before = peak_gflops()
+def measure(work: Work, source: Path = ROOT, device: str = "cpu") -> Measurement:
+    """With the package that is in the folder `source`."""
     with tempfile.TemporaryDirectory() as logdir:
         command = [sys.executable, "-m", "tf_curiosity", "train", *work.arguments]
         command += [f"--num_timesteps={work.steps_per_iteration * work.iterations}"]
         command += [f"--device={device}", f"--logdir={logdir}"]
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-        log, peaks = Path(logdir, "progress.csv"), {}
-        while process.poll() is None:
-            done = len(log.read_text().splitlines()[1:]) if log.exists() else 0
-            peaks[done] = max(peaks.get(done, 0), resident_megabytes(process))
-            time.sleep(0.25)
+        started = time.perf_counter()
+        process = psutil.Popen(command, cwd=source, stdout=subprocess.DEVNULL)
+        log, peak, first_row = Path(logdir, "progress.csv"), 0.0, math.inf
+        for look in itertools.count():
+            has_ended = process.poll() is not None
+            if log.exists() and log.read_text().count("\n") > 1:
+                first_row = min(first_row, time.perf_counter() - started)
+            if has_ended:
+                break
+            if look % 10 == 0:  # Reading it takes time from the run.
+                peak = max(peak, megabytes(process))
+            time.sleep(0.1)
         if process.returncode:
             sys.exit("Training failed.")
         rows = list(csv.DictReader(log.read_text().splitlines()))
-    # The first iteration compiles. The machine is credited with the better of two readings.
-    speed = statistics.harmonic_mean(float(row["steps_per_second"]) for row in rows[1:] or rows)
-    return Measurement(speed, max(before, peak_gflops()), list(peaks.values()))
+    # The first row includes compiling.
+    speed = statistics.median(float(row["steps_per_second"]) for row in rows[1:] or rows)
+    return Measurement(speed, peak, first_row)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", nargs="*", default=HEADLINE, help=", ".join(WORK))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("work", nargs="+", help=", ".join(WORK))
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     options = parser.parse_args()
-    if options.device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-
-    print("work                  steps/s  GFLOP/s  ratio  times original  peak MB  MB by iteration")
-    for _ in range(options.repeats):
-        for name in options.work:
-            speed, gflops, megabytes = measure(WORK[name], options.device)
-            ratio = speed / gflops
-            print(
-                f"{name:20}{speed:9.0f}{gflops:9.0f}{ratio:7.2f}{ratio / WORK[name].original:16.2f}"
-                f"{max(megabytes):9.0f}  {' '.join(f'{each:.0f}' for each in megabytes)}",
-                flush=True,
-            )
+    for name in options.work:
+        speed, peak, first_row = measure(WORK[name], device=options.device)
+        print(f"{name:24}{speed:8.0f} steps/s{peak:8.0f} MB{first_row:8.1f} s to the first row")
 
 
 if __name__ == "__main__":

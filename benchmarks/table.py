@@ -1,73 +1,82 @@
-"""The speed targets, each beside its baseline. `make bench` runs this; see docs/performance.md."""
+"""The speed beside that of an earlier commit. `make bench` runs this; see docs/performance.md."""
 
 import argparse
-import collections
 import functools
 import os
-import statistics
 import subprocess
 import sys
-import timeit
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import off_policy_speed
 import speed
 
-from tf_curiosity.process.machine import has_bfloat16, import_tensorflow
-
-Reading = tuple[str, str, str, float]  # the work, its baseline, its target, and one result
-TIMES_THE_ORIGINAL = {"rnd_cnn": 3.5, "rnd_gru": 3.5, "rnd_bfloat16": 5, "curiosity_none": 2.5}
-
-
-def atari(names: list[str]) -> Iterator[Reading]:
-    results = {name: speed.measure(speed.WORK[name]) for name in [*names, "rnd_paper"]}
-    for name in names:
-        original, (steps, gflops, _) = speed.WORK[name].original, results[name]
-        baseline = f"the original's {original} steps/s per GFLOP/s"
-        yield name, baseline, f">= {TIMES_THE_ORIGINAL[name]} times", steps / gflops / original
-        yield f"{name}, steps/s", "", "", steps
-    paper, usual = results["rnd_paper"], results["rnd_gru"]
-    ratio = paper.steps_per_second / usual.steps_per_second
-    yield "rnd_paper", "rnd_gru's steps/s", ">= 1 times", ratio
-    yield "rnd_paper, GB", "", "<= 3", max(paper.megabytes) / 1000
-    yield "this machine, GFLOP/s", "", "", usual.gflops
+Line = tuple[str, float, float]  # what is measured, today and then
+TRAINED = [
+    *("rnd_cnn", "rnd_gru", "rnd_beam_rider"),
+    *(f"curiosity_{space}" for space in speed.FEATURE_SPACES),
+    *("rnd_all_steps", "action_balance", "action_balance_corrected", "dqn_pong", "ppo2_cartpole"),
+]
+if "bf16" in Path("/proc/cpuinfo").read_text():
+    TRAINED.append("rnd_bfloat16")
 
 
-def off_policy(peers: str) -> Iterator[Reading]:
-    for name in off_policy_speed.ALGORITHMS:
-        ours, sbx = off_policy_speed.ours(name), off_policy_speed.peer(peers, "sbx", name)
-        yield name, "SBX's gradient steps/s", ">= 1.5 times", ours / sbx
-        yield f"{name}, gradient steps/s", "", "", ours
+def trained(name: str, earlier: Path) -> Iterator[Line]:
+    work = speed.WORK[name]
+    now, then = (speed.measure(work, source) for source in (speed.ROOT, earlier))
+    if name == "rnd_start":
+        yield "seconds to the first row", now.first_row_seconds, then.first_row_seconds
+        return
+    yield "steps/s", now.steps_per_second, then.steps_per_second
+    yield "MB", now.megabytes, then.megabytes
+    if work.original > 0:
+        original = work.original * speed.peak_gflops()
+        yield (
+            "times the original",
+            now.steps_per_second / original,
+            then.steps_per_second / original,
+        )
 
 
-def start_up() -> Iterator[Reading]:
-    for flag in "--help", "--num_evn=4":
-        command = [sys.executable, "-m", "tf_curiosity", "train", "rnd", flag]
-        run = functools.partial(subprocess.run, command, capture_output=True)
-        yield f"{flag}, seconds", "", "< 1", timeit.timeit(run, number=1)
+def off_policy(name: str, peers: str, earlier: Path) -> Iterator[Line]:
+    now, sbx = off_policy_speed.ours(name), off_policy_speed.peer(peers, "sbx", name)
+    then = off_policy_speed.ours(name, earlier)
+    yield "gradient steps/s", now, then
+    yield "times SBX", now / sbx, then / sbx
+
+
+def host(earlier: Path) -> Iterator[Line]:
+    command = [sys.executable, Path(__file__).with_name("host_time.py")]
+    now, then = (
+        float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
+        for source in (speed.ROOT, earlier)
+    )
+    yield "seconds an iteration", now, then
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit")
     parser.add_argument("peers", help="a Python that has sbx-rl")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("rows", nargs="*", help="only these")
     options = parser.parse_args()
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    import_tensorflow()
-    names = [name for name in TIMES_THE_ORIGINAL if name != "rnd_bfloat16" or has_bfloat16()]
+    rows = {name: functools.partial(trained, name) for name in [*TRAINED, "rnd_start"]}
+    rows |= {x: functools.partial(off_policy, x, options.peers) for x in off_policy_speed.WORK}
+    rows["host"] = host
+    if unknown := set(options.rows) - set(rows):
+        parser.error(f"there is no row {unknown.pop()}; choose among {', '.join(rows)}")
 
-    rows = collections.defaultdict(list)
-    for repeat in range(options.repeats):
-        print(f"Round {repeat + 1} of {options.repeats}", file=sys.stderr)
-        for *row, result in (*atari(names), *off_policy(options.peers), *start_up()):
-            rows[tuple(row)].append(result)
-
-    print(f"{'work':26}{'baseline':42}{'target':14}{'median':>9}   range")
-    for (work, baseline, target), results in rows.items():
-        spread = f"{min(results):.2f} to {max(results):.2f}"
-        print(f"{work:26}{baseline:42}{target:14}{statistics.median(results):9.2f}   {spread}")
-    if "rnd_bfloat16" not in names:
-        print("rnd_bfloat16 was not run: this processor has no bfloat16.")
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", options.commit], cwd=speed.ROOT)
+        subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+        for source in speed.ROOT, Path(folder):  # Else the first run of each would pay for this.
+            subprocess.run([sys.executable, "-m", "compileall", "-q", "tf_curiosity"], cwd=source)
+        print(f"{'':52}{'today':>10}{options.commit:>10}{'ratio':>8}")
+        for name in options.rows or rows:
+            for unit, now, then in rows[name](Path(folder)):
+                print(f"{name:26}{unit:26}{now:10.2f}{then:10.2f}{now / then:8.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ class Calls:
             for node, device in self.ops
             if "PyFunc" in node.op
             or node.op in _NOT_DETERMINISTIC
-            or not ("CPU" in node.device or _has_kernel(node, device) or _is_on_shapes(node))
+            or not ("CPU" in node.device or has_kernel(node, device) or _is_on_shapes(node))
         }
 
     def _visit(self, name, device, inputs=None):
@@ -120,7 +120,7 @@ def _kernels(op_type, device):
     return [kernel for kernel in registered if kernel.device_type in devices]
 
 
-def _has_kernel(node, device):
+def has_kernel(node, device):
     def allows(constraint):
         attribute = node.attr[constraint.name]
         types = attribute.list.type or [attribute.type]

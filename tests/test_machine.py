@@ -1,6 +1,7 @@
 """Finding a GPU and setting it up, with stand-ins for the device and its driver."""
 
 import ctypes
+import json
 import subprocess
 import sys
 import types
@@ -10,7 +11,10 @@ import keras
 import pytest
 import tensorflow as tf
 
+import tf_curiosity
+from tests.helpers import read_rows, tiny_settings
 from tf_curiosity import BonusTrainer, CuriosityBonus, RndBonus, UserError, garage
+from tf_curiosity.commands.agents import placement
 from tf_curiosity.process import machine
 
 TASK = gymnasium.make("Pendulum-v1")
@@ -144,3 +148,34 @@ assert tf.config.threading.get_inter_op_parallelism_threads() == 0
 @pytest.mark.slow
 def test_a_script_keeps_its_threads_and_imports_start_no_device():
     subprocess.run([sys.executable, "-c", IN_A_SCRIPT], check=True)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "flags", "device"),
+    [
+        ("ddpg", {}, "CPU"),
+        ("ppo2", {}, "CPU"),
+        ("ddpg", {"device": "gpu"}, "GPU"),
+        ("ddpg", {"qf.hidden_sizes": "256,256"}, "GPU"),
+        ("ddpg", {"bonus": "rnd"}, "GPU"),
+        ("ppo2", {"env": "NoisyTV-v0", "network": "cnn_small"}, "GPU"),
+    ],
+)
+def test_only_small_mlps_are_left_on_the_cpu(algorithm, flags, device, two_gpus):
+    settings = tiny_settings(algorithm, **flags)
+    with placement(settings, settings.environment().spaces(), builder=None):
+        assert machine.start_tensorflow(settings.device).startswith(device)
+        assert machine.on_gpu_path() == (device == "GPU")
+    assert machine.on_gpu_path()
+    assert ([], "GPU") not in two_gpus  # A later run in this process may want them.
+
+
+def test_a_small_mlp_trains_and_resumes_on_the_cpu_beside_a_gpu(two_gpus, tmp_path):
+    run = tf_curiosity.train("dqn", config="dqn_tiny", logdir=tmp_path / "run")
+    tf_curiosity.resume(
+        run, num_timesteps=2 * int(read_rows(run / "progress.csv")[-1]["env_steps"])
+    )
+    record = json.loads((run / "run.json").read_text())
+    for start in record, *record["resumes"]:
+        assert start["device"].startswith("CPU")
+        assert "--device=gpu insists" in start["device"]

@@ -160,7 +160,7 @@ class Bonus(Model):
         return type(self).rewards is Bonus.rewards
 
     def observe_rollout(self, rollout: Rollout) -> None:
-        for observations in rollout.observations:
+        for observations in np.asarray(rollout.observations):
             self.observe(observations[:-1])
 
     def describe(self) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class RndBonus(Bonus):
 
     def observe_rollout(self, rollout: Rollout) -> None:
         if type(self).observe is RndBonus.observe:
-            observe_sequences(self.normaliser, rollout.for_networks().observations)
+            observe_sequences(self.normaliser, rollout.observations)
         else:
             super().observe_rollout(rollout)
 

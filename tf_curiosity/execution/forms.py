@@ -1,10 +1,9 @@
 """Faster forms of a model: twins that share its variables, and compute in another way.
 
-The model itself never changes, so acting and exports stay plain.
+The model itself never changes, so exports stay plain.
 """
 
 import functools
-import itertools
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -12,9 +11,7 @@ from typing import Any, TypeVar
 import keras
 import tensorflow as tf
 
-from tf_curiosity.execution.patches import convolve_changes
-from tf_curiosity.execution.subpixels import transposed_window
-from tf_curiosity.execution.winograd import Winograd
+from tf_curiosity.execution import convolutions
 from tf_curiosity.networks.convolution import Conv2D, Conv2DTranspose, Convolution
 from tf_curiosity.networks.layers import Dense
 from tf_curiosity.networks.model import Model
@@ -28,7 +25,7 @@ _NARROWEST_HIDDEN = 64
 
 
 def for_rollouts(model: M, precision: str = "float32") -> M:
-    """On a CPU it convolves only what differs from the picture before, or in Winograd's tiles.
+    """On a CPU its convolutions take the forms in `convolutions.py`.
 
     The factors and results of its large products are rounded to `precision`. Variables,
     activations and the narrow heads for actions and values stay in float32.
@@ -36,15 +33,8 @@ def for_rollouts(model: M, precision: str = "float32") -> M:
     dtype = tf.as_dtype(precision)
 
     def methods(layer: keras.Layer) -> Methods:
-        if isinstance(layer, Stack) and not on_gpu_path():
-            return {"call": functools.partial(_on_changes, layer.layers, dtype)}
-        if isinstance(layer, Conv2D) and dtype == tf.float32 and not on_gpu_path():
-            return {"convolution_op": functools.partial(_in_tiles, layer)}
-        if isinstance(layer, Conv2DTranspose) and not on_gpu_path():
-            return {
-                "call": functools.partial(_transposed_in_tiles, layer),
-                "within": functools.partial(_by_subpixels, layer),
-            }
+        if not on_gpu_path() and (quicker := convolutions.quicker_methods(layer, dtype)):
+            return quicker
         if isinstance(layer, Convolution):
             return {"convolution_op": _rounded(layer.convolution_op, dtype)}
         if isinstance(layer, Dense) and min(layer.kernel.shape) >= _NARROWEST_HIDDEN:
@@ -97,49 +87,3 @@ def _twin(model: M, methods: Callable[[keras.Layer], Methods]) -> M:
 
 def _rounded(multiply: Callable[..., tf.Tensor], dtype: tf.DType) -> Callable[..., tf.Tensor]:
     return lambda *factors: tf.cast(multiply(*(tf.cast(x, dtype) for x in factors)), tf.float32)
-
-
-def _on_changes(
-    layers: Sequence[keras.Layer], dtype: tf.DType, inputs: tf.Tensor, **_: Any
-) -> tf.Tensor:
-    first = list(itertools.takewhile(lambda layer: isinstance(layer, Convolution), layers))
-    # By the third layer, most patches have changed.
-    if (
-        len(first) > 2
-        and dtype == tf.float32
-        and _tiles(first[-1], _shape_after(first[:-1], inputs))
-    ):
-        first.pop()
-    outputs = convolve_changes(first, inputs, dtype) if first else tf.cast(inputs, tf.float32)
-    for layer in layers[len(first) :]:
-        outputs = layer(outputs)
-    return outputs
-
-
-def _shape_after(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> Sequence[int]:
-    return functools.reduce(lambda x, layer: layer.compute_output_shape(x), layers, inputs.shape)
-
-
-def _tiles(layer: keras.Layer, input_shape: Sequence[int]) -> Winograd | None:
-    """The layer's convolution in Winograd's form, if that is the quicker."""
-    shapes = input_shape, layer.compute_output_shape(input_shape)
-    wide, narrow = shapes[::-1] if isinstance(layer, Conv2DTranspose) else shapes
-    tiles = Winograd(wide[1:3], narrow[1:3], layer.kernel_size, layer.strides)
-    return tiles if tiles.pays(wide[3], narrow[3]) else None
-
-
-def _in_tiles(layer: Conv2D, inputs: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    if tiles := _tiles(layer, inputs.shape):
-        return tiles.convolve(inputs, kernel)
-    return Conv2D.convolution_op(layer, inputs, kernel)
-
-
-def _transposed_in_tiles(layer: Conv2DTranspose, inputs: tf.Tensor) -> tf.Tensor:
-    if tiles := _tiles(layer, inputs.shape):
-        return layer.activation(tiles.convolve_transposed(inputs, layer.kernel) + layer.bias)
-    return Conv2DTranspose.call(layer, inputs)
-
-
-def _by_subpixels(layer: Conv2DTranspose, inputs: tf.Tensor, window: Sequence[slice]) -> tf.Tensor:
-    products = transposed_window(inputs, layer.kernel.value, layer.strides[0], window)
-    return layer.activation(products + layer.bias)

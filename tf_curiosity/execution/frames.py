@@ -1,9 +1,13 @@
 """Stacking frames where the networks are, so that each crosses to a GPU alone, and once."""
 
+import functools
+from collections.abc import Callable, Sequence
+
+import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.execution.buffers import as_tensor
+from tf_curiosity.execution.buffers import as_tensor, share, shareable_empty
 
 
 class DevicePictures:
@@ -16,7 +20,9 @@ class DevicePictures:
     def add(self, observations: np.ndarray, news: np.ndarray) -> tf.Tensor:
         """The next step's. Where one is `new`, it does not go on from the stack before."""
         if self._stacked and self._steps:
-            pictures = _moved_on(self._steps[-1], as_tensor(observations[..., -1:].copy()))
+            (pictures,) = _moving_on(observations.shape)(
+                self._steps[-1], _newest_frames(observations)
+            )
             for row in np.flatnonzero(news):
                 pictures = _replaced(pictures, tf.constant(row), as_tensor(observations[row]))
         else:
@@ -32,9 +38,25 @@ class DevicePictures:
         return tf.reshape(tf.concat(steps, axis=1), (rows, len(steps), *shape))
 
 
-@tf.function(jit_compile=True, autograph=False)
-def _moved_on(stacks: tf.Tensor, frames: tf.Tensor) -> tf.Tensor:
-    return tf.concat([stacks[..., 1:], frames], axis=-1)
+def _newest_frames(stacks: np.ndarray) -> tf.Tensor:
+    """NumPy would take several times as long."""
+    *sides, depth = stacks.shape
+    frames = shareable_empty((*sides, 1), stacks.dtype)
+    rows = stacks.reshape(len(stacks), -1, depth)
+    cv2.extractChannel(rows, depth - 1, frames.reshape(len(stacks), -1))
+    return share(frames)
+
+
+@functools.cache
+def _moving_on(shape: tuple[int, ...]) -> Callable[..., Sequence[tf.Tensor]]:
+    """From stacks and frames to the next stacks. It skips the slow binding of arguments."""
+
+    @tf.function(jit_compile=True, autograph=False)
+    def move_on(stacks: tf.Tensor, frames: tf.Tensor) -> tf.Tensor:
+        return tf.concat([stacks[..., 1:], frames], axis=-1)
+
+    specs = tf.TensorSpec(shape, tf.uint8), tf.TensorSpec((*shape[:-1], 1), tf.uint8)
+    return move_on.get_concrete_function(*specs).inference_fn.call_flat
 
 
 @tf.function(jit_compile=True, autograph=False)

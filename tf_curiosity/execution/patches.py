@@ -11,6 +11,7 @@ points to its row, and the next layer gathers its own patches through those poin
 import functools
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,11 @@ def convolve_changes(
     # The first table has every picture, in the longest strips of pixels that no patch cuts.
     strip = math.gcd(width, layers[0].kernel_size[0], layers[0].strides[0])
     strips = tf.reshape(tf.stop_gradient(pictures), (-1, height * width // strip, strip * channels))
-    grid, windows = (height, width // strip), []
-    for layer, pixels in zip(layers, [strip] + [1] * len(layers), strict=False):
-        size, stride = layer.kernel_size[0], layer.strides[0]
-        places = np.arange(math.prod(grid), dtype=np.int32).reshape(grid)
-        covered = sliding_window_view(places, (size, size // pixels))[::stride, :: stride // pixels]
-        grid = covered.shape[:2]
-        windows.append(covered.reshape(math.prod(grid), -1))
+    sizes = tuple((layer.kernel_size[0], layer.strides[0]) for layer in layers)
+    plan, grid = _planner((height, width // strip), strip, sizes)
 
     table = tf.reshape(strips, (-1, strip * channels))
-    patches_by_layer, pointers = _plan(strips, windows)
+    patches_by_layer, pointers = plan(strips)
     read: Callable[..., tf.Tensor] = tf.gather  # The pictures need no gradient.
     for layer, (patches, needed) in zip(layers, patches_by_layer, strict=True):
         table = _on_patches(
@@ -56,11 +52,20 @@ def _on_patches(layer: Convolution, patches: tf.Tensor, dtype: tf.DType) -> tf.T
     return layer.activation(tf.nn.bias_add(tf.cast(products, tf.float32), layer.bias))
 
 
-def _plan(strips: tf.Tensor, windows: list[np.ndarray]) -> tuple[list[Any], tf.Tensor]:
-    """For each layer, its patches as pointers, and how many count. Then the outputs' pointers.
+@functools.cache  # Networks of one shape then share a plan, and XLA compiles it once.
+def _planner(
+    grid: tuple[int, ...], strip: int, sizes_and_strides: tuple[tuple[int, int], ...]
+) -> tuple[Callable[..., Any], tuple[int, ...]]:
+    """A function of the strips, and the last layer's grid.
 
-    A window lists the places below that one place covers.
+    It gives each layer's patches as pointers, and how many count. Then the outputs' pointers.
     """
+    windows = []  # Each lists the places below that one place covers.
+    for (size, stride), pixels in zip(sizes_and_strides, chain([strip], repeat(1)), strict=False):
+        places = np.arange(math.prod(grid), dtype=np.int32).reshape(grid)
+        covered = sliding_window_view(places, (size, size // pixels))[::stride, :: stride // pixels]
+        grid = covered.shape[:2]
+        windows.append(covered.reshape(math.prod(grid), -1))
 
     @tf.function(jit_compile=True, autograph=False)
     def plan(strips: tf.Tensor) -> tuple[list[Any], tf.Tensor]:
@@ -79,7 +84,7 @@ def _plan(strips: tf.Tensor, windows: list[np.ndarray]) -> tuple[list[Any], tf.T
             pointers = tf.reshape(rows, tf.shape(changed))
         return layers, tf.transpose(pointers)
 
-    return plan(strips)
+    return plan, grid
 
 
 def _round_up(rows: tf.Tensor, sizes_per_doubling: int) -> tf.Tensor:

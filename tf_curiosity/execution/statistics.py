@@ -23,4 +23,4 @@ def observe_sequences(normaliser: FrameNormaliser, sequences: Any) -> None:
 @tf.function(jit_compile=True, autograph=False)
 def _merged(moments: Moments, frames: tf.Tensor) -> Moments:
     mean, variance = tf.nn.moments(tf.cast(frames, tf.float64), axes=[0])
-    return moments.merge(Moments(mean, variance, tf.constant(len(frames), tf.float64)))
+    return moments.merge(Moments(mean, variance, tf.constant(frames.shape[0], tf.float64)))

@@ -19,7 +19,7 @@ class Rollout(NamedTuple):
     """T steps of E environments: NumPy arrays on the host, tensors in a compiled step.
 
     Every array starts with the environment axis, so a slice of each is again a rollout. A field
-    that a run has no use for stays empty.
+    that a run has no use for stays empty. Beside a GPU, pictures are always a tensor on it.
     """
 
     observations: Any  # [E, T + 1, ...]; the last is the next rollout's first
@@ -37,7 +37,6 @@ class Rollout(NamedTuple):
     true_next_observations: Any = ()  # at an episode's end, its final observation
     state_keys: Any = ()  # as in `Steps`
     tracked: Any = ()  # the named tuple of a fork's trackers
-    device_observations: Any = ()  # `observations` again, as the tensor that a GPU already holds
 
     # From the learner
     advantages: Any = ()  # [E, T]
@@ -55,12 +54,6 @@ class Rollout(NamedTuple):
         """[E, T, ...]. At an episode's end its final one if kept, else the next's first."""
         kept = self.true_next_observations
         return self.observations[:, 1:] if isinstance(kept, tuple) else kept
-
-    def for_networks(self) -> "Rollout":
-        """With the observations that are nearest to them."""
-        if isinstance(self.device_observations, tuple):
-            return self
-        return self._replace(observations=self.device_observations, device_observations=())
 
     def in_time_order(self) -> Steps:
         transitions = self.observations[:, :-1], self.actions, self.next_observations

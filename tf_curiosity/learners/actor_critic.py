@@ -55,7 +55,7 @@ class ActorCriticLearner(Checkpointed):
         values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
         gae = generalised_advantages(rollout.rewards, values, continues, self._gamma, self._lam)
         by_env = dict(rollout.records) | {
-            "observations": rollout.for_networks().observations[:, :-1],
+            "observations": rollout.observations[:, :-1],
             "actions": rollout.actions,
             "rewards": rollout.rewards,
             "values": values[:, :-1],

@@ -43,7 +43,7 @@ class CuriosityPpo(Ppo[MixedAdvantages]):
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from one rollout, and return the scalars to log."""
         self.bonus.observe_rollout(rollout)
-        batch = self._prepared(tf.nest.map_structure(as_tensor, rollout.for_networks()))
+        batch = self._prepared(tf.nest.map_structure(as_tensor, rollout))
         stream = self.advantages.estimate(rollout, self._raw_bonus(rollout, [batch]))
         batch = batch._replace(
             advantages=as_tensor(stream.for_loss), returns=as_tensor(stream.returns[..., None])

@@ -118,8 +118,13 @@ class Ppo(Checkpointed, Generic[Advantages]):
 
     def _raw_bonus(self, rollout: Rollout, parts: Sequence[Rollout]) -> np.ndarray:
         """[E, T], of a rollout whose environments are dealt out to `parts`, in their order."""
-        scores = tf.nest.map_structure(lambda *each: np.concatenate(each), *map(self._score, parts))
-        return self._memories.rewards(rollout.in_time_order(), scores)
+        scores = tf.nest.map_structure(
+            lambda *each: np.concatenate([x.numpy() for x in each]), *map(self._score, parts)
+        )
+        if not self.bonus.has_memory:
+            return scores
+        on_host = rollout._replace(observations=np.asarray(rollout.observations))
+        return self._memories.rewards(on_host.in_time_order(), scores)
 
     def _prepared(self, batch: Rollout) -> Rollout:
         return batch.with_extras(self._prepare(batch))

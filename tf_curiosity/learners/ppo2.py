@@ -62,7 +62,7 @@ class Ppo2(Checkpointed):
         values, continues = rollout.values[..., 0], 1 - rollout.news[:, 1:]
         gae = generalised_advantages(rollout.rewards, values, continues, self._gamma, self._lam)
         by_env = {
-            "observations": rollout.for_networks().observations[:, :-1],
+            "observations": rollout.observations[:, :-1],
             "actions": rollout.actions,
             "neglogp": rollout.neglogp,
             "values": values[:, :-1],

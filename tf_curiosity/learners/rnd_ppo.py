@@ -81,7 +81,6 @@ class RndPpo(Ppo[DualAdvantages]):
 
     def _split(self, arrays: Any) -> list[Any]:
         """Whole sequences of neighbouring environments, in the same order in every epoch."""
-        arrays = arrays.for_networks() if isinstance(arrays, Rollout) else arrays
         envs = len(tf.nest.flatten(arrays)[0])
         size = envs // self._nminibatches
 

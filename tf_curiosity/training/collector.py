@@ -63,6 +63,7 @@ class Collector(Checkpointed):
         if on_gpu_path() and policy.observations.is_picture and not small:
             stacked = isinstance(space, FrameStack)
             self._on_device = {rows.start: DevicePictures(stacked) for rows in self._groups}
+        self._keeps_on_host = not self._on_device or any(x.reads_observations for x in trackers)
         self._input_names: list[str] = []
         self._records: Any = ()  # laid out as the policy's
 
@@ -75,38 +76,45 @@ class Collector(Checkpointed):
         noise = self._policy.head.draw(rng, (self.nsteps, self.envs.num_envs))
         episodes: list[tuple[int, Episode]] = []
         positions: dict[int, np.ndarray] = {}
-        policy_seconds = sum(self._begin_step(rollout, rows, 0, noise) for rows in self._groups)
+        policy_seconds = sum(
+            self._begin_step(rollout, rows, 0, self._observations[rows], noise)
+            for rows in self._groups
+        )
+        latest = np.empty_like(self._observations)
         for t in range(self.nsteps):
             self.env_steps += self.envs.num_envs
             for rows in self._groups:
                 step = self.envs.finish_step(rows)
-                rollout.rewards[rows, t] = step.rewards
-                rollout.observations[rows, t + 1] = step.observations
-                rollout.news[rows, t + 1] = step.dones
+                rollout.rewards[rows, t], rollout.news[rows, t + 1] = step.rewards, step.dones
                 if step.positions.size:
                     _record(positions, rollout, rows, t, {0: step.positions})
+                if t + 1 == self.nsteps:
+                    latest[rows] = step.observations
                 episodes += [(self.env_steps, episode) for episode in step.episodes]
-                policy_seconds += self._begin_step(rollout, rows, t + 1, noise)
+                policy_seconds += self._begin_step(rollout, rows, t + 1, step.observations, noise)
 
-        self._observations = rollout.observations[:, -1].copy()
-        self._news = rollout.news[:, -1].copy()
+        self._observations, self._news = latest, rollout.news[:, -1].copy()
         records = tf.nest.pack_sequence_as(self._records, list(rollout.records.values()))
         rollout = rollout._replace(records=records, positions=positions.get(0, ()))
-        if self._on_device:
-            groups = [each.take() for each in self._on_device.values()]
-            rollout = rollout._replace(device_observations=tf.concat(groups, axis=0))
         for tracker in self.trackers:
             rollout = tracker.finish(rollout, rng)
+        if self._on_device:
+            groups = [each.take() for each in self._on_device.values()]
+            rollout = rollout._replace(observations=tf.concat(groups, axis=0))
         return Collected(rollout, episodes, policy_seconds)
 
-    def _begin_step(self, rollout: Rollout, rows: slice, t: int, noise: np.ndarray) -> float:
+    def _begin_step(
+        self, rollout: Rollout, rows: slice, t: int, observations: Any, noise: np.ndarray
+    ) -> float:
         """Act on a group's observations at time `t`, and return the seconds that it took."""
         started = time.perf_counter()
+        if self._keeps_on_host:
+            rollout.observations[rows, t] = observations
         inputs: Arrays = {}
         for tracker in self.trackers:
             inputs |= tracker.inputs(rollout, rows, t)
         self._input_names = list(inputs)
-        observations, news = rollout.observations[rows, t], rollout.news[rows, t]
+        news = rollout.news[rows, t]
         if self._on_device:
             observations = self._on_device[rows.start].add(observations, news)
         actions, neglogp, values, state, *records = self._act(
@@ -143,8 +151,9 @@ class Collector(Checkpointed):
         steps = self.envs.num_envs, self.nsteps
         with_last = self.envs.num_envs, self.nsteps + 1
         space, actions = self.envs.observation_space, self.envs.action_space
+        shape = *with_last, *space.shape
         rollout = Rollout(
-            observations=shareable_empty((*with_last, *space.shape), space.dtype),
+            observations=shareable_empty(shape, space.dtype) if self._keeps_on_host else (),
             news=np.empty(with_last, np.float32),
             actions=np.empty((*steps, *actions.shape), action_dtype(actions)),
             rewards=np.empty(steps, np.float32),
@@ -154,7 +163,7 @@ class Collector(Checkpointed):
             inputs={},
             records={},  # by their places, until the rollout is complete
         )
-        rollout.observations[:, 0], rollout.news[:, 0] = self._observations, self._news
+        rollout.news[:, 0] = self._news
         self.policy_state = self.policy_state.copy()  # It changes in place from here on.
         return rollout
 

@@ -11,6 +11,8 @@ Arrays = dict[str, np.ndarray]
 class Tracker:
     """`carried` lasts from one rollout to the next."""
 
+    reads_observations = False  # Else, beside a GPU, the host keeps no pictures.
+
     def __init__(self, **carried: np.ndarray) -> None:
         self.carried = carried
 

@@ -46,6 +46,8 @@ _POLICIES: dict[str, Callable[..., ActorCritic]] = {
 
 
 class FilterEveryStep(Tracker):
+    reads_observations = True
+
     def __init__(self, obs_filter: ObsNorm) -> None:
         super().__init__()
         self._update = compile_for_arrays(obs_filter.update, jit_compile=True)

@@ -107,7 +107,7 @@ class BottleneckBonus(Bonus):
         self.normaliser.observe(observations)
 
     def observe_rollout(self, rollout: Rollout) -> None:
-        observe_sequences(self.normaliser, rollout.for_networks().observations)
+        observe_sequences(self.normaliser, rollout.observations)
         self.counter.add(rollout.rewards)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:

@@ -62,10 +62,9 @@ class AgentStatistics(Model):
             normaliser.observe(observations)
 
     def observe_rollout(self, rollout: Rollout) -> None:
-        observations = rollout.for_networks().observations
         for env, agent in enumerate(rollout.inputs["agent"][:, 0]):
             for head in np.flatnonzero(self._eligible[agent]):
-                observe_sequences(self.normalisers[head], observations[env : env + 1])
+                observe_sequences(self.normalisers[head], rollout.observations[env : env + 1])
 
 
 class Pair(Model):
@@ -184,7 +183,7 @@ class PooledDynamicsBonus(RndDynamicsBonus):
 
     def observe_rollout(self, rollout: Rollout) -> None:
         self.statistics.observe_rollout(rollout)
-        observe_sequences(self.normaliser, rollout.for_networks().observations)
+        observe_sequences(self.normaliser, rollout.observations)
 
 
 class CountBonus(Bonus):

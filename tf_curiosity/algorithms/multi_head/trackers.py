@@ -58,6 +58,8 @@ class Gate(Tracker):
     a reward is noticed a step late, so an episode's last one counts for the next episode.
     """
 
+    reads_observations = True
+
     def __init__(
         self,
         num_envs: int,

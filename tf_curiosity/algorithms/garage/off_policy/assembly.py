@@ -28,6 +28,7 @@ from tf_curiosity.learners.off_policy import OffPolicyLearner
 from tf_curiosity.learners.td3 import Td3
 from tf_curiosity.networks.inputs import ObservationFormat
 from tf_curiosity.policies.deterministic import ContinuousMLPPolicy
+from tf_curiosity.process.machine import on_gpu_path
 from tf_curiosity.training.agent import Networks
 from tf_curiosity.training.off_policy.acting import acting
 from tf_curiosity.training.off_policy.agent import GreedyAgent
@@ -53,6 +54,7 @@ Settings = DdpgSettings | DqnSettings
 
 _MAX_EVALUATED_AT_ONCE = 25
 _BATCH_WEIGHT = 8  # DQN's batch is small, and still has to be shared between the cores.
+_MOST_PRODUCTS = 6_000_000  # in one pass of a critic
 
 
 def build_agent(
@@ -101,11 +103,17 @@ def uses_xla(settings: Settings, spaces: Spaces) -> bool:
     return settings.jit_compile and suits_xla(ObservationFormat(spaces.observation_space))
 
 
+def _learns_under_xla(settings: Settings, agent: GreedyAgent) -> bool:
+    """XLA keeps to one core, where TensorFlow would run a large step's products side by side."""
+    products = settings.buffer_batch_size * agent.networks["qf"].count_params()
+    return uses_xla(settings, agent.spaces) and (on_gpu_path() or products < _MOST_PRODUCTS)
+
+
 def build_learner(settings: Settings, agent: GreedyAgent) -> OffPolicyLearner:
     if isinstance(settings, DqnSettings):
         return _build_dqn(settings, agent)
     options = options_of(settings, "discount", "reward_scale", "target_update_tau", "return_range")
-    options["jit_compile"] = uses_xla(settings, agent.spaces)
+    options["jit_compile"] = _learns_under_xla(settings, agent)
     actor = NetworkWithTarget(
         agent.policy, "policy", settings.policy_lr, settings.policy_weight_decay
     )
@@ -137,7 +145,7 @@ def _build_dqn(settings: DqnSettings, agent: GreedyAgent) -> Dqn:
         broadcast_loss=settings.loss == "broadcast",
         grad_norm_clipping=settings.grad_norm_clipping,
         slice_size=size,
-        jit_compile=uses_xla(settings, agent.spaces),
+        jit_compile=_learns_under_xla(settings, agent),
         **options_of(settings, "qf_lr", "discount", "double_q", "target_network_update_freq"),
     )
 

@@ -1,0 +1,86 @@
+"""The quicker forms of convolutions, against the plain layers."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tf_curiosity.bonuses.bonus import as_rollout, transitions
+from tf_curiosity.execution.forms import for_rollouts
+from tf_curiosity.execution.losses import in_segments
+from tf_curiosity.execution.winograd import Winograd
+from tf_curiosity.networks.layers import Layers
+
+
+def assert_alike(function, plain, *arguments):
+    """In their results, and in the gradients for each argument."""
+
+    def with_gradients(function):
+        with tf.GradientTape() as tape:
+            tape.watch(arguments)
+            result = function(*arguments)
+        upstream = np.random.default_rng(0).standard_normal(result.shape, np.float32)
+        return result, *tape.gradient(result, arguments, tf.constant(upstream))
+
+    for ours, expected in zip(with_gradients(function), with_gradients(plain), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=5e-5 * np.abs(expected).max())
+
+
+def normal(rng, *shape):
+    return tf.constant(rng.standard_normal(shape, np.float32))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_winograds_tiles_convolve_any_sizes(seed):
+    rng = np.random.default_rng(seed)
+    stride, size, sides = (
+        rng.integers(*limits, 2).tolist() for limits in ((1, 4), (1, 7), (6, 24))
+    )
+    padding = "SAME" if seed % 2 else "VALID"
+    pictures, kernel = normal(rng, 2, *sides, 3), normal(rng, *size, 3, 5)
+
+    def plain(pictures, kernel):
+        return tf.nn.conv2d(pictures, kernel, stride, padding)
+
+    def plain_transposed(outputs, kernel):
+        return tf.nn.conv2d_transpose(outputs, kernel, pictures.shape, stride, padding)
+
+    outputs = plain(pictures, kernel)
+    tiles = Winograd(sides, outputs.shape[1:3], size, stride)
+    assert_alike(tiles.convolve, plain, pictures, kernel)
+    assert_alike(tiles.convolve_transposed, plain_transposed, outputs, kernel)
+
+
+def test_tiles_are_chosen_where_they_save_products():
+    assert Winograd((9, 9), (6, 6), (4, 4), (1, 1)).pays(64, 64)
+    assert not Winograd((84, 84), (20, 20), (8, 8), (4, 4)).pays(4, 32)
+    assert not Winograd((30, 30), (30, 30), (9, 9), (1, 1)).pays(64, 64)  # It would be inexact.
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_transposed_convolution_draws_any_window(seed):
+    rng = np.random.default_rng(seed)
+    stride, sides = int(rng.integers(2, 4)), rng.integers(3, 9, 2)
+    layer = Layers(seed).up("up", 3, int(rng.integers(stride, 9)), stride)
+    inputs = normal(rng, 2, *sides, 4)
+    layer(inputs)
+    layer.bias.assign(normal(rng, 3))
+    window = [slice(*sorted(rng.choice(n * stride + 1, 2, replace=False).tolist())) for n in sides]
+    assert_alike(
+        lambda x, _: for_rollouts(layer).within(x, window),
+        lambda x, _: layer.within(x, window),
+        inputs,
+        layer.kernel.value,
+    )
+
+
+@pytest.mark.parametrize(("steps", "segments"), [(128, 4), (60, 2), (32, 1), (67, 1)])
+def test_segments_hold_every_transition_once(steps, segments):
+    times = tf.reshape(tf.range(3.0 * (steps + 1)), (3, -1))
+    whole = as_rollout(*[tf.zeros(3)] * 3)._replace(
+        observations=times, news=times, values=times, actions=-times[:, 1:]
+    )
+    whole = whole._replace(rewards=whole.actions, neglogp=whole.actions)
+    cut = in_segments(whole, most_steps=32)
+    assert cut.rewards.shape == (3 * segments, steps // segments)
+    for ours, expected in zip(transitions(cut), transitions(whole), strict=True):
+        np.testing.assert_array_equal(ours, expected)
