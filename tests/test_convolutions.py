@@ -50,6 +50,16 @@ def test_winograds_tiles_convolve_any_sizes(seed):
     assert_alike(tiles.convolve_transposed, plain_transposed, outputs, kernel)
 
 
+def test_the_decoders_results_round_as_little_as_a_plain_convolutions():
+    """With five times that error, enough activations cross zero to show in the reference cases."""
+    rng = np.random.default_rng(0)
+    inputs, kernel = normal(rng, 2, 16, 16, 128), normal(rng, 8, 8, 64, 128)
+    doubles = (tf.cast(each, tf.float64) for each in (inputs, kernel))
+    exact = tf.nn.conv2d_transpose(*doubles, (2, 32, 32, 64), 2).numpy()
+    ours = Winograd((32, 32), (16, 16), (8, 8), (2, 2)).convolve_transposed(inputs, kernel).numpy()
+    assert np.std(ours - exact) < 4e-7 * np.std(exact)
+
+
 def test_tiles_are_chosen_where_they_save_products():
     assert Winograd((9, 9), (6, 6), (4, 4), (1, 1)).pays(64, 64)
     assert not Winograd((84, 84), (20, 20), (8, 8), (4, 4)).pays(4, 32)

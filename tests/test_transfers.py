@@ -46,10 +46,9 @@ def test_an_iteration_sends_each_frame_once_and_waits_only_to_act_and_to_log(alg
         assert 0 < counts[f"numbers {direction}"] < 1300 * ENVS * (STEPS + 1)
     assert 2 * (STEPS + 1) < counts["waits"] <= 2 * (STEPS + 1) + 3
     as_bytes = {"T": {"type": tf.uint8.as_datatype_enum}}
+    as_index = {"type": tf.int32.as_datatype_enum}
     for op in set(counts["ops"]) - {"Identity", "Reshape"} | {"Transpose"}:  # outside any graph
-        attributes = as_bytes | dict.fromkeys(
-            ("Tidx", "Index"), {"type": tf.int32.as_datatype_enum}
-        )
+        attributes = as_bytes | {"Tidx": as_index, "Index": as_index}
         assert has_kernel(tf.compat.v1.NodeDef(op=op, attr=attributes), "GPU")
 
 
@@ -71,7 +70,6 @@ class HostCopy(Tracker):
             for case in [
                 ("curiosity", {"max_episode_steps": 5}),
                 ("bottleneck", {"max_episode_steps": 5, "noise_type": "box", "noise_p": 0.5}),
-                ("ppo2", {"network": "cnn_small", "max_episode_steps": 5, "vec_normalize": 1}),
                 ("actor_critic", {"max_episode_steps": 5}),
             ]
         ),

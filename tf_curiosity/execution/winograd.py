@@ -2,18 +2,17 @@
 
 Along an axis, a tile of n outputs of a filter with m taps needs only n + m - 1 products, between
 linear transforms of the inputs and of the weights. A stride first splits both into its phases.
-A transposed convolution takes the same steps backwards. Rounding errors are about 1e-5 of the
-largest output.
+A transposed convolution takes the same steps backwards.
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-_POINTS = 0, 1, -1, 2, -2, 0.5  # and infinity. With more, rounding errors grow quickly.
+_MOST_TAPS = 4
 _TRANSFORM_WEIGHT = 1.5  # Their matrices are small, and so slow for their size.
 _WORTHWHILE_SHARE = 0.75
 
@@ -26,26 +25,65 @@ class _Axis(NamedTuple):
     kernel: np.ndarray  # [points, phases, size]
 
 
+class _Scheme(NamedTuple):
+    evaluation: Callable[[int, int], np.ndarray]
+    longest: int  # a tile and its overlap with the next
+
+
 class Winograd:
     """For a convolution from pictures with `wide` sides to `narrow` ones, centred as by SAME."""
 
     def __init__(
         self, wide: Sequence[int], narrow: Sequence[int], size: Sequence[int], stride: Sequence[int]
     ) -> None:
-        self._fits = all(k <= s * len(_POINTS) for k, s in zip(size, stride, strict=True))
+        self._fits = all(k <= s * _MOST_TAPS for k, s in zip(size, stride, strict=True))
         self._plain_products = math.prod((*narrow, *size))
-        if self._fits:
-            axes = map(_axis, wide, narrow, size, stride)
-            self._wide, self._narrow, self._kernel = zip(*axes, strict=True)
+        # Near zero, an error in a result puts an activation on the other side of its kink. So
+        # results round about as a plain convolution's do, which with a stride is very little.
+        exact = _Scheme(_at_roots_of_unity, 11) if max(stride) > 1 else _Scheme(_at_real_points, 6)
+        self._for_results, self._for_gradients = (
+            _Tiling([_axis(*each, scheme) for each in zip(wide, narrow, size, stride, strict=True)])
+            for scheme in (exact, _Scheme(_at_real_points, 7))
+        )
 
     def pays(self, wide_channels: int, narrow_channels: int) -> bool:
-        if not self._fits:
-            return False
-        pairs = wide_channels * narrow_channels
-        products = pairs * math.prod(len(_flat(each)) for each in self._wide)
+        """For a pass forwards and one backwards, which costs two."""
+        channels = wide_channels, narrow_channels
+        cost = (self._for_results.cost(*channels) + 2 * self._for_gradients.cost(*channels)) / 3
+        return self._fits and cost < _WORTHWHILE_SHARE * math.prod(channels) * self._plain_products
+
+    def convolve(self, pictures: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        return self._run(_Tiling.convolve, pictures, kernel)
+
+    def convolve_transposed(self, pictures: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        return self._run(_Tiling.convolve_transposed, pictures, kernel)
+
+    def _run(self, method: Callable[..., tf.Tensor], *factors: tf.Tensor) -> tf.Tensor:
+        if self._for_results.cost(1, 1) == self._for_gradients.cost(1, 1):
+            return method(self._for_results, *factors)
+
+        @tf.custom_gradient
+        def run(*factors: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], Any]]:
+            def gradients(upstream: tf.Tensor) -> Any:
+                with tf.GradientTape() as tape:  # A graph prunes what this pass would repeat.
+                    tape.watch(factors)
+                    result = method(self._for_gradients, *factors)
+                return tape.gradient(result, factors, upstream)
+
+            return method(self._for_results, *factors), gradients
+
+        return run(*map(tf.convert_to_tensor, factors))
+
+
+class _Tiling:
+    def __init__(self, axes: Sequence[_Axis]) -> None:
+        self._wide, self._narrow, self._kernel = zip(*axes, strict=True)
+
+    def cost(self, wide_channels: int, narrow_channels: int) -> float:
+        """In products for each picture."""
+        products = wide_channels * narrow_channels * math.prod(len(_flat(x)) for x in self._wide)
         transforms = wide_channels * _cost(*self._wide) + narrow_channels * _cost(*self._narrow)
-        cost = products + _TRANSFORM_WEIGHT * transforms
-        return cost < _WORTHWHILE_SHARE * pairs * self._plain_products
+        return products + _TRANSFORM_WEIGHT * transforms
 
     def convolve(self, pictures: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         products = _transform(pictures, *self._wide) @ self._transformed(kernel)
@@ -57,32 +95,51 @@ class Winograd:
 
     def _transformed(self, kernel: tf.Tensor) -> tf.Tensor:
         """[points², phases² × wide channels, narrow channels]"""
-        both = np.einsum("pra,qsb->pqrsab", *self._kernel).reshape(-1, math.prod(kernel.shape[:2]))
-        transformed = both @ tf.reshape(kernel, (both.shape[1], -1))
-        return tf.reshape(transformed, (math.prod(map(len, self._kernel)), -1, kernel.shape[-1]))
+        (p, r, rows), (q, s, columns) = (each.shape for each in self._kernel)
+        x = tf.matmul(_flat(self._kernel[0]), tf.reshape(kernel, (rows, -1)))
+        across = np.einsum("qsb,rt->qrstb", self._kernel[1], np.eye(r, dtype=np.float32))
+        x = tf.matmul(across.reshape(q * r * s, -1), tf.reshape(x, (p, r * columns, -1)))
+        return tf.reshape(x, (p * q, -1, kernel.shape[-1]))
 
 
-def _axis(wide: int, narrow: int, size: int, stride: int) -> _Axis:
+def _at_real_points(terms: int, length: int) -> np.ndarray:
+    """From a polynomial's coefficients to its values at `length` points, the tangents of angles.
+
+    That is the fewest products, and each further point doubles the rounding error.
+    """
+    angles, powers = np.pi * np.arange(length)[:, None] / length, np.arange(terms)
+    return np.sin(angles) ** powers * np.cos(angles) ** powers[::-1]
+
+
+def _at_roots_of_unity(terms: int, length: int) -> np.ndarray:
+    """Fourier's transform, which rounds as a plain sum does. A complex product takes three."""
+    period = length | 1
+    waves = [(k, third) for k in range(1, period // 2 + 1) for third in range(3)]
+    frequencies, thirds = np.array([(0, 0), *waves]).T[..., None]
+    return np.cos(2 * np.pi * (frequencies * np.arange(terms) / period + thirds / 3))
+
+
+def _axis(wide: int, narrow: int, size: int, stride: int, scheme: _Scheme) -> _Axis:
     taps = math.ceil(size / stride)
-    tiles = math.ceil(narrow / (len(_POINTS) + 2 - taps))
+    tiles = math.ceil(narrow / max(scheme.longest + 1 - taps, 1))
     tile = math.ceil(narrow / tiles)
-    points = tile + taps - 1
+    length = tile + taps - 1
+    of_tile, of_taps = scheme.evaluation(tile, length), scheme.evaluation(taps, length)
+    # From the products back to the coefficients of two polynomials' product
+    products = np.einsum("pi,pj->ijp", of_tile, of_taps).reshape(tile * taps, -1)
+    degrees = np.add.outer(np.arange(tile), np.arange(taps)).reshape(-1, 1)
+    interpolation = np.linalg.pinv(products) @ (degrees == np.arange(length))
 
-    def evaluation(terms: int) -> np.ndarray:
-        """From a polynomial's coefficients to its values at the points."""
-        return np.vstack([np.vander(_POINTS[: points - 1], terms, True), np.eye(terms)[-1]])
-
-    def spread(matrix: np.ndarray, places: np.ndarray, length: int) -> np.ndarray:
+    def spread(matrix: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
         """Each column moves to its place, for each row of `places`. Padding has none."""
-        return np.einsum("pi,...ix->p...x", matrix, places[..., None] == np.arange(length))
+        return np.einsum("pi,...ix->p...x", matrix, places[..., None] == np.arange(count))
 
     margin = max((narrow - 1) * stride + size - wide, 0) // 2
     starts, phases = tile * np.arange(tiles)[:, None, None], np.arange(stride)[:, None]
-    interpolation = np.linalg.inv(evaluation(points))
     matrices = (
-        spread(interpolation.T, stride * (starts + np.arange(points)) + phases - margin, wide),
-        spread(evaluation(tile), starts + np.arange(tile), narrow),
-        spread(evaluation(taps), stride * np.arange(taps) + phases, size),
+        spread(interpolation, stride * (starts + np.arange(length)) + phases - margin, wide),
+        spread(of_tile, starts + np.arange(tile), narrow),
+        spread(of_taps, stride * np.arange(taps) + phases, size),
     )
     return _Axis(*(each.astype(np.float32) for each in matrices))
 
