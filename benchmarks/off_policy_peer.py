@@ -1,20 +1,20 @@
-"""Prints the gradient steps/s of SBX or Stable-Baselines3. off_policy_speed.py runs it.
+"""SBX or Stable-Baselines3 as a program that takes turns: see turns.py. table.py runs it.
 
-Usage: off_policy_peer.py sbx|stable_baselines3 ddpg|td3|dqn|td3_large ROWS
+Usage: off_policy_peer.py sbx|stable_baselines3 ddpg|td3|dqn|td3_large
 """
 
 import importlib
-import statistics
 import sys
 import time
 
 import numpy as np
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise
+from turns import SECONDS
 
-ENVS, ENV_STEPS, GRADIENT_STEPS, CYCLES_PER_ROW = 8, 200, 100, 10
+ENVS, ENV_STEPS, GRADIENT_STEPS = 8, 200, 100
 
-library, (algorithm, _, large), rows = sys.argv[1], sys.argv[2].partition("_"), int(sys.argv[3])
+library, (algorithm, _, large) = sys.argv[1], sys.argv[2].partition("_")
 size = 256 if large else 64
 if algorithm == "dqn":
     env, options = "CartPole-v0", {"target_update_interval": ENV_STEPS, "exploration_fraction": 0.1}
@@ -34,10 +34,9 @@ model = getattr(importlib.import_module(library), algorithm.upper())(
     seed=0,
     **options,
 )
-model.learn(CYCLES_PER_ROW * ENV_STEPS)  # This fills the replay and compiles.
-seconds = []
-for _ in range(rows):
-    started = time.perf_counter()
-    model.learn(CYCLES_PER_ROW * ENV_STEPS, reset_num_timesteps=False)
-    seconds.append(time.perf_counter() - started)
-print(CYCLES_PER_ROW * GRADIENT_STEPS / statistics.median(seconds))
+model.learn(10 * ENV_STEPS)  # This fills the replay and compiles.
+for _ in sys.stdin:
+    started, steps = time.perf_counter(), model.num_timesteps
+    while (seconds := time.perf_counter() - started) < SECONDS:
+        model.learn((2 if large else 10) * ENV_STEPS, reset_num_timesteps=False)
+    print((model.num_timesteps - steps) / seconds, flush=True)

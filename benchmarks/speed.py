@@ -37,7 +37,7 @@ class Work(NamedTuple):
 
 
 WORK = {
-    "rnd_cnn": Work([*RND, "--policy=cnn"], 2048, 7, 0.48),
+    "rnd_cnn": Work([*RND, "--policy=cnn"], 2048, 4, 0.48),
     "rnd_gru": Work([*RND, "--policy=rnn"], 2048, 5, 0.43),
     "rnd_bfloat16": Work([*RND, "--policy=cnn", "--precision=bfloat16"], 2048, 7, 0.48),
     # A game in which most of the screen moves.
@@ -61,6 +61,18 @@ for space in FEATURE_SPACES:
 PONG = ["--steps_per_epoch=1", "--min_buffer_size=120", "--evaluation_episodes=0"]
 PONG += ["--batch_size=120", "--n_train_steps=120"]
 WORK["dqn_pong"] = Work(["dqn", "--config=dqn_pong", *PONG], 120, 5)
+# As off_policy_peer.py has them. A cycle has 200 agent steps and 100 gradient steps.
+SMALL = ["--buffer_batch_size=64", "--min_buffer_size=1600", "--evaluation_episodes=0"]
+DQN = ["--nodouble_q", "--decay_ratio=0.1", "--capacity_in_transitions=1e6"]
+LARGE = ["--env=HalfCheetah-v5", "--buffer_batch_size=256"]
+LARGE += ["--policy.hidden_sizes=256,256", "--qf.hidden_sizes=256,256"]
+OFF_POLICY = {
+    "ddpg": Work(["ddpg", "--config=ddpg_quick", *SMALL], 2000, 20),
+    "td3": Work(["td3", "--config=td3_quick", *SMALL], 2000, 20),
+    "dqn": Work(["dqn", "--config=dqn_quick", *SMALL, *DQN], 2000, 20),
+    "td3_large": Work(["td3", "--config=td3_quick", *SMALL, *LARGE], 2000, 4),
+}
+WORK |= OFF_POLICY
 # For the memory with a full replay.
 WORK["memory_pong"] = Work(
     [

@@ -3,56 +3,75 @@
 import argparse
 import functools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-import off_policy_speed
 import speed
+import turns
+from speed import ROOT, WORK
 
-Line = tuple[str, float, float]  # what is measured, today and then
-TRAINED = [
-    *("rnd_cnn", "rnd_gru", "rnd_beam_rider"),
-    *(f"curiosity_{space}" for space in speed.FEATURE_SPACES),
-    *("rnd_all_steps", "action_balance", "action_balance_corrected", "dqn_pong", "ppo2_cartpole"),
-]
+HERE = Path(__file__).parent
+ROUNDS = {
+    **dict.fromkeys(("rnd_cnn", "rnd_gru", "rnd_beam_rider"), 4),
+    **dict.fromkeys(("curiosity_none", "curiosity_idf", "dqn_pong", "ppo2_cartpole"), 5),
+    **dict.fromkeys(("curiosity_vaesph", "curiosity_vaenonsph", "curiosity_pix2pix"), 1),
+}
 if "bf16" in Path("/proc/cpuinfo").read_text():
-    TRAINED.append("rnd_bfloat16")
+    ROUNDS["rnd_bfloat16"] = 4
 
 
-def trained(name: str, earlier: Path) -> Iterator[Line]:
-    work = speed.WORK[name]
-    now, then = (speed.measure(work, source) for source in (speed.ROOT, earlier))
-    if name == "rnd_start":
-        yield "seconds to the first row", now.first_row_seconds, then.first_row_seconds
-        return
-    yield "steps/s", now.steps_per_second, then.steps_per_second
-    yield "MB", now.megabytes, then.megabytes
-    if work.original > 0:
-        original = work.original * speed.peak_gflops()
-        yield (
-            "times the original",
-            now.steps_per_second / original,
-            then.steps_per_second / original,
-        )
+def training(name: str, source: Path) -> list[str]:
+    endless = ["--num_timesteps=1e8", "--checkpoint_seconds=1e5", "--logdir=run"]
+    return turns.training([*WORK[name].arguments, *endless], source)
 
 
-def off_policy(name: str, peers: str, earlier: Path) -> Iterator[Line]:
-    now, sbx = off_policy_speed.ours(name), off_policy_speed.peer(peers, "sbx", name)
-    then = off_policy_speed.ours(name, earlier)
-    yield "gradient steps/s", now, then
-    yield "times SBX", now / sbx, then / sbx
+def beside(now: list[float], then: list[float]) -> str:
+    both = " and ".join(f"{statistics.median(each):,.0f}" for each in (now, then))
+    return f"{both} steps/s: {turns.ratio(now, then)}"
 
 
-def host(earlier: Path) -> Iterator[Line]:
-    command = [sys.executable, Path(__file__).with_name("host_time.py")]
+def trained(name: str, earlier: Path) -> str:
+    now, then = turns.speeds([training(name, ROOT), training(name, earlier)], ROUNDS[name])
+    if WORK[name].original > 0:
+        original = WORK[name].original * speed.peak_gflops()
+        return f"{beside(now, then)}; {statistics.median(now) / original:.1f} times the original"
+    return beside(now, then)
+
+
+def action_balance(earlier: Path) -> str:
+    runs = [("action_balance", ROOT), ("action_balance", earlier), ("rnd_all_steps", ROOT)]
+    runs.append(("action_balance_corrected", ROOT))
+    now, then, rnd, corrected = turns.speeds([training(*run) for run in runs], rounds=1)
+    times = f"{turns.ratio(rnd, now)}, corrected {turns.ratio(rnd, corrected)}"
+    return f"{beside(now, then)}; a step's time over RND's: {times}"
+
+
+def off_policy(name: str, peers: str, earlier: Path) -> str:
+    peer = [str(Path(peers).absolute()), str(HERE / "off_policy_peer.py"), "sbx", name]
+    now, then, sbx = turns.speeds([training(name, ROOT), training(name, earlier), peer], rounds=5)
+    return f"{beside(now, then)}; over SBX: {turns.ratio(now, sbx)}"
+
+
+def start_up(earlier: Path) -> str:
+    now, then = (speed.measure(WORK["rnd_start"], x).first_row_seconds for x in (ROOT, earlier))
+    return f"{now:.1f} and {then:.1f} s: {now / then:.2f}"
+
+
+def memory(earlier: Path) -> str:
+    now, then = (speed.measure(WORK["rnd_cnn"], source).megabytes for source in (ROOT, earlier))
+    return f"{now:,.0f} and {then:,.0f} MB: {now / then:.2f}"
+
+
+def host(earlier: Path) -> str:
+    command = [sys.executable, HERE / "host_time.py"]
     now, then = (
         float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
-        for source in (speed.ROOT, earlier)
+        for source in (ROOT, earlier)
     )
-    yield "seconds an iteration", now, then
+    return f"{now:.2f} and {then:.2f} s: {now / then:.2f}"
 
 
 def main() -> None:
@@ -62,21 +81,20 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", help="only these")
     options = parser.parse_args()
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    rows = {name: functools.partial(trained, name) for name in [*TRAINED, "rnd_start"]}
-    rows |= {x: functools.partial(off_policy, x, options.peers) for x in off_policy_speed.WORK}
-    rows["host"] = host
+    rows = {name: functools.partial(trained, name) for name in ROUNDS}
+    rows |= {name: functools.partial(off_policy, name, options.peers) for name in speed.OFF_POLICY}
+    rows |= {row.__name__: row for row in (action_balance, start_up, memory, host)}
     if unknown := set(options.rows) - set(rows):
         parser.error(f"there is no row {unknown.pop()}; choose among {', '.join(rows)}")
 
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", options.commit], cwd=speed.ROOT)
+        archive = subprocess.check_output(["git", "archive", options.commit], cwd=ROOT)
         subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
-        for source in speed.ROOT, Path(folder):  # Else the first run of each would pay for this.
+        for source in ROOT, Path(folder):  # Else the first run of each would pay for this.
             subprocess.run([sys.executable, "-m", "compileall", "-q", "tf_curiosity"], cwd=source)
-        print(f"{'':52}{'today':>10}{options.commit:>10}{'ratio':>8}")
+        print(f"Today and at {options.commit}, and their ratio")
         for name in options.rows or rows:
-            for unit, now, then in rows[name](Path(folder)):
-                print(f"{name:26}{unit:26}{now:10.2f}{then:10.2f}{now / then:8.2f}", flush=True)
+            print(f"{name:22}{rows[name](Path(folder))}", flush=True)
 
 
 if __name__ == "__main__":
