@@ -16,7 +16,7 @@ from speed import ROOT, WORK
 HERE = Path(__file__).parent
 ROUNDS = {
     **dict.fromkeys(("rnd_cnn", "rnd_gru", "rnd_beam_rider"), 4),
-    **dict.fromkeys(("curiosity_none", "curiosity_idf", "dqn_pong", "ppo2_cartpole"), 5),
+    **dict.fromkeys(("curiosity_none", "curiosity_idf", "dqn_pong", "ppo2_cartpole"), 4),
     **dict.fromkeys(("curiosity_vaesph", "curiosity_vaenonsph", "curiosity_pix2pix"), 1),
 }
 if "bf16" in Path("/proc/cpuinfo").read_text():
@@ -51,7 +51,7 @@ def action_balance(earlier: Path) -> str:
 
 def off_policy(name: str, peers: str, earlier: Path) -> str:
     peer = [str(Path(peers).absolute()), str(HERE / "off_policy_peer.py"), "sbx", name]
-    now, then, sbx = turns.speeds([training(name, ROOT), training(name, earlier), peer], rounds=5)
+    now, then, sbx = turns.speeds([training(name, ROOT), training(name, earlier), peer], rounds=12)
     return f"{beside(now, then)}; over SBX: {turns.ratio(now, sbx)}"
 
 

@@ -15,7 +15,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-SECONDS = 2  # A turn ends with the first iteration that reaches this.
+SECONDS = 0.5  # A turn ends with the first iteration that reaches this.
 
 
 def training(arguments: Sequence[str], source: Path) -> list[str]:
