@@ -112,7 +112,7 @@ class OffPolicySettings(GarageSettings, AddedBonusSettings):
     )
     decay_ratio: float = setting(1.0, "The share of that horizon that the decay takes.", low=0)
 
-    jit_compile: bool = setting(True, "Compile with XLA, except for pictures on a CPU.")
+    jit_compile: bool = setting(True, "Use XLA, but on a CPU not for pictures or large networks.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
