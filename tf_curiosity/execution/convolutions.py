@@ -33,12 +33,10 @@ def _on_changes(
     layers: Sequence[keras.Layer], dtype: tf.DType, inputs: tf.Tensor, **_: Any
 ) -> tf.Tensor:
     first = list(itertools.takewhile(lambda layer: isinstance(layer, Convolution), layers))
-    # By the third layer, most patches have changed.
-    if (
-        len(first) > 2
-        and dtype == tf.float32
-        and _tiles(first[-1], _shape_after(first[:-1], inputs))
-    ):
+    # By the third layer, half of the patches or more have changed. Tiles save more than that only
+    # with a large kernel.
+    is_large = len(first) > 2 and min(first[-1].kernel_size) > 3 and dtype == tf.float32
+    if is_large and _tiles(first[-1], _shape_after(first[:-1], inputs)):
         first.pop()
     outputs = convolve_changes(first, inputs, dtype) if first else tf.cast(inputs, tf.float32)
     for layer in layers[len(first) :]:
