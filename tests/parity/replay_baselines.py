@@ -128,7 +128,7 @@ def replay_ppo2(case):
     def train_and_record(batch, order, decays):
         if not updates:
             rows = order[: len(order) // loop.learner.steps_per_update]
-            minibatch = {name: tf.constant(each[rows]) for name, each in batch.items()}
+            minibatch = {name: tf.gather(each, rows) for name, each in batch.items()}
             first.gradients, _ = loop.learner.gradients(minibatch, settings.cliprange)
         terms = train(batch, order, decays)
         own = {name: batch[name] for name in ("returns", "values")}

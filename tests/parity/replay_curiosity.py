@@ -181,7 +181,7 @@ def curiosity_rollout(case):
     buffers = []
 
     def note(estimates, rollout, raw_bonus):
-        sums = rollout.observations.sum(axis=(2, 3, 4))
+        sums = np.asarray(rollout.observations).sum(axis=(2, 3, 4))
         buffers.append(
             {
                 "obs_sum": sums[:, :-1],
