@@ -148,10 +148,12 @@ def test_the_example_of_a_bonus_of_ones_own(tmp_path, refused):
     assert float(run_example("your_own_bonus.py", tmp_path).split()[-1]) >= 8
     (checkpoint, _) = sorted(tmp_path.glob("runs/*/checkpoints/*"))
     run = checkpoint.parents[1]
-    assert "replace __main__" in refused("evaluate", run)
+    assert tf_curiosity.evaluate(run, episodes=1).mean_return >= 8  # Acting needs no bonus.
+    assert "replace __main__" in refused("export", run, f"--output={tmp_path / 'export'}")
     flags = (run / "flags.cfg").read_text()
     (run / "flags.cfg").write_text(flags.replace("__main__", "examples.your_own_bonus"))
-    assert tf_curiosity.evaluate(run, episodes=1).mean_return >= 8
+    export = tf_curiosity.export(run, tmp_path / "export")
+    assert tf_curiosity.evaluate(export, episodes=1).mean_return >= 8
 
 
 class Misshapen(Bonus):
