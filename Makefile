@@ -41,7 +41,7 @@ parity-xla: setup
 	TF_CURIOSITY_GPU_PATH=1 $(BIN)/pytest --quiet --numprocesses=2 tests/parity
 
 gpu-check: setup
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[gpu]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[gpu,mujoco]'
 	$(BIN)/python benchmarks/gpu_check.py
 	$(BIN)/pytest --quiet tests/parity
 
