@@ -1,6 +1,6 @@
 """A transposed convolution as a plain one, with a channel for each place within a stride.
 
-With few filters that is twice as quick, and it need draw only a window of the output.
+It then need draw only a window of the output.
 """
 
 import math
