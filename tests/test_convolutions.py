@@ -1,14 +1,18 @@
 """The quicker forms of convolutions, against the plain layers."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import tensorflow as tf
+from gymnasium.spaces import Box, Discrete
 
 from tf_curiosity.bonuses.bonus import as_rollout, transitions
 from tf_curiosity.execution.forms import for_rollouts
 from tf_curiosity.execution.losses import in_segments
 from tf_curiosity.execution.winograd import Winograd
 from tf_curiosity.networks.layers import Layers
+from tf_curiosity.value_functions.q_functions import DiscreteCNNQFunction
 
 
 def assert_alike(function, plain, *arguments):
@@ -63,7 +67,8 @@ def test_the_decoders_results_round_as_little_as_a_plain_convolutions():
 def test_tiles_are_chosen_where_they_save_products():
     assert Winograd((9, 9), (6, 6), (4, 4), (1, 1)).pays(64, 64)
     assert not Winograd((84, 84), (20, 20), (8, 8), (4, 4)).pays(4, 32)
-    assert not Winograd((30, 30), (30, 30), (9, 9), (1, 1)).pays(64, 64)  # It would be inexact.
+    assert Winograd.fits((8, 8), (2, 2))
+    assert not Winograd.fits((9, 9), (1, 1))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -94,3 +99,28 @@ def test_segments_hold_every_transition_once(steps, segments):
     assert cut.rewards.shape == (3 * segments, steps // segments)
     for ours, expected in zip(transitions(cut), transitions(whole), strict=True):
         np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_q_function_convolves_only_changes_with_any_filters(seed):
+    rng = np.random.default_rng(seed)
+    shape, sizes = (6, *rng.integers(24, 33, 2), 2), rng.integers(2, 5, 3).tolist()
+    windows = [(size, size + (seed == index)) for index, size in enumerate(sizes)]
+    qf = DiscreteCNNQFunction(
+        SimpleNamespace(
+            observation_space=Box(0, 255, shape[1:], np.uint8), action_space=Discrete(3)
+        ),
+        [(4, window) for window in windows],
+        [*rng.integers(1, 3, 2).tolist(), 1],
+        padding="VALID" if seed == 3 else "SAME",
+        max_pooling=seed == 4,
+        hidden_b_init="random_normal",
+        seed=seed,
+    )
+    changes = rng.integers(99, size=shape) * (rng.random(shape) < (0.5 if seed == 5 else 0.003))
+    pictures = tf.constant(changes + rng.integers(99, size=shape[1:]), tf.uint8)
+    assert_alike(
+        lambda *_: for_rollouts(qf)(pictures),
+        lambda *_: qf(pictures),
+        *(weight.value for weight in qf.weights),
+    )

@@ -103,7 +103,7 @@ def test_convolving_only_changes_gives_the_plain_outputs(shape, windows, changin
     plain.set_weights([normal(rng, *weight.shape) / 10 for weight in plain.weights])
     variables = [weight.value for weight in plain.weights]
     assert_all_close(
-        with_gradients(lambda: convolve_changes(layers, pictures), variables),
+        with_gradients(lambda: convolve_changes(layers, pictures, 0.01), variables),
         with_gradients(lambda: plain(tf.cast(pictures, tf.float32)), variables),
     )
 

@@ -12,13 +12,15 @@ from tf_curiosity.execution.patches import convolve_changes
 from tf_curiosity.execution.subpixels import transposed_window
 from tf_curiosity.execution.winograd import Winograd
 from tf_curiosity.networks.convolution import Conv2D, Conv2DTranspose, Convolution
-from tf_curiosity.networks.stack import Stack
+from tf_curiosity.networks.stack import Layered, Stack
 
 
 def quicker_methods(layer: keras.Layer, dtype: tf.DType) -> dict[str, Callable[..., tf.Tensor]]:
     """To replace the layer's own. Winograd's tiles would magnify the errors of bfloat16."""
     if isinstance(layer, Stack):
         return {"call": functools.partial(_on_changes, layer.layers, dtype)}
+    if isinstance(layer, Layered):
+        return {"through_trunk": functools.partial(_trunk_on_changes, layer)}
     if isinstance(layer, Conv2D) and dtype == tf.float32:
         return {"convolution_op": functools.partial(_in_tiles, layer)}
     if isinstance(layer, Conv2DTranspose):
@@ -38,10 +40,28 @@ def _on_changes(
     is_large = len(first) > 2 and min(first[-1].kernel_size) > 3 and dtype == tf.float32
     if is_large and _tiles(first[-1], _shape_after(first[:-1], inputs)):
         first.pop()
-    outputs = convolve_changes(first, inputs, dtype) if first else tf.cast(inputs, tf.float32)
-    for layer in layers[len(first) :]:
-        outputs = layer(outputs)
-    return outputs
+    if not first:
+        return _in_turn(layers, tf.cast(inputs, tf.float32))
+    outputs = convolve_changes(first, inputs, first[0].input_scale, dtype)
+    return _in_turn(layers[len(first) :], outputs)
+
+
+def _trunk_on_changes(model: Layered, inputs: tf.Tensor, largest: int = 1) -> tf.Tensor:
+    """Its pictures are drawn from a replay, so by the third layer tiles save more."""
+
+    def is_square(layer: keras.Layer) -> bool:
+        return isinstance(layer, Conv2D) and all(
+            a == b for a, b in (layer.kernel_size, layer.strides)
+        )
+
+    first = list(itertools.takewhile(is_square, model.trunk[:2]))
+    if not first:
+        return Layered.through_trunk(model, inputs, largest)
+    return _in_turn(model.trunk[len(first) :], convolve_changes(first, inputs, 1 / largest))
+
+
+def _in_turn(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> tf.Tensor:
+    return functools.reduce(lambda x, layer: layer(x), layers, inputs)
 
 
 def _shape_after(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> Sequence[int]:
@@ -50,6 +70,8 @@ def _shape_after(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> Sequence[i
 
 def _tiles(layer: keras.Layer, input_shape: Sequence[int]) -> Winograd | None:
     """The layer's convolution in Winograd's form, if that is the quicker."""
+    if not Winograd.fits(layer.kernel_size, layer.strides):
+        return None
     shapes = input_shape, layer.compute_output_shape(input_shape)
     wide, narrow = shapes[::-1] if isinstance(layer, Conv2DTranspose) else shapes
     tiles = Winograd(wide[1:3], narrow[1:3], layer.kernel_size, layer.strides)

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_curiosity.execution.slices import gradients_in_slices, rollout_slice_size
+from tf_curiosity.execution.slices import gradients_in_slices, largest_divisor, rollout_slice_size
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.networks.tensors import merge_axes
 from tf_curiosity.process.machine import on_gpu_path
@@ -53,7 +53,7 @@ def in_segments(rollout: Rollout, most_steps: int) -> Rollout:
     The cores can then share a single environment's steps. A GPU has no need of it.
     """
     steps = rollout.steps
-    length = next(n for n in range(min(most_steps, steps), 0, -1) if steps % n == 0)
+    length = largest_divisor(steps, at_most=most_steps)
     if on_gpu_path() or length == steps or 2 * length < most_steps:
         return rollout
 

@@ -12,60 +12,82 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tf_curiosity.networks.convolution import Convolution
+from tf_curiosity.networks.convolution import Conv2D, margins, padded
 
 _LEAST_ROWS = 256
 
 
+class _Window(NamedTuple):
+    size: int
+    stride: int
+    is_padded: bool
+
+
 def convolve_changes(
-    layers: Sequence[Convolution], pictures: tf.Tensor, dtype: tf.DType = tf.float32
+    layers: Sequence[Conv2D], pictures: tf.Tensor, scale: float, dtype: tf.DType = tf.float32
 ) -> tf.Tensor:
-    """The layers' output for pictures [N, H, W, C], which get no gradient. Products are `dtype`."""
+    """The layers' output for `scale` × pictures [N, H, W, C], which get no gradient.
+
+    Windows and strides are square. Products are `dtype`.
+    """
+    if _is_padded(layers[0]):
+        pictures = padded(pictures, layers[0].kernel_size, layers[0].strides)
     _, height, width, channels = pictures.shape
     # The first table has every picture, in the longest strips of pixels that no patch cuts.
     strip = math.gcd(width, layers[0].kernel_size[0], layers[0].strides[0])
     strips = tf.reshape(tf.stop_gradient(pictures), (-1, height * width // strip, strip * channels))
-    sizes = tuple((layer.kernel_size[0], layer.strides[0]) for layer in layers)
-    plan, grid = _planner((height, width // strip), strip, sizes)
+    windows = tuple(
+        _Window(layer.kernel_size[0], layer.strides[0], _is_padded(layer) and index > 0)
+        for index, layer in enumerate(layers)
+    )
+    plan, grid = _planner((height, width // strip), strip, windows)
 
     table = tf.reshape(strips, (-1, strip * channels))
     patches_by_layer, pointers = plan(strips)
     read: Callable[..., tf.Tensor] = tf.gather  # The pictures need no gradient.
-    for layer, (patches, needed) in zip(layers, patches_by_layer, strict=True):
-        table = _on_patches(
-            layer, read(table, patches[: _round_up(needed, sizes_per_doubling=8)]), dtype
-        )
-        read = functools.partial(_look_up, dtype=dtype)
+    for layer, window, (patches, needed) in zip(layers, windows, patches_by_layer, strict=True):
+        if window.is_padded:
+            table = tf.pad(table, [(1, 0), (0, 0)])
+        patches = read(table, patches[: _round_up(needed, sizes_per_doubling=8)])
+        table = _on_patches(layer, patches, scale, dtype)
+        read, scale = functools.partial(_look_up, dtype=dtype), 1.0
     return tf.reshape(_look_up(table, pointers, tf.float32), (-1, *grid, table.shape[-1]))
 
 
-def _on_patches(layer: Convolution, patches: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+def _is_padded(layer: Conv2D) -> bool:
+    return layer.padding == "same"
+
+
+def _on_patches(layer: Conv2D, patches: tf.Tensor, scale: float, dtype: tf.DType) -> tf.Tensor:
     """From patches [N, ...], each in the kernel's order, to their outputs [N, filters]."""
-    kernel = tf.cast(tf.reshape(layer.kernel * layer.input_scale, (-1, layer.filters)), dtype)
+    kernel = tf.cast(tf.reshape(layer.kernel * scale, (-1, layer.filters)), dtype)
     products = tf.cast(tf.reshape(patches, (-1, kernel.shape[0])), dtype) @ kernel
     return layer.activation(tf.nn.bias_add(tf.cast(products, tf.float32), layer.bias))
 
 
 @functools.cache  # Networks of one shape then share a plan, and XLA compiles it once.
 def _planner(
-    grid: tuple[int, ...], strip: int, sizes_and_strides: tuple[tuple[int, int], ...]
+    grid: tuple[int, ...], strip: int, windows: tuple[_Window, ...]
 ) -> tuple[Callable[..., Any], tuple[int, ...]]:
     """A function of the strips, and the last layer's grid.
 
     It gives each layer's patches as pointers, and how many count. Then the outputs' pointers.
     """
-    windows = []  # Each lists the places below that one place covers.
-    for (size, stride), pixels in zip(sizes_and_strides, chain([strip], repeat(1)), strict=False):
+    coverings = []  # Each lists the places below that one place covers.
+    for (size, stride, is_padded), pixels in zip(windows, chain([strip], repeat(1)), strict=False):
         places = np.arange(math.prod(grid), dtype=np.int32).reshape(grid)
+        if is_padded:  # One further place stands for all of the margins.
+            around = margins(grid, (size, size), (stride, stride))
+            places = np.pad(places, around, constant_values=places.size)
         covered = sliding_window_view(places, (size, size // pixels))[::stride, :: stride // pixels]
         grid = covered.shape[:2]
-        windows.append(covered.reshape(math.prod(grid), -1))
+        coverings.append(covered.reshape(math.prod(grid), -1))
 
     @tf.function(jit_compile=True, autograph=False)
     def plan(strips: tf.Tensor) -> tuple[list[Any], tf.Tensor]:
@@ -74,12 +96,14 @@ def _planner(
         changed = tf.transpose(tf.reduce_any(strips[1:] != strips[:-1], axis=-1))
         changed = tf.pad(changed, [(0, 0), (1, 0)], constant_values=True)
         pointers, layers = tf.range(places)[:, None] + places * tf.range(count), []
-        for window in windows:
-            changed = tf.reduce_any(tf.gather(changed, window), axis=1)
+        for window, covering in zip(windows, coverings, strict=True):
+            if window.is_padded:  # The margins never change, and point to a first row of zeros.
+                changed, pointers = (tf.pad(x, [(0, 1), (0, 0)]) for x in (changed, pointers + 1))
+            changed = tf.reduce_any(tf.gather(changed, covering), axis=1)
             flags = tf.cast(tf.reshape(changed, [-1]), tf.int32)
             rows = tf.cumsum(flags) - 1
             kept = tf.scatter_nd(rows[:, None], flags * tf.range(tf.size(flags)), tf.shape(flags))
-            covered = count * tf.gather(window, kept // count) + (kept % count)[:, None]
+            covered = count * tf.gather(covering, kept // count) + (kept % count)[:, None]
             layers.append((tf.gather(tf.reshape(pointers, [-1]), covered), rows[-1] + 1))
             pointers = tf.reshape(rows, tf.shape(changed))
         return layers, tf.transpose(pointers)

@@ -24,8 +24,11 @@ _ATARI_OBSERVATION = 84 * 84 * 4
 def slice_size(rows: int, samples_per_row: float) -> int:
     """The most rows that fit the device and cut `rows` into equal slices."""
     samples = _GPU_SAMPLES if on_gpu_path() else _CPU_SAMPLES
-    limit = min(max(int(samples / samples_per_row), 1), rows)
-    return next(size for size in range(limit, 0, -1) if rows % size == 0)
+    return largest_divisor(rows, at_most=max(int(samples / samples_per_row), 1))
+
+
+def largest_divisor(number: int, at_most: int) -> int:
+    return next(each for each in range(min(at_most, number), 0, -1) if number % each == 0)
 
 
 def sample_weight(observation_shape: Sequence[int]) -> float:

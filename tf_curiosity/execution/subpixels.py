@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from tf_curiosity.networks.convolution import convolve
+
 
 def transposed_window(
     inputs: tf.Tensor, kernel: tf.Tensor, stride: int, window: Sequence[slice]
@@ -27,7 +29,7 @@ def transposed_window(
     taps_by_axis = rows // stride, columns // stride
     kernel = tf.reshape(kernel, (taps_by_axis[0], stride, taps_by_axis[1], stride * filters, -1))
     kernel = tf.transpose(tf.reverse(kernel, [0, 2]), [0, 2, 4, 1, 3])
-    cells = tf.nn.conv2d(inputs, tf.reshape(kernel, (*taps_by_axis, channels, -1)), 1, "VALID")
+    cells = convolve(inputs, tf.reshape(kernel, (*taps_by_axis, channels, -1)), (1, 1))
     return tf.slice(tf.nn.depth_to_space(cells, stride), [0] * 4, [-1, *lengths, -1])
 
 

@@ -36,7 +36,6 @@ class Winograd:
     def __init__(
         self, wide: Sequence[int], narrow: Sequence[int], size: Sequence[int], stride: Sequence[int]
     ) -> None:
-        self._fits = all(k <= s * _MOST_TAPS for k, s in zip(size, stride, strict=True))
         self._plain_products = math.prod((*narrow, *size))
         # Near zero, an error in a result puts an activation on the other side of its kink. So
         # results round about as a plain convolution's do, which with a stride is very little.
@@ -46,11 +45,16 @@ class Winograd:
             for scheme in (exact, _Scheme(_at_real_points, 7))
         )
 
+    @staticmethod
+    def fits(size: Sequence[int], stride: Sequence[int]) -> bool:
+        """A longer filter's results would be inexact."""
+        return all(k <= s * _MOST_TAPS for k, s in zip(size, stride, strict=True))
+
     def pays(self, wide_channels: int, narrow_channels: int) -> bool:
         """For a pass forwards and one backwards, which costs two."""
         channels = wide_channels, narrow_channels
         cost = (self._for_results.cost(*channels) + 2 * self._for_gradients.cost(*channels)) / 3
-        return self._fits and cost < _WORTHWHILE_SHARE * math.prod(channels) * self._plain_products
+        return cost < _WORTHWHILE_SHARE * math.prod(channels) * self._plain_products
 
     def convolve(self, pictures: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         return self._run(_Tiling.convolve, pictures, kernel)

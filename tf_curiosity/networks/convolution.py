@@ -53,12 +53,19 @@ def padded(
     pictures: tf.Tensor, window: Sequence[int], strides: Sequence[int], value: float = 0
 ) -> tf.Tensor:
     """With the margins that the padding SAME adds."""
+    around = margins(pictures.shape[1:3], window, strides)
+    return tf.pad(pictures, [(0, 0), *around, (0, 0)], constant_values=value)
+
+
+def margins(
+    sides: Sequence[int], window: Sequence[int], strides: Sequence[int]
+) -> list[tuple[int, int]]:
+    """What the padding SAME adds before and after each side."""
     spare = (
         max(size - 1 - (side - 1) % stride, 0)
-        for side, size, stride in zip(pictures.shape[1:3], window, strides, strict=True)
+        for side, size, stride in zip(sides, window, strides, strict=True)
     )
-    margins = [(each // 2, each - each // 2) for each in spare]
-    return tf.pad(pictures, [(0, 0), *margins, (0, 0)], constant_values=value)
+    return [(each // 2, each - each // 2) for each in spare]
 
 
 @keras.saving.register_keras_serializable("tf_curiosity")

@@ -14,7 +14,11 @@ from tf_curiosity.networks.model import Model
 
 def as_floats(observations: ObservationFormat, raw: tf.Tensor) -> tf.Tensor:
     values = tf.cast(observations.arrange(raw), tf.float32)
-    return values / 255 if observations.is_picture and observations.is_bytes else values
+    return values / divisor(observations) if divisor(observations) > 1 else values
+
+
+def divisor(observations: ObservationFormat) -> int:
+    return 255 if observations.is_picture and observations.is_bytes else 1
 
 
 def as_vectors(observations: ObservationFormat, raw: tf.Tensor) -> tf.Tensor:

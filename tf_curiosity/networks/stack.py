@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_curiosity.networks.model import Group
+from tf_curiosity.networks.model import Group, Model
 
 
 @keras.saving.register_keras_serializable("tf_curiosity")
@@ -22,3 +22,17 @@ class Stack(keras.Sequential):
 @keras.saving.register_keras_serializable("tf_curiosity")
 class StackGroup(Group, Stack):
     pass
+
+
+class Layered(Model):
+    """A model whose inputs first go through the layers of its `trunk`, and get no gradient."""
+
+    trunk: list[keras.Layer]
+
+    def through_trunk(self, inputs: tf.Tensor, largest: int = 1) -> tf.Tensor:
+        """They may have any dtype, and are first divided by `largest`."""
+        outputs = tf.cast(inputs, tf.float32)
+        outputs = outputs / largest if largest > 1 else outputs
+        for layer in self.trunk:
+            outputs = layer(outputs)
+        return outputs

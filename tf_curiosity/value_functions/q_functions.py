@@ -11,9 +11,10 @@ from tf_curiosity.errors import UserError
 from tf_curiosity.networks.convolution import Conv2D
 from tf_curiosity.networks.inputs import ObservationFormat, action_size
 from tf_curiosity.networks.layers import Layers, Seed, seed_stream
-from tf_curiosity.networks.mlp import Mlp, as_floats
+from tf_curiosity.networks.mlp import Mlp, as_floats, divisor
 from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.pooling import MaxPooling2D
+from tf_curiosity.networks.stack import Layered
 
 
 class ContinuousMLPQFunction(Model):
@@ -41,7 +42,7 @@ class ContinuousMLPQFunction(Model):
         return self.mlp(as_floats(self._observations, observations), actions)
 
 
-class DiscreteQFunction(Model):
+class DiscreteQFunction(Layered):
     """From observations to a value for each action."""
 
     def __init__(
@@ -63,9 +64,8 @@ class DiscreteQFunction(Model):
         self(self._observations.blank())
 
     def call(self, observations: tf.Tensor) -> tf.Tensor:
-        features = as_floats(self._observations, observations)
-        for layer in self.trunk:
-            features = layer(features)
+        form = self._observations
+        features = self.through_trunk(form.arrange(observations), divisor(form))
         values = self.action_value(features)
         if self.state_value is None:
             return values

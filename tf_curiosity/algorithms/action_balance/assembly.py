@@ -15,7 +15,6 @@ from tf_curiosity.bonuses.bonus import transitions
 from tf_curiosity.bonuses.combined import WithAuxiliary
 from tf_curiosity.envs.spaces import Spaces
 from tf_curiosity.envs.vector import VectorEnv
-from tf_curiosity.execution.forms import for_rollouts
 from tf_curiosity.experience.rollout import Rollout
 from tf_curiosity.learners.rnd_ppo import RndPpo
 from tf_curiosity.networks.tensors import by_step, merge_axes
@@ -76,7 +75,7 @@ def build_loop(
 ) -> OnPolicyLoop:
     learner_class = FrozenStatisticsPpo if settings.ob_stats == "frozen" else RndPpo
     return OnPolicyLoop(
-        Collector(envs, for_rollouts(agent.policy), settings.nsteps),
+        Collector(envs, agent.policy, settings.nsteps),
         parts.build_learner(settings, agent, learner_class=learner_class),
         parts.build_warm_up(settings, agent, envs),
         ActionBalanceColumns(settings.num_env, settings.nsteps),
