@@ -5,7 +5,7 @@ READY := .venv/.ready
 # Compiling only the modules that get imported takes far less time than compiling all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-slow parity parity-xla lint bench gpu-check
+.PHONY: setup demo docs test test-slow parity parity-xla lint bench gpu-check
 
 setup: $(READY)
 
@@ -16,12 +16,13 @@ $(READY): setup.py constraints.txt
 	$(BIN)/tf-curiosity --version
 	touch $@
 
-DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+SEED ?= 0
 
 demo: setup
-	$(BIN)/tf-curiosity train rnd --config=rnd_demo --logdir=$(DEMO)
-	$(BIN)/tf-curiosity export $(DEMO) --output=$(DEMO)/export
-	$(BIN)/tf-curiosity evaluate $(DEMO)/export --episodes=2 --video=$(DEMO)/video.mp4
+	$(BIN)/tf-curiosity demo --seed=$(SEED)
+
+docs: setup
+	$(BIN)/mkdocs build --strict --quiet
 
 test: setup
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup

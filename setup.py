@@ -16,7 +16,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["tf_curiosity", "tf_curiosity.*"]),
     # tf_curiosity/presets is a link to configs/.
-    package_data={"tf_curiosity": ["py.typed", "presets/*.cfg"]},
+    package_data={"tf_curiosity": ["py.typed", "presets/*.cfg", "agents/**/*"]},
     include_package_data=False,
     install_requires=[
         "absl-py>=2.1,<3",
@@ -26,6 +26,7 @@ setup(
         "imageio-ffmpeg>=0.6,<1",
         "keras>=3.16,<4",
         "matplotlib>=3.9,<4",
+        "minigrid>=3.1,<4",
         "numpy>=2.2,<2.6",
         "opencv-python-headless>=4.10,<6",
         "pillow>=10",
@@ -42,7 +43,10 @@ setup(
         "dev": [
             "import-linter",
             "joblib",
-            "minigrid>=3.1,<4",
+            "latex2mathml",
+            "mkdocs<2",
+            "mkdocs-material",
+            "mkdocstrings[python]",
             "mypy",
             "pytest",
             "pytest-xdist",
@@ -51,7 +55,6 @@ setup(
             "submitit>=1.5,<2",
         ],
         "gpu": ["tensorflow[and-cuda]"],
-        "minigrid": ["minigrid>=3.1,<4"],
         "mujoco": ["gymnasium[mujoco]"],
         "slurm": ["submitit>=1.5,<2"],
     },

@@ -1,6 +1,7 @@
 """Trains, resumes and exports every family at its paper's sizes, and prints a short report.
 
-With TF_CURIOSITY_GPU_PATH=1 it takes a GPU's path on the CPU.
+With TF_CURIOSITY_GPU_PATH=1 it takes a GPU's path on the CPU. That is slow, so an update then makes
+fewer passes over minibatches of the same sizes.
 """
 
 import argparse
@@ -33,12 +34,19 @@ PRESETS = {
     "trpo_cartpole": ("trpo", {}),
     "te_ppo_point": ("te_ppo", {}),
 }
+ONE_PASS = {
+    **{name: {"nepochs": 1} for name, (_, flags) in PRESETS.items() if flags is WARM_UP},
+    "ppo2_atari": {"noptepochs": 1},
+    "dqn_pong": {"n_train_steps": 4},
+}
 
 
 def check(preset: str, iterations: int) -> dict[str, object]:
     """It trains for so many iterations, and for as many after resuming."""
     (algorithm, flags), speeds = PRESETS[preset], []
     device = "cpu" if os.environ.get("TF_CURIOSITY_GPU_PATH") == "1" else "gpu"
+    if device == "cpu":
+        flags = flags | ONE_PASS.get(preset, {})
 
     def goes_on(scalars: dict[str, float]) -> bool:
         speeds.append(scalars["steps_per_second"])

@@ -36,14 +36,22 @@ SMALLER = {
     "ppo2": "--num_env=2 --nsteps=8 --nminibatches=2",
     "actor_critic": "--num_processes=2 --num_steps=4",
 }
+LESS = {
+    "import": " --max_episode_steps=9",
+    "evaluate": " --episodes=1",
+    "sweep": " --seeds=0",
+    "demo": " --num_timesteps=2048",
+}
 
 
 def run_smaller(line):
     line = line.replace(" --cluster=slurm", "")  # test_ranks.py has that.
     command, subject, *_ = shlex.split(line)
-    if command in ("train", "import"):
+    if "mujoco" in line:  # It need not be installed.
+        line += " --env=Pendulum-v1"
+    if command in ("train", "import", "sweep"):
         line += f" {SMALLER[subject]} --num_timesteps=1 --device=auto --num_ranks=1"
-    line += {"import": " --max_episode_steps=9", "evaluate": " --episodes=1"}.get(command, "")
+    line += LESS.get(command, "")
     assert main(shlex.split(line)) == 0, line
 
 
@@ -58,6 +66,7 @@ def test_a_pages_snippets_and_commands_run(page, unbroken, tmp_path, monkeypatch
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for language, code in BLOCK.findall(PAGES[page]):
         code = re.sub(r"^(make|pip) .*", "", code, flags=re.MULTILINE)  # Other tests have those.
+        code = code.replace("tf-curiosity demo", "tf-curiosity demo --num_timesteps=4096")
         program = ["bash", "-e"] if language == "sh" else [sys.executable]
         subprocess.run([*program, "-c", code], check=True)
     for line in LONG_COMMAND.findall(PAGES[page]):
@@ -65,16 +74,6 @@ def test_a_pages_snippets_and_commands_run(page, unbroken, tmp_path, monkeypatch
             write_checkpoint(tmp_path / "old" / "model", variables_of("rnd/forward_cnn"))
             shutil.copy(unbroken("rnd") / "progress.csv", "old")
         run_smaller(line)
-
-
-@pytest.mark.slow
-def test_the_demo(tmp_path, monkeypatch):
-    command = ["make", "--dry-run", "--assume-old=setup", "demo"]
-    recipe = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    monkeypatch.chdir(tmp_path)
-    for line in re.findall(r"bin/tf-curiosity (.*)", recipe):
-        run_smaller(f"{line} --max_episode_steps=9" if line.startswith("train") else line)
-    assert len(list(tmp_path.glob("runs/demo-*/video.mp4"))) == 1
 
 
 def test_each_line_keeps_its_originals_flags():

@@ -81,6 +81,16 @@ def test_the_forms_of_the_task_label(form, labels):
     assert len({tuple(path["latents"][0]) for path in paths}) == len(paths) >= 7
 
 
+@pytest.mark.parametrize(("form", "is_likely"), [("drawn", True), ("mean", False)])
+def test_a_narrow_policy_finds_its_own_actions_likely_only_at_the_drawn_latent(form, is_likely):
+    flags = {"policy.init_std": 0.01, "policy_latent": form, "batch_size": 400}
+    with tiny_loop("te_ppo", **POINTS, **flags) as (_, loop):
+        paths = loop.sampler.sample(np.random.default_rng(0)).paths
+        _, tables = loop.learner.pad(paths)
+    entropy = 2 * math.log(0.01 * math.sqrt(2 * math.pi * math.e))  # of the two actions
+    assert (-np.mean(tables["old_log_prob"][1:]) == pytest.approx(entropy, abs=0.2)) == is_likely
+
+
 def test_tasks_are_drawn_uniformly_by_default():
     env = tiny_settings("te_ppo", tasks=GOALS, mode="vanilla").environment().make(0)
     distances = [env.reset()[2] for _ in range(600)]

@@ -30,7 +30,7 @@ def git_url(folder):
 
 @pytest.mark.parametrize("package", [wheel, git_url])
 @pytest.mark.parametrize("name", ["python3.11", "python3.13"])
-def test_a_fresh_install_trains_resumes_exports_and_evaluates(name, package, tmp_path):
+def test_a_fresh_install_runs_the_commands_and_the_demo(name, package, tmp_path):
     if not (python := shutil.which(name)):
         pytest.skip(f"{name} is not on the PATH")
     programs = tmp_path / "venv" / "bin"
@@ -49,6 +49,9 @@ def test_a_fresh_install_trains_resumes_exports_and_evaluates(name, package, tmp
     assert "Finished at step 128" in run("resume run --num_timesteps=128")
     run("export run --output=export")
     assert json.loads(run("evaluate export --episodes=1 --json --video=a.mp4"))["lengths"] == [40]
+    if name == "python3.11":
+        assert "With the bonus" in run("demo --num_timesteps=2048")
+    assert json.loads(run("evaluate multi_room --episodes=1 --json"))["mean_return"] > 0
     assert "pip install" in run("train ddpg --env=Hopper-v5", status=2)
 
     (installed,) = programs.parent.glob(f"lib/{name}/site-packages/tf_curiosity")

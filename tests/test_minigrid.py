@@ -1,7 +1,5 @@
 """MiniGrid's tasks, with no wrapper from the user."""
 
-import sys
-
 import gymnasium
 import numpy as np
 import pytest
@@ -9,7 +7,6 @@ import pytest
 import tf_curiosity
 from tests.helpers import slow, tiny, tiny_loop, tiny_settings
 from tf_curiosity.config.bonuses import BUILT_IN
-from tf_curiosity.envs import minigrid_tasks
 from tf_curiosity.envs.as_gymnasium import as_gymnasium
 from tf_curiosity.networks.codes import OneHotCells
 
@@ -79,12 +76,6 @@ def test_cells_are_read_one_hot():
 
 def test_dqn_reads_the_view_with_its_mlp():
     assert not tiny_settings("dqn", config="dqn_cartpole", env=DOOR_KEY).qf.filters
-
-
-def test_a_missing_package_is_named(monkeypatch, refused):
-    monkeypatch.setitem(sys.modules, "minigrid", None)
-    monkeypatch.setattr(minigrid_tasks, "register", minigrid_tasks.register.__wrapped__)
-    assert "pip install '.[minigrid]'" in refused("train", "ppo2", f"--env={DOOR_KEY}")
 
 
 @pytest.mark.parametrize("algorithm", ["ppo2", *slow("rnd", "dqn")])

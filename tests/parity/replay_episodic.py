@@ -146,6 +146,7 @@ def replay_task_embedding(case):
     training = Training(
         case,
         tasks=json.dumps([{}] * settings["n_tasks"]),
+        policy_latent="mean",
         baseline="LinearMultiFeatureBaseline",
         **{"baseline.features": settings["features"]},
         **{name: settings[name] for name in ("latent_length", "inference_window")},

@@ -7,10 +7,12 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tf_curiosity.algorithms import ALGORITHMS, find_algorithm
 from tf_curiosity.algorithms.action_balance.grid_settings import GridSettings
 from tf_curiosity.commands.compare import compare
+from tf_curiosity.commands.demo import demo
 from tf_curiosity.commands.evaluate import evaluate
 from tf_curiosity.commands.export import export
 from tf_curiosity.commands.gridworld import gridworld
@@ -22,6 +24,7 @@ from tf_curiosity.commands.sweep import sweep
 from tf_curiosity.commands.train import train
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.commands import (
+    DemoSettings,
     EvaluateSettings,
     ExportSettings,
     ImportSettings,
@@ -29,27 +32,16 @@ from tf_curiosity.config.commands import (
     SaliencySettings,
 )
 from tf_curiosity.config.flags import Flags, S
-from tf_curiosity.config.settings import setting
+from tf_curiosity.config.settings import Settings, setting
 from tf_curiosity.config.studies import CompareSettings, PlotSettings, SweepSettings
 from tf_curiosity.errors import RunError, UserError
 from tf_curiosity.process.stop_signals import handle
 from tf_curiosity.runs.flags import expand
 from tf_curiosity.serving.evaluation import Evaluation
+from tf_curiosity.serving.shipped import agent_names
 from tf_curiosity.version import __version__
 
 _HELP = {"--help", "-h", "--helpfull", "--helpshort"}
-_USAGE = {
-    "train": "ALGO [--config=PRESET_OR_FILE] [--flag=value ...]",
-    "resume": "RUN [--num_timesteps=N | --n_epochs=N] [--num_ranks=N] [--flag=value ...]",
-    "export": "RUN --output=DIR [--step=N|best]",
-    "evaluate": "RUN_OR_SAVEDMODEL... [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
-    "import": "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]",
-    "plot": "[LABEL=]RUN_OR_CSV... --output=FILE [--y=COLUMN] [--smooth=N] [--band=interval]",
-    "sweep": "ALGO --seeds=0,1,2 [--vary=FLAG=A,B ...] --logdir=STUDY [--jobs=N] [--flag=value]",
-    "compare": "[LABEL=]STUDY_OR_RUN... [--y=COLUMN] [--target=RETURN] [--output=FILE] [--json]",
-    "saliency": "RUN --output=FILE [--length=N] [--seed=S]",
-    "gridworld": "[--config=PRESET_OR_FILE] [--flag=value ...]",
-}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -60,6 +52,42 @@ class _EvaluateFlags(EvaluateSettings):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _CompareFlags(CompareSettings):
     json: bool = setting(False, "Print the result as one JSON object, and nothing else.")
+
+
+class Command(NamedTuple):
+    usage: str
+    settings_class: type[Settings] | None  # `train` has each algorithm's.
+
+
+COMMANDS = {
+    "demo": Command("[--seed=S] [--logdir=DIR]", DemoSettings),
+    "train": Command("ALGO [--config=PRESET_OR_FILE] [--flag=value ...]", None),
+    "resume": Command(
+        "RUN [--num_timesteps=N | --n_epochs=N] [--num_ranks=N] [--flag=value ...]", ResumeSettings
+    ),
+    "export": Command("RUN --output=DIR [--step=N|best]", ExportSettings),
+    "evaluate": Command(
+        "RUN_OR_SAVEDMODEL... [--episodes=N] [--seed=S] [--greedy] [--video=FILE] [--json]",
+        _EvaluateFlags,
+    ),
+    "import": Command(
+        "ALGO --weights=PATH --logdir=RUN [--env=ID] [--flag=value ...]", ImportSettings
+    ),
+    "plot": Command(
+        "[LABEL=]RUN_OR_CSV... --output=FILE [--y=COLUMN] [--smooth=N] [--band=interval]",
+        PlotSettings,
+    ),
+    "sweep": Command(
+        "ALGO --seeds=0,1,2 [--vary=FLAG=A,B ...] --logdir=STUDY [--jobs=N] [--flag=value]",
+        SweepSettings,
+    ),
+    "compare": Command(
+        "[LABEL=]STUDY_OR_RUN... [--y=COLUMN] [--target=RETURN] [--output=FILE] [--json]",
+        _CompareFlags,
+    ),
+    "saliency": Command("RUN --output=FILE [--length=N] [--seed=S]", SaliencySettings),
+    "gridworld": Command("[--config=PRESET_OR_FILE] [--flag=value ...]", GridSettings),
+}
 
 
 class _HelpShown(Exception):  # noqa: N818
@@ -101,6 +129,10 @@ def _dispatch(arguments: list[str]) -> None:
     match arguments:
         case ["--version"]:
             print(f"tf-curiosity {__version__}")
+        case ["demo", *rest]:
+            stray, settings = _parse_many("demo", DemoSettings, rest)
+            _refuse_stray(stray)
+            demo(settings)
         case ["train", algorithm, *rest] if not algorithm.startswith("-"):
             name = algorithm.lower()
             train(name, _configure("train", find_algorithm(name).settings_class, rest, name))
@@ -132,7 +164,7 @@ def _dispatch(arguments: list[str]) -> None:
             )
         case _:
             problem = f"there is no command {arguments[0]!r}" if arguments else "give a command"
-            raise UserError(f"{problem}; choose from: {', '.join(_USAGE)}, or see --help.")
+            raise UserError(f"{problem}; choose from: {', '.join(COMMANDS)}, or see --help.")
 
 
 def _configure(
@@ -247,14 +279,15 @@ def _parse_many(command: str, settings_class: type[S], arguments: list[str]) -> 
 
 
 def _usage(command: str) -> str:
-    return f"tf-curiosity {command} {_USAGE[command]}"
+    return f"tf-curiosity {command} {COMMANDS[command].usage}"
 
 
 def _overview() -> str:
-    usages = "".join(f"  {_usage(command)}\n" for command in _USAGE)
+    usages = "".join(f"  {_usage(command)}\n" for command in COMMANDS)
     algorithms = "".join(f"  {name}: {each.summary}\n" for name, each in ALGORITHMS.items())
     hint = "Add --help to a command for its flags, as in: tf-curiosity train rnd --help"
-    return f"Usage:\n{usages}\nAlgorithms:\n{algorithms}\n{hint}"
+    agents = f"Trained agents for `evaluate`: {', '.join(agent_names())}\n"
+    return f"Usage:\n{usages}\nAlgorithms:\n{algorithms}\n{agents}\n{hint}"
 
 
 def _fail(message: str, status: int) -> int:

@@ -27,6 +27,7 @@ from tf_curiosity.serving.description import (
     reading_description,
     task_spaces,
 )
+from tf_curiosity.serving.shipped import agent_names, locate
 from tf_curiosity.state import State
 
 if TYPE_CHECKING:
@@ -41,21 +42,21 @@ class Playable(NamedTuple):
 
 
 def open_playable(path: Path, options: EvaluateSettings) -> Playable:
-    path = path.expanduser()
+    path = locate(path)
     if is_export(path):
         environment, num_agents = read_description(path, options)
         return Playable(environment, lambda: (_load_export(path, options), num_agents))
     if RunFolder(path).exists():
         return _open_run(RunFolder(path), options)
     raise UserError(
-        f"{path} is neither a run folder nor an export; give the --logdir of `train` or the "
-        "--output of `export`."
+        f"{path} is neither a run folder nor an export; give the --logdir of `train`, the "
+        f"--output of `export`, or a trained agent's name: {', '.join(agent_names())}."
     )
 
 
 def load_policy(path: Path, options: EvaluateSettings) -> "Policy":
     """An export needs no environment for this, and so none of its user's code."""
-    if is_export(path := path.expanduser()):
+    if is_export(path := locate(path)):
         with reading_description(path) as (environment, _, num_agents):
             environment.reward_in_training(0.0)
         signatures = _load_export(path, options)

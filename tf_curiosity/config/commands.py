@@ -92,3 +92,10 @@ class SaliencySettings(_OfOneStep):
     output: str = setting("", "A .png or .jpg picture, or an .mp4, .webm or .gif video. Required.")
     length: int = setting(300, "Agent steps to play.", low=1, high=10**6)
     seed: int = setting(0, "Seeds the game, the actions and the noise.", low=0, high=MAX_SEED)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DemoSettings(Settings):
+    seed: int = setting(0, "Seeds both runs.", low=0, high=MAX_SEED)
+    logdir: str = setting("", "The folder for the runs, plot and video. Without it, one in runs/.")
+    num_timesteps: int = setting(204_800, "Agent steps of each run.", low=2048, high=MAX_STEPS)

@@ -9,8 +9,6 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict, Tuple
 
-from tf_curiosity.errors import UserError
-
 _LARGEST_CODES = 10, 5, 3  # of object, colour and state, which for the agent is its direction
 _ONE_HOT_DEPTH = 20  # of its OneHotPartialObsWrapper
 # The number of rooms and their largest side, of the tasks that RIDE's paper added.
@@ -23,13 +21,8 @@ def is_minigrid_id(name: str) -> bool:
 
 @functools.cache
 def register() -> None:
-    try:
-        import minigrid  # noqa: F401
-    except ImportError:
-        raise UserError(
-            "--env names a task of MiniGrid, which is not installed; in this project's folder, "
-            "run pip install '.[minigrid]'"
-        ) from None
+    import minigrid  # noqa: F401
+
     for rooms, side in _MULTI_ROOMS:
         if (name := f"MiniGrid-MultiRoom-N{rooms}-S{side}-v0") not in gymnasium.registry:
             sizes = {"minNumRooms": rooms, "maxNumRooms": rooms, "maxRoomSize": side}

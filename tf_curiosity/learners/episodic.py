@@ -60,8 +60,11 @@ class EpisodicLearner(Checkpointed):
 
     def pad(self, paths: Sequence[Path]) -> tuple[np.ndarray, Arrays]:
         """The cells and the tables."""
-        tables = tables_of(paths, *self.table_names)
+        tables = self._tables(paths)
         return cells_of(paths, self.horizon), tables | self._old_outputs(tables)
+
+    def _tables(self, paths: Sequence[Path]) -> Arrays:
+        return tables_of(paths, *self.table_names)
 
     def _distribution(self, tables: Arrays) -> Distribution:
         return self.policy.from_features(tables["observations"])

@@ -35,17 +35,22 @@ class TaskEmbedding(PolicyGradient):
         encoder_ent_coeff: float,
         inference_ce_coeff: float,
         stop_ce_gradient: bool,
+        policy_latent: str,
         **options: Any,
     ) -> None:
         super().__init__(*parts, **options)
         self.inference, self.inference_optimizer = inference, inference_optimizer
         inference_optimizer.update_opt(self.inference_loss, inference)
         self._encoder_ent_coeff, self._ce_coeff = encoder_ent_coeff, inference_ce_coeff
-        self._stop_ce_gradient = stop_ce_gradient
+        self._stop_ce_gradient, self._reads_drawn_latent = (
+            stop_ce_gradient,
+            policy_latent == "drawn",
+        )
         self._window = inference.input_size // self.policy.feature_size
         # As in garage, the last windows start one step earlier than they could.
         self.window_starts = np.minimum(np.arange(self.horizon), self.horizon - self._window - 1)
         self.terms = compiled(lambda episodes, tables: self._terms(episodes, tables)[1])
+        self._embeddings = compiled(lambda tasks: parameters(self.policy.encoder(tasks)))
         self._inferred_means = compiled(lambda windows: inference(windows).distribution.loc)
 
     def update(self, paths: Sequence[Path], rng: np.random.Generator) -> Columns:
@@ -100,8 +105,7 @@ class TaskEmbedding(PolicyGradient):
         if self._stop_ce_gradient:
             cross_entropy = tf.stop_gradient(cross_entropy)
 
-        distribution = self.policy.given_latents(batch.tables["observations"], mean)
-        log_prob = distribution.log_prob(batch.tables["actions"])
+        log_prob = self._distribution(batch.tables).log_prob(batch.tables["actions"])
         entropy = tf.stop_gradient(batch.spread(self._softened(-log_prob)))
         return batch, {
             # garage cuts this gradient, so that its coefficient only shifts the loss.
@@ -126,10 +130,23 @@ class TaskEmbedding(PolicyGradient):
         rows = np.pad(ahead, [(1, 0), (0, 0)])
         return cells, tables | {"windows": tables["observations"][rows].reshape(len(rows), -1)}
 
+    def _tables(self, paths: Sequence[Path]) -> Arrays:
+        """With the standard normal `draws` that gave the latents, and 0 for the padding.
+
+        garage's are all 0. Once the policy is narrow, the actions that it took are then far out
+        in its tails, and training collapses.
+        """
+        tables = super()._tables(paths)
+        draws = np.zeros_like(tables["latents"])
+        if self._reads_drawn_latent:
+            mean, std = (each.numpy() for each in self._embeddings(tables["tasks"]))
+            draws[1:] = ((tables["latents"] - mean) / std)[1:]
+        return tables | {"draws": draws}
+
     def _distribution(self, tables: Arrays) -> Distribution:
-        """As in garage, at the encoder's mean, although the actions were drawn at a sample."""
-        mean, _ = parameters(self.policy.encoder(tables["tasks"]))
-        return self.policy.given_latents(tables["observations"], mean)
+        """The latents move with the encoder, which gets its gradient through them."""
+        mean, std = parameters(self.policy.encoder(tables["tasks"]))
+        return self.policy.given_latents(tables["observations"], mean + std * tables["draws"])
 
     def _outputs(self, tables: Arrays) -> Arrays:
         embedding = parameters(self.policy.encoder(tables["tasks"]))

@@ -3,7 +3,7 @@
 from tf_curiosity.errors import UserError
 
 # Raise this only with a step in migrations.py: every release opens what earlier ones stored.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def check_version(version: object, path: object) -> None:

@@ -26,6 +26,8 @@ def flag_changes(version: int, algorithm: str, flags: Mapping[str, Any]) -> Flag
     added, reset = _flags_of_format_2(algorithm, flags) if version < 2 else FlagChanges({}, {})
     if version < 3 and algorithm in (*_RND_AND_FORKS, "curiosity") and flags.get("bonus"):
         added["bonus_sees"] = "next_start"
+    if version < 4 and algorithm == "te_ppo":
+        added["policy_latent"] = "mean"
     return FlagChanges(added, reset)
 
 

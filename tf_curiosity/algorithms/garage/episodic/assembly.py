@@ -49,7 +49,7 @@ _GRADIENT_OPTIONS = (
     *("lone_episode", "policy_ent_coeff", "use_softplus_entropy"),
 )
 _NPO_OPTIONS = "pg_loss", "entropy_method", "use_neg_logli_entropy", "stop_entropy_gradient"
-_EMBEDDING_OPTIONS = "encoder_ent_coeff", "inference_ce_coeff", "stop_ce_gradient"
+_EMBEDDING_OPTIONS = "encoder_ent_coeff", "inference_ce_coeff", "stop_ce_gradient", "policy_latent"
 
 
 def build_agent(settings: EpisodicSettings, spaces: Spaces) -> StochasticAgent:

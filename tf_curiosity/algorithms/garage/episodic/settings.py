@@ -450,6 +450,7 @@ class TePpoSettings(PolicyGradientSettings):
     original_forms: ClassVar[Mapping[str, object]] = {
         **PolicyGradientSettings.original_forms,
         "task_label": "previous",
+        "policy_latent": "mean",
     }
     path_arrays = ("observations", "tasks", "latents")
 
@@ -459,6 +460,11 @@ class TePpoSettings(PolicyGradientSettings):
         "own",
         "Tell the encoder an episode's own task, or the previous episode's, as garage does.",
         choices=("own", "previous"),
+    )
+    policy_latent: str = setting(
+        "drawn",
+        "The policy's latent in the loss: the one that it acted on, or as in garage the mean.",
+        choices=("drawn", "mean"),
     )
     latent_length: int = setting(2, "The size of a task's embedding.", low=1, high=1024)
     inference_window: int = setting(6, "Observations that inference reads.", low=1, high=1024)

@@ -1,0 +1,41 @@
+"""The `demo` command: one learner with a bonus and without, on a task that needs one."""
+
+from pathlib import Path
+
+from tf_curiosity.commands.evaluate import evaluate
+from tf_curiosity.commands.plot import plot
+from tf_curiosity.commands.sweep import sweep
+from tf_curiosity.config.commands import DemoSettings, EvaluateSettings
+from tf_curiosity.config.flags import from_keywords
+from tf_curiosity.config.studies import PlotSettings
+from tf_curiosity.runs.progress import say
+
+_PRESETS = {"With the bonus": "ppo2_minigrid_counts", "Without": "ppo2_minigrid_control"}
+_TITLE = "PPO in MiniGrid's six rooms, with a bonus for first visits"
+_SCORED_EPISODES, _FILMED_EPISODES = 20, 3
+
+
+def demo(settings: DemoSettings) -> None:
+    folder = Path(settings.logdir or f"runs/demo-seed{settings.seed}").expanduser()
+    say("PPO must cross six rooms to get any reward. It trains twice: with a bonus, and without.")
+    flags = {
+        "vary": f"config={','.join(_PRESETS.values())}",
+        "seeds": settings.seed,
+        "num_timesteps": settings.num_timesteps,
+        "jobs": len(_PRESETS),
+    }
+    sweep("ppo2", from_keywords({**flags, "logdir": folder}))
+    runs = {k: str(folder / f"config={x},seed={settings.seed}") for k, x in _PRESETS.items()}
+
+    curves, video = folder / "curves.png", folder / "video.mp4"
+    lines = [f"{label}={run}" for label, run in runs.items()]
+    plot(lines, PlotSettings(output=str(curves), title=_TITLE))
+    filming = EvaluateSettings(episodes=_FILMED_EPISODES, video=str(video))
+    evaluate({runs["With the bonus"]: {}}, filming, shows_progress=False)
+
+    scoring = EvaluateSettings(episodes=_SCORED_EPISODES)
+    scores = evaluate({run: {} for run in runs.values()}, scoring, shows_progress=False).runs
+    say(f"\nMean return in {_SCORED_EPISODES} new mazes, of which the best walk earns about 0.75:")
+    for label, run in runs.items():
+        say(f"  {label:16}{scores[run].mean_return:.2f}")
+    say(f"Plot:  {curves}\nVideo: {video}")
