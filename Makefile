@@ -22,7 +22,7 @@ demo: setup
 	$(BIN)/tf-curiosity demo --seed=$(SEED)
 
 docs: setup
-	$(BIN)/mkdocs build --strict --quiet
+	NO_MKDOCS_2_WARNING=1 TF_CPP_MIN_LOG_LEVEL=1 $(BIN)/mkdocs build --strict
 
 test: setup
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup

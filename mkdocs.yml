@@ -20,7 +20,11 @@ theme:
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: { permalink: true, toc_depth: 3 }
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # The anchors that GitHub gives, so that one link serves both
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
 
 plugins:
   - search

@@ -14,8 +14,7 @@ QUICK = {
     },
 }
 RUNS = QUICK | {
-    task: ("ppo2", {"config": "ppo2_mujoco", "env": f"{task}-v5"}, 3)
-    for task in ("InvertedPendulum", "Hopper")
+    "InvertedPendulum": ("ppo2", {"config": "ppo2_mujoco", "env": "InvertedPendulum-v5"}, 3)
 }
 
 
