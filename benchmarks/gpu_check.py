@@ -35,7 +35,7 @@ PRESETS = {
     "te_ppo_point": ("te_ppo", {}),
 }
 ONE_PASS = {
-    **{name: {"nepochs": 1} for name, (_, flags) in PRESETS.items() if flags is WARM_UP},
+    **{name: {"nepochs": 1} for name, (_, flags) in PRESETS.items() if "warmup_steps" in flags},
     "ppo2_atari": {"noptepochs": 1},
     "dqn_pong": {"n_train_steps": 4},
 }

@@ -124,3 +124,25 @@ def test_a_q_function_convolves_only_changes_with_any_filters(seed):
         lambda *_: qf(pictures),
         *(weight.value for weight in qf.weights),
     )
+
+
+class WithFront(DiscreteCNNQFunction):
+    def __init__(self, *arguments, **options):
+        vars(self)["gain"] = tf.Variable(0.5)
+        super().__init__(*arguments, **options)
+
+    def call(self, observations):
+        return super().call(self.gain * tf.cast(observations, tf.float32))
+
+
+@pytest.mark.parametrize(
+    ("kind", "activation"),
+    [(WithFront, "relu"), (DiscreteCNNQFunction, lambda x: tf.nn.l2_normalize(x, (1, 2)))],
+)
+def test_a_scripts_own_layers_and_activations_see_whole_pictures(kind, activation):
+    space = Box(0, 255, (12, 12, 1), np.uint8, seed=0)
+    spaces = SimpleNamespace(observation_space=space, action_space=Discrete(3))
+    qf = kind(spaces, [(4, (3, 3))], [2], cnn_hidden_nonlinearity=activation, seed=0)
+    pictures = tf.constant([space.sample(), space.sample()])
+    variable = getattr(qf, "gain", qf.weights[0].value)
+    assert_alike(lambda _: for_rollouts(qf)(pictures), lambda _: qf(pictures), variable)

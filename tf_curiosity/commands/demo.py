@@ -8,7 +8,7 @@ from tf_curiosity.commands.sweep import sweep
 from tf_curiosity.config.commands import DemoSettings, EvaluateSettings
 from tf_curiosity.config.flags import from_keywords
 from tf_curiosity.config.studies import PlotSettings
-from tf_curiosity.runs.progress import say
+from tf_curiosity.runs.progress import quietly, say
 
 _PRESETS = {"With the bonus": "ppo2_minigrid_counts", "Without": "ppo2_minigrid_control"}
 _TITLE = "PPO in MiniGrid's six rooms, with a bonus for first visits"
@@ -29,13 +29,15 @@ def demo(settings: DemoSettings) -> None:
 
     curves, video = folder / "curves.png", folder / "video.mp4"
     lines = [f"{label}={run}" for label, run in runs.items()]
-    plot(lines, PlotSettings(output=str(curves), title=_TITLE))
     filming = EvaluateSettings(episodes=_FILMED_EPISODES, video=str(video))
-    evaluate({runs["With the bonus"]: {}}, filming, shows_progress=False)
-
     scoring = EvaluateSettings(episodes=_SCORED_EPISODES)
-    scores = evaluate({run: {} for run in runs.values()}, scoring, shows_progress=False).runs
-    say(f"\nMean return in {_SCORED_EPISODES} new mazes, of which the best walk earns about 0.75:")
+    say("Playing both agents, and filming the first.")
+    with quietly(True):
+        plot(lines, PlotSettings(output=str(curves), title=_TITLE))
+        evaluate({runs["With the bonus"]: {}}, filming)
+        scores = evaluate({run: {} for run in runs.values()}, scoring).runs
+
+    say(f"\nMean return in {_SCORED_EPISODES} random mazes, where 0 is never to arrive:")
     for label, run in runs.items():
         say(f"  {label:16}{scores[run].mean_return:.2f}")
     say(f"Plot:  {curves}\nVideo: {video}")

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_curiosity.execution.patches import convolve_changes
+from tf_curiosity.execution.patches import convolve_changes, suits_patches
 from tf_curiosity.execution.subpixels import transposed_window
 from tf_curiosity.execution.winograd import Winograd
 from tf_curiosity.networks.convolution import Conv2D, Conv2DTranspose, Convolution
@@ -46,18 +46,13 @@ def _on_changes(
     return _in_turn(layers[len(first) :], outputs)
 
 
-def _trunk_on_changes(model: Layered, inputs: tf.Tensor, largest: int = 1) -> tf.Tensor:
+def _trunk_on_changes(model: Layered, inputs: tf.Tensor, divisor: int = 1) -> tf.Tensor:
     """Its pictures are drawn from a replay, so by the third layer tiles save more."""
-
-    def is_square(layer: keras.Layer) -> bool:
-        return isinstance(layer, Conv2D) and all(
-            a == b for a, b in (layer.kernel_size, layer.strides)
-        )
-
-    first = list(itertools.takewhile(is_square, model.trunk[:2]))
-    if not first:
-        return Layered.through_trunk(model, inputs, largest)
-    return _in_turn(model.trunk[len(first) :], convolve_changes(first, inputs, 1 / largest))
+    first = list(itertools.takewhile(suits_patches, model.trunk[:2]))
+    # Floats may come from a subclass's own layers, which need their gradient.
+    if not (first and inputs.dtype.is_integer):
+        return Layered.through_trunk(model, inputs, divisor)
+    return _in_turn(model.trunk[len(first) :], convolve_changes(first, inputs, 1 / divisor))
 
 
 def _in_turn(layers: Sequence[keras.Layer], inputs: tf.Tensor) -> tf.Tensor:

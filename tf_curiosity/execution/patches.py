@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
+import keras
 import numpy as np
 import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,12 +22,24 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tf_curiosity.networks.convolution import Conv2D, margins, padded
 
 _LEAST_ROWS = 256
+_ELEMENTWISE = (
+    *map(keras.activations.get, ("linear", "relu", "leaky_relu", "elu", "tanh", "sigmoid")),
+    *(tf.nn.relu, tf.nn.leaky_relu, tf.nn.elu, tf.nn.tanh, tf.nn.sigmoid),
+)
 
 
 class _Window(NamedTuple):
     size: int
     stride: int
     is_padded: bool
+
+
+def suits_patches(layer: keras.Layer) -> bool:
+    """A table's rows have no neighbours, so the activation must treat each number alone."""
+    if not isinstance(layer, Conv2D):
+        return False
+    is_square = len(set(layer.kernel_size)) == len(set(layer.strides)) == 1
+    return is_square and layer.activation in _ELEMENTWISE
 
 
 def convolve_changes(
@@ -50,13 +63,14 @@ def convolve_changes(
 
     table = tf.reshape(strips, (-1, strip * channels))
     patches_by_layer, pointers = plan(strips)
-    read: Callable[..., tf.Tensor] = tf.gather  # The pictures need no gradient.
     for layer, window, (patches, needed) in zip(layers, windows, patches_by_layer, strict=True):
+        rows = patches[: _round_up(needed, sizes_per_doubling=8)]
         if window.is_padded:
             table = tf.pad(table, [(1, 0), (0, 0)])
-        patches = read(table, patches[: _round_up(needed, sizes_per_doubling=8)])
-        table = _on_patches(layer, patches, scale, dtype)
-        read, scale = functools.partial(_look_up, dtype=dtype), 1.0
+        if layer is layers[0]:  # The pictures need no gradient.
+            table = _on_patches(layer, tf.gather(table, rows), scale, dtype)
+        else:
+            table = _on_patches(layer, _look_up(table, rows, dtype), 1.0, dtype)
     return tf.reshape(_look_up(table, pointers, tf.float32), (-1, *grid, table.shape[-1]))
 
 

@@ -42,10 +42,8 @@ class TaskEmbedding(PolicyGradient):
         self.inference, self.inference_optimizer = inference, inference_optimizer
         inference_optimizer.update_opt(self.inference_loss, inference)
         self._encoder_ent_coeff, self._ce_coeff = encoder_ent_coeff, inference_ce_coeff
-        self._stop_ce_gradient, self._reads_drawn_latent = (
-            stop_ce_gradient,
-            policy_latent == "drawn",
-        )
+        self._stop_ce_gradient = stop_ce_gradient
+        self._reads_drawn_latent = policy_latent == "drawn"
         self._window = inference.input_size // self.policy.feature_size
         # As in garage, the last windows start one step earlier than they could.
         self.window_starts = np.minimum(np.arange(self.horizon), self.horizon - self._window - 1)

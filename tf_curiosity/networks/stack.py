@@ -25,14 +25,14 @@ class StackGroup(Group, Stack):
 
 
 class Layered(Model):
-    """A model whose inputs first go through the layers of its `trunk`, and get no gradient."""
+    """A model whose inputs first go through the layers of its `trunk`."""
 
     trunk: list[keras.Layer]
 
-    def through_trunk(self, inputs: tf.Tensor, largest: int = 1) -> tf.Tensor:
-        """They may have any dtype, and are first divided by `largest`."""
+    def through_trunk(self, inputs: tf.Tensor, divisor: int = 1) -> tf.Tensor:
+        """They may have any dtype, and are first divided by `divisor`."""
         outputs = tf.cast(inputs, tf.float32)
-        outputs = outputs / largest if largest > 1 else outputs
+        outputs = outputs / divisor if divisor > 1 else outputs
         for layer in self.trunk:
             outputs = layer(outputs)
         return outputs
