@@ -40,7 +40,10 @@ def compare_speeds(rounds: int) -> None:
     start_tensorflow()
     with contextlib.ExitStack() as stack:
         loops = {}
-        for name, (algorithm, own) in ({"rnd": ("rnd", {})} | FORKS).items():
+        timed = {
+            name: fork for name, fork in FORKS.items() if name != "action_balance"
+        }  # in table.py
+        for name, (algorithm, own) in ({"rnd": ("rnd", {})} | timed).items():
             flags, assembly = (
                 Flags(ALGORITHMS[algorithm].settings_class),
                 ALGORITHMS[algorithm].assembly(),

@@ -50,8 +50,8 @@ class OnPolicySettings(RolloutSettings, BonusSettings):
 
     bonus_sees: str = setting(
         "final",
-        "After an episode's last action, a bonus of your own sees its final observation, or as the "
-        "originals' do the next episode's first.",
+        "After an episode's last action, a newer bonus or one of your own sees its final "
+        "observation, or as the originals' do the next episode's first.",
         choices=("final", "next_start"),
     )
     precision: str = setting(
