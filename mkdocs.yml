@@ -33,7 +33,6 @@ plugins:
         python:
           options:
             heading_level: 3
-            merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true

@@ -29,6 +29,7 @@ PUBLIC_MEMBERS = {
     "Run": "progress episodes",
     "Trainer": "setup train resume export",
 }
+ONLY_RETURNED = "Comparison", "Evaluation", "Policy", "PolicyWithValue"
 
 
 def on_files(files, config):
@@ -87,5 +88,8 @@ def python_names() -> Iterator[str]:
         yield f"## {package.__name__}\n"
         for name in package.__all__:
             if getattr(getattr(package, name), "__module__", "").startswith("tf_curiosity"):
-                members = PUBLIC_MEMBERS.get(name, "").split() or False
-                yield f"::: {package.__name__}.{name}\n    options:\n      members: {members}\n"
+                options = {
+                    "members": PUBLIC_MEMBERS.get(name, "").split(),
+                    "merge_init_into_class": name not in ONLY_RETURNED,
+                }
+                yield f"::: {package.__name__}.{name}\n    options: {options}\n"
