@@ -10,6 +10,7 @@ import pytest
 import tf_curiosity
 from tests.helpers import files_under
 from tf_curiosity.runs.folder import RunFolder
+from tf_curiosity.runs.formats import FORMAT_VERSION
 
 PONG = "--env=PongNoFrameskip-v4"
 NOISE = "--env=tests.tasks:Noise-v0"
@@ -175,7 +176,7 @@ def damage_checkpoints(run):
             lambda run: replace_in(run / "flags.cfg", "num_env=4", "num_env=8"),
             "trained with --num_env=4",
         ),
-        (lambda run: replace_in(run / "run.json", 'version": 3', 'version": 99'), "upgrade"),
+        (lambda run: replace_in(run / "run.json", f'": {FORMAT_VERSION},', '": 99,'), "upgrade"),
         (lambda run: (run / "run.json").write_text("[]"), "run.json is damaged"),
         (lambda run: replace_in(run / "progress.csv", ",", ";"), "commas"),
         (lambda run: shutil.rmtree(run / "checkpoints"), "lost its checkpoints"),
