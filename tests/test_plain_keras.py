@@ -23,7 +23,7 @@ from tf_curiosity.networks.lstm import ResettingLstm
 from tf_curiosity.networks.mlp import Mlp
 from tf_curiosity.networks.model import Model
 from tf_curiosity.networks.rnd_body import Body, Trunk
-from tf_curiosity.networks.stack import StackGroup
+from tf_curiosity.networks.stack import Layered, StackGroup
 from tf_curiosity.networks.trunk import trunk
 
 PICTURES = ObservationFormat(Box(0, 255, (20, 20, 1), np.uint8))
@@ -70,7 +70,7 @@ def test_every_model_of_the_package_is_listed():
         name
         for module in modules
         for name, each in inspect.getmembers(importlib.import_module(module.name), inspect.isclass)
-        if issubclass(each, keras.Model) and each is not Model
+        if issubclass(each, keras.Model) and each not in (Model, Layered)  # Those are only bases.
     }
     assert found <= MODELS.keys()
 
