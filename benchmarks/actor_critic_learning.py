@@ -18,7 +18,7 @@ RUNS = QUICK | {
 }
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=QUICK, help=", ".join(RUNS))
     for name in parser.parse_args().runs:
@@ -30,3 +30,7 @@ if __name__ == "__main__":
         ]
         summary = f"median {np.median(results):.0f} and mean {np.mean(results):.0f}"
         print(f"{name}: {summary} of {np.round(results)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

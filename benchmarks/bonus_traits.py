@@ -64,7 +64,7 @@ def at_the_tv(name: str, seed: int) -> float:
     return np.concatenate(staying[-5:]).mean() / np.concatenate(walking[-5:]).mean()
 
 
-if __name__ == "__main__":
+def main() -> None:
     from tf_curiosity.process.machine import start_tensorflow
 
     start_tensorflow("cpu")
@@ -73,3 +73,7 @@ if __name__ == "__main__":
     for each in BUILT_IN:
         ratios = " ".join(f"{at_the_tv(each, seed):.3g}" for seed in SEEDS)
         print(f"{each}: {microseconds(each, views):.0f} µs; at the TV {ratios}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

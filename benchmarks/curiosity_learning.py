@@ -39,7 +39,7 @@ def run_marks(run: str) -> Iterator[marks.Mark]:
         yield marks.in_range(f"{column} over iterations {first} to {last}", *means)
 
 
-if __name__ == "__main__":
+def main() -> None:
     if marks.wants_training(__doc__):
         for run, feat_learning in RUNS.items():
             for seed in range(3):
@@ -50,3 +50,7 @@ if __name__ == "__main__":
             marks.report(run, run_marks(run))
         else:
             print(f"{run} has no logs; run this without --check.")
+
+
+if __name__ == "__main__":
+    main()

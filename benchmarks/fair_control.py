@@ -101,8 +101,12 @@ def report(results: list[dict]) -> None:
         print("  median gradient norms:", ", ".join(f"{k} {x:.2g}" for k, x in early.items()))
 
 
-if __name__ == "__main__":
+def main() -> None:
     if marks.wants_training(__doc__):
         runs = [measure(arm, seed) for arm in ARMS for seed in SEEDS]
         RESULTS.write_text("[\n" + ",\n".join(map(json.dumps, runs)) + "\n]\n")
     report(json.loads(RESULTS.read_text()))
+
+
+if __name__ == "__main__":
+    main()

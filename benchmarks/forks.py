@@ -69,7 +69,7 @@ def train_briefly(folder: Path, names: list[str]) -> None:
         tf_curiosity.train(FORKS[name][0], **flags, logdir=folder / name)
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="timed iterations of each")
     parser.add_argument("--train", type=Path, help="train into this folder, and time nothing")
@@ -82,3 +82,7 @@ if __name__ == "__main__":
         train_briefly(options.train, options.only)
     else:
         compare_speeds(options.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -27,7 +27,7 @@ def mean_of_last_three_returns(name: str, seed: int) -> float:
     return float(np.mean(marks.returns(algorithm, "Evaluation/AverageReturn", log, **flags)[-3:]))
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=RUNS, help=", ".join(RUNS))
     parser.add_argument("--seeds", type=int, default=KEPT_SEEDS, help="how many")
@@ -40,3 +40,7 @@ if __name__ == "__main__":
             f"{np.median(results):.0f} of {np.round(results)}; garage has {min(originals):.0f} to "
             f"{max(originals):.0f}"
         )
+
+
+if __name__ == "__main__":
+    main()

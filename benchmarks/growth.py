@@ -25,8 +25,13 @@ WORK = {
     "ddpg, replay of 1,000,000": ddpg(10**6),
 }
 
-if __name__ == "__main__":
+
+def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     for name, work in WORK.items():
         steps_per_second, megabytes, _ = speed.measure(work)
         print(f"{name:36}{steps_per_second:8.0f} steps/s{megabytes:8.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

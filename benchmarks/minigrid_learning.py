@@ -64,7 +64,7 @@ def report() -> None:
         print(task, tf_curiosity.compare(sources, plot, **options).markdown(), sep="\n\n")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="only read the logs")
     missing = [] if parser.parse_args().check else [x for x in RUNS if not log_of(*x).exists()]
@@ -74,3 +74,7 @@ if __name__ == "__main__":
     with concurrent.futures.ThreadPoolExecutor(free.qsize()) as pool:
         list(pool.map(lambda run: train(run, free), missing))
     report()
+
+
+if __name__ == "__main__":
+    main()

@@ -40,7 +40,7 @@ def peer(python: str, bonus: str) -> float:
     return float(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1])
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", nargs="?", help="the peer's")
     parser.add_argument("--rounds", type=int, default=3)
@@ -55,3 +55,7 @@ if __name__ == "__main__":
         speed = statistics.median(each[name] for each in rounds)
         ratios = " ".join(f"{each[name] / each['bare']:.2f}" for each in rounds)
         print(f"{name}: {speed:,.0f} steps/s; over bare, by round: {ratios}")
+
+
+if __name__ == "__main__":
+    main()

@@ -24,9 +24,18 @@ from tf_curiosity.runs.folder import RunFolder
 from tf_curiosity.training.tracker import Tracker
 
 LOGS = long_runs.HERE / "logs" / "montezuma"
-FLAGS = {"config": "rnd_paper", "num_env": 32, "norm_adv": True, "seed": 0}
-INT_COEFFS = {"rnd": 1, "control": 0}
-TITLES = {"rnd": "RND", "control": "Its control", "random": "Random play"}
+FLAGS = {"config": "rnd_paper", "num_env": 32, "seed": 0}
+ARMS = {
+    "rnd": {"int_coeff": 1, "norm_adv": True},
+    "control": {"int_coeff": 0, "norm_adv": True},
+    "raw": {"int_coeff": 1, "norm_adv": False},
+}
+TITLES = {
+    "rnd": "RND",
+    "control": "Its control",
+    "random": "Random play",
+    "raw": "RND with raw advantages",
+}
 COLUMNS = "env_steps", "episode_return", "eprooms", "n_rooms", "rewintmean_unnorm", "opt_ent"
 KEY = 100  # Nothing pays before the first key.
 # Each room's storey and column in the pyramid. The game starts in room 1, at the top.
@@ -60,9 +69,9 @@ def train(arm: str, logdir: Path, steps: int) -> None:
         mock.patch.object(assembly, "build_trackers", return_value=[Visits()]),
     ):
         if not logdir.exists():
-            flags = FLAGS | {"int_coeff": INT_COEFFS[arm]}
+            flags = FLAGS | ARMS[arm]
             run = tf_curiosity.train("rnd", logdir=logdir, num_timesteps=steps, **flags)
-        elif read_settings(RunFolder(logdir)).int_coeff == INT_COEFFS[arm]:
+        elif ARMS[arm].items() <= vars(read_settings(RunFolder(logdir))).items():
             run = tf_curiosity.resume(logdir, num_timesteps=steps)
         else:
             raise SystemExit(f"{logdir} is not a run of {arm}; name another folder.")
@@ -136,7 +145,7 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("draw")
     training = commands.add_parser("train")
-    training.add_argument("arm", choices=INT_COEFFS)
+    training.add_argument("arm", choices=ARMS)
     training.add_argument("run", type=Path)
     for command in training, commands.add_parser("random"):
         command.add_argument("--steps", type=int, default=3_000_000)

@@ -27,10 +27,14 @@ def seconds_of_returns(horizon: int) -> float:
     return min(timeit.repeat(lambda: discounted_sums(rewards, 0.99), number=1, repeat=200))
 
 
-if __name__ == "__main__":
+def main() -> None:
     short, long = seconds_of_returns(100), seconds_of_returns(1000)
     print(
         f"Returns: {short * 1e6:.0f} µs for 100 steps, and {long / short:.1f} times that for 1,000"
     )
     for algorithm in "ppo", "trpo", "reps":
         print(f"{algorithm}_quick: {seconds_of_command(algorithm):.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -41,7 +41,7 @@ def overlay(
     axes.set(title=title, ylabel="return")
 
 
-if __name__ == "__main__":
+def main() -> None:
     figure = Figure((6.4, 3.4), layout="constrained")
     slowest = {"our slowest, run again for longer": ours("rnd", "breakout_long")}
     overlay(figure.subplots(), "rnd", "breakout_cnn", "eprew", "RND on Breakout", **slowest)
@@ -51,3 +51,7 @@ if __name__ == "__main__":
     for axes, (run, task) in zip(figure.subplots(2, 3).flat, GARAGE.items(), strict=True):
         overlay(axes, "garage", run, "return", f"{run.upper()} on {task}")
     figure.savefig(DOCS / "garage.png", dpi=90)
+
+
+if __name__ == "__main__":
+    main()

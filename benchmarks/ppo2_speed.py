@@ -52,7 +52,7 @@ def score_speed_up() -> float:
     return looped / seconds(lambda: policy.score_matrix(*zip(*pairs, strict=True)))
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -63,3 +63,7 @@ if __name__ == "__main__":
         speed, other = ours(preset, updates), peer(python, task, updates)
         print(f"{task}: {speed:.0f} steps/s to SB3's {other:.0f}: {speed / other:.2f}", flush=True)
     print(f"The score matrix is {score_speed_up():.0f} times as fast as a loop.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Two ranks of one core each beside one rank on one core."""
+"""Two ranks of one core each beside one rank on one core. Further flags go to `train`."""
 
 import argparse
 import csv
@@ -18,11 +18,11 @@ def train(num_ranks: int, flags: list[str]) -> list[dict[str, str]]:
     """Its rows from the second on."""
     cores = sorted(os.sched_getaffinity(0))[:num_ranks]
     with tempfile.TemporaryDirectory() as logdir:
-        command = [sys.executable, "-m", "tf_curiosity", "train", *RND, "--policy=cnn", *flags]
+        command = [sys.executable, "-m", "tf_curiosity", "train", *RND, "--policy=cnn"]
         command += [f"--num_ranks={num_ranks}", "--device=cpu", f"--logdir={logdir}"]
         command += [f"--num_timesteps={ITERATIONS * num_ranks * 32 * 128}", "--num_env=32"]
         subprocess.run(
-            command,
+            [*command, *flags],
             check=True,
             capture_output=True,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
@@ -30,7 +30,7 @@ def train(num_ranks: int, flags: list[str]) -> list[dict[str, str]]:
         return list(csv.DictReader(Path(logdir, "progress.csv").read_text().splitlines()))[1:]
 
 
-if __name__ == "__main__":
+def main() -> None:
     _, further = argparse.ArgumentParser(description=__doc__).parse_known_args()
     speeds = []
     for count in 1, 2:
@@ -43,3 +43,7 @@ if __name__ == "__main__":
         line = "{:.1f} s an iteration, {:.1f} s acting and {:.1f} s updating".format(*seconds)
         print(f"{count}: {speeds[-1]:.0f} steps/s; {line}", flush=True)
     print(f"Two ranks make {speeds[1] / speeds[0]:.2f} times the steps of one.")
+
+
+if __name__ == "__main__":
+    main()

@@ -55,7 +55,7 @@ def breakout_marks(run: str) -> Iterator[marks.Mark]:
     yield "rewintmean_unnorm at 70 over that at 5", bonus[:, 69] / bonus[:, 4], 0.0, 0.5
 
 
-if __name__ == "__main__":
+def main() -> None:
     if marks.wants_training(__doc__):
         for run, (seeds, flags) in RUNS.items():
             for seed in range(seeds):
@@ -65,3 +65,7 @@ if __name__ == "__main__":
             marks.returns("rnd", "eprew", f"rnd_breakout_long_{seed}", **flags)
     for run in RUNS:
         marks.report(run, breakout_marks(run) if "breakout" in run else montezuma_marks(run))
+
+
+if __name__ == "__main__":
+    main()

@@ -21,7 +21,7 @@ def seconds(jobs: int, flags: list[str]) -> float:
         return time.perf_counter() - started
 
 
-if __name__ == "__main__":
+def main() -> None:
     _, further = argparse.ArgumentParser(description=__doc__).parse_known_args()
     if len(cores := sorted(os.sched_getaffinity(0))) < 2:
         sys.exit("This needs two cores.")
@@ -31,3 +31,7 @@ if __name__ == "__main__":
         times.append(seconds(count, further))
         print(f"--jobs={count}: {times[-1]:.1f} s", flush=True)
     print(f"Two jobs take {times[1] / times[0]:.2f} of one job's time.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,8 +1,6 @@
 """The scripts that docs/results.md names for its long runs, at small sizes."""
 
-import importlib
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,30 +11,18 @@ from tests.helpers import assert_same_run, made_up_run, read_rows
 SMALL = {"num_env": 4, "nminibatches": 1, "nsteps": 8, "warmup_steps": 0}
 
 
-@pytest.fixture
-def script(tmp_path, monkeypatch):
-    """Imports a script, which then keeps its logs and pictures under `tmp_path`."""
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    monkeypatch.setattr("long_runs.HERE", tmp_path / "benchmarks")
-    (tmp_path / "benchmarks/logs").mkdir(parents=True)
-    (tmp_path / "docs").mkdir()
-    return importlib.import_module
-
-
-def test_a_thinned_log_keeps_its_last_row(script, tmp_path, monkeypatch):
+def test_a_thinned_log_keeps_its_last_row(printed, tmp_path):
     made_up_run(tmp_path / "runs/seed=0", range(1001))
-    monkeypatch.setattr("sys.argv", ["long_runs.py", "hopper", str(tmp_path / "runs")])
-    script("long_runs").main()
+    printed("long_runs", "hopper", tmp_path / "runs")
     rows = read_rows(tmp_path / "benchmarks/logs/hopper/seed=0.csv")
     assert [float(row["episode_return"]) for row in rows] == list(range(0, 1001, 10))
     assert (tmp_path / "docs/hopper.png").exists()
 
 
-def test_a_folder_without_runs_is_refused(script, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["long_runs.py", "hopper", str(tmp_path / "typo")])
+def test_a_folder_without_runs_is_refused(printed, tmp_path, capfd):
     with pytest.raises(SystemExit):
-        script("long_runs").main()
-    assert "typo holds no run" in capsys.readouterr().err
+        printed("long_runs", "hopper", tmp_path / "typo")
+    assert "typo holds no run" in capfd.readouterr().err
 
 
 def test_the_watcher_logs_memory_and_passes_on_the_status(script, tmp_path, monkeypatch):
@@ -48,12 +34,9 @@ def test_the_watcher_logs_memory_and_passes_on_the_status(script, tmp_path, monk
     assert max(float(row["megabytes"]) for row in read_rows(log)) > 0
 
 
-def test_random_play_is_mapped_in_the_first_room(script, tmp_path, monkeypatch, capsys):
-    montezuma = script("montezuma")
-    monkeypatch.setattr(montezuma, "LOGS", tmp_path / "logs")
-    montezuma.play_at_random(2000)
-    montezuma.draw()
-    assert "Random play, 2,000 steps. By room: {1: 2000}" in capsys.readouterr().out
+def test_random_play_is_mapped_in_the_first_room(printed, tmp_path):
+    printed("montezuma", "random", "--steps=2000", LOGS=tmp_path / "logs")
+    assert "Random play, 2,000 steps. By room: {1: 2000}" in printed("montezuma", "draw")
     assert (tmp_path / "docs/montezuma.png").exists()
 
 
@@ -66,7 +49,8 @@ def test_mapping_montezuma_counts_every_step_and_changes_no_weight(script, tmp_p
         montezuma.train("rnd", tmp_path / "mapped", steps)
     with pytest.raises(SystemExit, match="not a run of control"):
         montezuma.train("control", tmp_path / "mapped", 96)
-    tf_curiosity.train("rnd", logdir=tmp_path / "plain", num_timesteps=64, **montezuma.FLAGS)
+    flags = montezuma.FLAGS | montezuma.ARMS["rnd"]
+    tf_curiosity.train("rnd", logdir=tmp_path / "plain", num_timesteps=64, **flags)
     assert_same_run(tmp_path / "mapped", tmp_path / "plain")
 
     visits = montezuma.cells(np.load(tmp_path / "logs/rnd.npz")["visits"])
