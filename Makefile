@@ -28,8 +28,9 @@ test: setup
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
 # File by file: XLA never unmaps what it compiles, and Linux allows a process 65,530 mappings.
-test-slow: setup parity-xla
-	@failed=0; for file in $$(grep -rlw slow tests --include='test_*.py' | sort); do \
+test-slow: setup
+	@failed=0; $(MAKE) parity-xla || failed=1; \
+	for file in $$(grep -rlw slow tests --include='test_*.py' | sort); do \
 		$(BIN)/pytest --quiet --numprocesses=2 --dist=loadgroup -m slow $$file; \
 		case $$? in 0|5) ;; *) failed=1;; esac; \
 	done; exit $$failed
