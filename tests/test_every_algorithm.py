@@ -325,4 +325,6 @@ def test_an_export_alone_gives_the_live_agents_outputs(variant, batch, unbroken,
     assert answers.keys() == expected.keys()
     for name, answer in answers.items():
         assert answer.shape == expected[name].shape, name
-        np.testing.assert_allclose(answer, expected[name], rtol=1e-4, atol=1e-6, err_msg=name)
+        # A sum that nearly cancels is rounded as coarsely as its larger neighbours.
+        atol = 1e-6 * np.max(np.abs(answer), where=np.isfinite(answer), initial=1)
+        np.testing.assert_allclose(answer, expected[name], rtol=1e-4, atol=atol, err_msg=name)
