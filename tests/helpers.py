@@ -19,6 +19,7 @@ from tf_curiosity.runs.folder import RunFolder
 
 PROGRAM = [sys.executable, "-m", "tf_curiosity"]
 NOISE = "tests.tasks:Noise-v0"
+SMALL_RND = {"num_env": 4, "nminibatches": 1, "nsteps": 4, "warmup_steps": 0}
 
 # The shared tests run on every algorithm's tiny preset, and on these other forms of it.
 _OTHER_FORMS = {
@@ -179,9 +180,13 @@ def tiny_loop(algorithm, **flags):
         yield agent, loop
 
 
+def as_arguments(flags):
+    return [f"--{name}={value}" for name, value in flags.items()]
+
+
 def start_training(variant, **flags):
     algorithm, flags = tiny(variant, **flags)
-    return start("train", algorithm, *(f"--{name}={value}" for name, value in flags.items()))
+    return start("train", algorithm, *as_arguments(flags))
 
 
 def start(*arguments):

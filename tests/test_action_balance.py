@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import tf_curiosity
-from tests.helpers import corrections_of, read_rows, results, tiny_loop, tiny_settings
+from tests.helpers import as_arguments, corrections_of, read_rows, results, tiny_loop, tiny_settings
 from tests.parity.replay_rnd import EMPTY
 from tf_curiosity.algorithms.action_balance import assembly
 from tf_curiosity.bin.main import main
@@ -48,8 +48,7 @@ def test_the_action_bonus_is_on_by_default():
 
 
 def grid_world(folder, *arguments, **flags):
-    flags = [f"--{name}={value}" for name, value in flags.items()]
-    assert main(["gridworld", *arguments, *flags, f"--save_name={folder}"]) == 0
+    assert main(["gridworld", *arguments, *as_arguments(flags), f"--save_name={folder}"]) == 0
     return folder
 
 

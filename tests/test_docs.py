@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import read_rows
+from tests.helpers import SMALL_RND, as_arguments, read_rows
 from tests.old_files import variables_of, write_checkpoint
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.bin.main import main
@@ -26,7 +26,7 @@ BESIDE_AN_ORIGINALS = re.findall(
     r"\| `python(.*?)` \| `tf-curiosity train (\w+)(.*?)` \|", PAGES["reproducing.md"]
 )
 
-ROLLOUTS = "--num_env=4 --nminibatches=1 --nsteps=4 --warmup_steps=0"
+ROLLOUTS = " ".join(as_arguments(SMALL_RND))
 CYCLES = "--steps_per_epoch=1 --min_buffer_size=10 --n_train_steps=2 --evaluation_episodes=1"
 SMALLER = {
     **dict.fromkeys(("rnd", "bottleneck", "action_balance", "multi_head"), ROLLOUTS),

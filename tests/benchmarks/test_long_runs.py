@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import tf_curiosity
-from tests.helpers import assert_same_run, made_up_run, read_rows
-
-SMALL = {"num_env": 4, "nminibatches": 1, "nsteps": 8, "warmup_steps": 0}
+from tests.helpers import SMALL_RND, assert_same_run, made_up_run, read_rows
 
 
 def test_a_thinned_log_keeps_its_last_row(printed, tmp_path):
@@ -43,8 +41,7 @@ def test_random_play_is_mapped_in_the_first_room(printed, tmp_path):
 @pytest.mark.slow
 def test_mapping_montezuma_counts_every_step_and_changes_no_weight(script, tmp_path, monkeypatch):
     montezuma = script("montezuma")
-    monkeypatch.setattr(montezuma, "FLAGS", montezuma.FLAGS | SMALL)
-    monkeypatch.setattr(montezuma, "LOGS", tmp_path / "logs")
+    monkeypatch.setattr(montezuma, "FLAGS", montezuma.FLAGS | SMALL_RND)
     for steps in 32, 64, 64:  # The second call resumes, and the third has nothing to do.
         montezuma.train("rnd", tmp_path / "mapped", steps)
     with pytest.raises(SystemExit, match="not a run of control"):
@@ -53,5 +50,5 @@ def test_mapping_montezuma_counts_every_step_and_changes_no_weight(script, tmp_p
     tf_curiosity.train("rnd", logdir=tmp_path / "plain", num_timesteps=64, **flags)
     assert_same_run(tmp_path / "mapped", tmp_path / "plain")
 
-    visits = montezuma.cells(np.load(tmp_path / "logs/rnd.npz")["visits"])
+    visits = montezuma.cells(np.load(montezuma.LOGS / "rnd.npz")["visits"])
     assert visits[1].sum() == visits.sum() == 64

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from tests.helpers import SMALL_RND, as_arguments
 from tf_curiosity.algorithms import ALGORITHMS
 from tf_curiosity.config import flagfiles
 from tf_curiosity.config.flags import Flags
 
 slow = pytest.mark.slow
-SMALL = ["--num_env=4", "--nminibatches=1", "--nsteps=8", "--warmup_steps=0"]
 
 
 def test_all_work_has_valid_flags(script):
@@ -35,9 +35,9 @@ def test_growth(printed, script):
 
 @slow
 def test_the_forks(printed, script):
-    small = script("forks").SAME_SETTINGS | {"num_env": 4, "nminibatches": 1, "nsteps": 8}
+    small = script("forks").SAME_SETTINGS | SMALL_RND
     forks = {name: script("forks").FORKS[name] for name in ("meta_rl", "action_balance")}
-    report = printed("forks", "--rounds=1", SAME_SETTINGS=small | {"warmup_steps": 0}, FORKS=forks)
+    report = printed("forks", "--rounds=1", SAME_SETTINGS=small, FORKS=forks)
     assert re.findall(r"(\w+) +[\d.]+ times RND's", report) == ["rnd", "meta_rl"]
 
 
@@ -62,7 +62,7 @@ def test_ppo2_beside_a_peer_that_is_made_up(printed):
 
 @slow
 def test_ranks(printed):
-    report = printed("ranks_speed", *SMALL, "--num_timesteps=128")
+    report = printed("ranks_speed", *as_arguments(SMALL_RND), "--num_timesteps=128")
     assert re.search(r"Two ranks make [\d.]+ times", report)
 
 
